@@ -6,9 +6,10 @@ from itertools import pairwise
 from kitewell.formats.invoice.values import name_key
 from kitewell.formats.references import checked_key, mentioned
 from kitewell.model import NotFound, TooLarge
-from kitewell.modules import contacts, invoices, mail
+from kitewell.modules import contacts, invoices, links, mail
 from kitewell.modules.calls import query
-from kitewell.modules.cases import AMONG, MAX_FOUND, case_of
+from kitewell.modules.cases import MAX_FOUND, bearers, case_of
+from kitewell.modules.links import GIVEN
 from kitewell.modules.sightings import seller_of
 from kitewell.sdk.cases import Case
 from kitewell.sdk.contacts import Contact
@@ -19,14 +20,6 @@ _MAIL_WORDS = "coalesce(json_extract(heading, '$.subject'), '') || char(10) || t
 _TASK_WORDS = "title || char(10) || description"
 _DOCUMENT_WORDS = "t.file_name || char(10) || t.text"
 _TAKEN = "state IN ('accepted', 'review', 'outgoing')"
-_ABOVE = (
-    f"SELECT ref FROM task_links WHERE task IN (SELECT seq FROM tasks WHERE id {AMONG} AND kind != 'deadlines')",
-    f"SELECT document_id FROM invoices WHERE id {AMONG}",
-    f"SELECT parent_id FROM documents WHERE id {AMONG}",
-    "SELECT id FROM mails WHERE seq IN"
-    " (SELECT mail FROM mail_terms WHERE term IN (SELECT 'document ' || value FROM json_each(?1)))",
-    f"SELECT id FROM mails WHERE thread_id IN (SELECT thread_id FROM mails WHERE id {AMONG})",
-)
 
 
 @query
@@ -63,15 +56,13 @@ def words(db: Reader, *, ref: str) -> str:
 def homes(db: Reader, *, ref: str) -> list[Case]:
     keys = db.execute("SELECT reference_key FROM cases WHERE state = 'open' AND reference_key IS NOT NULL")
     named = mentioned((key for (key,) in keys), words(db, ref=ref))
-    above = {ref}
-    for sql in _ABOVE:
-        above |= {row[0] for row in db.execute(sql, (to_json(list(above)),)) if row[0]}
+    above = bearers(db, ref)
+    holding = above | links.CASE_ITEMS.back.targets(db, above)
     rows = db.execute(
-        "SELECT * FROM cases WHERE +state = 'open' AND ("
-        f"id IN (SELECT case_id FROM case_items WHERE ref {AMONG} AND NOT removed) OR id {AMONG}"
+        f"SELECT * FROM cases WHERE +state = 'open' AND (id IN {GIVEN}"
         " OR reference_key IN (SELECT value FROM json_each(?2)) OR contact_id IN (SELECT value FROM json_each(?3)))"
         " AND NOT EXISTS (SELECT 1 FROM case_items WHERE case_id = cases.id AND ref = ?4 AND removed) ORDER BY seq",
-        (to_json(list(above)), to_json(named), to_json([*above, *_parties(db, ref)]), ref),
+        (to_json(holding), to_json(named), to_json([*above, *_parties(db, ref)]), ref),
     )
     return [case_of(row) for row in rows]
 
@@ -98,10 +89,9 @@ def _naming(db: Reader, reference: str) -> Iterator[str]:
 
 def _of_contact(db: Reader, contact: Contact) -> Iterator[str]:
     terms = to_json([f"address {email}" for email in contact.emails])
-    sql = f"SELECT id FROM mails WHERE seq IN (SELECT mail FROM mail_terms WHERE term {AMONG}) AND +{_TAKEN}"
+    sql = f"SELECT id FROM mails WHERE seq IN (SELECT mail FROM mail_terms WHERE term IN {GIVEN}) AND +{_TAKEN}"
     yield from (ref for (ref,) in db.execute(sql, (terms,)))
-    sql = "SELECT id FROM tasks WHERE seq IN (SELECT task FROM task_links WHERE ref = ?)"
-    yield from (ref for (ref,) in db.execute(sql, (contact.contact_id,)))
+    yield from links.TASKS.targets(db, [contact.contact_id])
     if contact.company and not contact.name:
         sql = (
             "SELECT coalesce(document_id, id) FROM invoices"
@@ -115,7 +105,7 @@ def _parties(db: Reader, ref: str) -> list[str]:
     if db.execute(f"SELECT 1 FROM mails WHERE id = ? AND {_TAKEN}", (ref,)).fetchone():
         letter = mail.get(db, mail_id=ref)
         keys = [f"email {a.lower()}" for a in (letter.sender, letter.reply_to, *letter.recipients) if a]
-        sql = f"SELECT id FROM contacts WHERE seq IN (SELECT contact FROM contact_keys WHERE key {AMONG})"
+        sql = f"SELECT id FROM contacts WHERE seq IN (SELECT contact FROM contact_keys WHERE key IN {GIVEN})"
         return [contact_id for (contact_id,) in db.execute(sql, (to_json(keys),))]
     if db.execute("SELECT 1 FROM invoices WHERE id = ?", (ref,)).fetchone():
         seller = seller_of(invoices.get(db, invoice_id=ref))

@@ -8,9 +8,10 @@ from msgspec import Meta
 
 from kitewell.formats.references import checked_key, reference_key
 from kitewell.model import Invalid, NotFound, Page, Stale, moment
-from kitewell.modules import contacts
+from kitewell.modules import contacts, links
 from kitewell.modules.calls import query, write
 from kitewell.modules.change import Change
+from kitewell.modules.links import GIVEN
 from kitewell.modules.payables import LABEL
 from kitewell.sdk.cases import Case, CaseState, Entry
 from kitewell.store.database import newest_first, to_json
@@ -19,17 +20,10 @@ from kitewell_shared.sqlite import Reader
 MAX_FOUND = 10_000
 Refs = Annotated[Sequence[str], Meta(max_length=MAX_FOUND + 10)]
 Title = Annotated[str, Meta(max_length=1000)]
-AMONG = "IN (SELECT value FROM json_each(?1))"
-
-_HANGING_ON = (
-    f"SELECT id FROM mails WHERE thread_id IN (SELECT thread_id FROM mails WHERE id {AMONG}) AND +state != 'refused'",
-    "SELECT json_extract(value, '$.documentId') FROM (SELECT attachments FROM mails"
-    f" WHERE id {AMONG}), json_each(attachments) WHERE json_extract(value, '$.documentId') IS NOT NULL",
-    f"SELECT id FROM documents WHERE parent_id {AMONG}",
-    f"SELECT id FROM invoices WHERE document_id {AMONG}",
-    f"SELECT id FROM tasks WHERE seq IN (SELECT task FROM task_links WHERE ref {AMONG}) AND kind != 'deadlines'",
-)
-"""In this order each finds what hangs on the objects before it. A list of deadlines is about no one matter."""
+_TASKS = links.TASKS.where("kind != 'deadlines'")
+"""A list of deadlines is about no one matter."""
+_HANGING_ON = (links.ATTACHMENTS, links.PARTS, links.INVOICES, _TASKS)
+_HANGING_FROM = (links.CARRYING_MAILS, links.PARTS.back, links.INVOICES.back, _TASKS.back)
 _OBJECTS = (
     "SELECT id, 'document', file_name, created_at, 'arrived' FROM documents",
     "SELECT id, 'mail', coalesce(json_extract(heading, '$.subject'), ''), received_at,"
@@ -69,12 +63,18 @@ def of_contact(db: Reader, *, contact_id: str) -> list[Case]:
 def timeline(db: Reader, *, case_id: str, adding: Refs = ()) -> list[Entry]:
     entries = _objects(db, [*_items(db, case_id, removed=False), *_with_kin(db, case_id, adding)])
     later = db.execute(
-        f"SELECT ref, at, action FROM history WHERE ref {AMONG} AND kind IN ('invoice', 'task')"
+        f"SELECT ref, at, action FROM history WHERE ref IN {GIVEN} AND kind IN ('invoice', 'task')"
         " AND action NOT IN ('read', 'created') ORDER BY seq",
         (to_json(list(entries)),),
     )
     happened = [Entry(moment(at), entries[ref].kind, ref, entries[ref].label, action) for ref, at, action in later]
     return sorted([*sorted(entries.values(), key=lambda entry: entry.kind != "mail"), *happened], key=lambda e: e.at)
+
+
+def bearers(db: Reader, ref: str) -> set[str]:
+    """The object, and each that would bring it into a case."""
+    above = set(links.reached(db, _HANGING_FROM, [ref]))
+    return above | links.THREAD_MAILS.targets(db, links.THREAD_MAILS.back.targets(db, above))
 
 
 @write
@@ -124,7 +124,7 @@ def set_state(change: Change, case_id: str, state: CaseState) -> None:
 
 def _objects(db: Reader, refs: Sequence[str]) -> dict[str, Entry]:
     among = (to_json(refs),)
-    rows = (row for select in _OBJECTS for row in db.execute(f"{select} WHERE id {AMONG}", among))
+    rows = (row for select in _OBJECTS for row in db.execute(f"{select} WHERE id IN {GIVEN}", among))
     return {ref: Entry(moment(at), kind, ref, label, action) for ref, kind, label, at, action in rows}
 
 
@@ -133,9 +133,9 @@ def _with_kin(db: Reader, case_id: str, refs: Sequence[str]) -> set[str]:
     found = set(refs) - removed
     if case_id in found:
         found |= _items(db, case_id, removed=False)
-    for sql in _HANGING_ON:
-        found |= {ref for (ref,) in db.execute(sql, (to_json(list(found)),))} - removed
-    return found - {case_id}
+    threads = links.THREAD_MAILS.back.targets(db, found)
+    found |= links.THREAD_MAILS.targets(db, threads)
+    return links.reached(db, _HANGING_ON, found, but=removed).keys() - {case_id}
 
 
 def _items(db: Reader, case_id: str, removed: bool) -> set[str]:

@@ -3,27 +3,17 @@
 import sqlite3
 
 from kitewell.model import Conflict, Invalid, NotFound, Page, moment
+from kitewell.modules import links
 from kitewell.modules.change import Change
 from kitewell.sdk.retention import Hold
 from kitewell.store.database import newest_first
 from kitewell_shared.ids import new_id
 from kitewell_shared.sqlite import Reader
 
-COVERED = """covered (ref, hold) AS (
-    SELECT ref, id FROM holds WHERE released_at IS NULL AND ref IS NOT NULL
-    UNION SELECT id, hold FROM covered JOIN cases ON contact_id = ref
-    UNION SELECT item.ref, hold FROM covered c JOIN case_items item ON case_id = c.ref AND NOT removed
-    UNION SELECT id, hold FROM covered JOIN documents ON parent_id = ref
-    UNION SELECT substr(term, 10), hold FROM covered JOIN mails m ON m.id = ref
-        JOIN mail_terms ON mail = m.seq AND +term LIKE 'document %'
-    UNION SELECT document_id, hold FROM covered JOIN invoices ON id = ref WHERE document_id IS NOT NULL
-    UNION SELECT document_id, hold FROM covered JOIN statements ON id = ref
-    UNION SELECT s.id, hold FROM covered JOIN payments p ON p.id = ref JOIN bookings b ON b.seq = booking
-        JOIN statements s ON s.seq = statement
-    UNION SELECT json_extract(value, '$.documentId'), hold FROM covered JOIN datev_exports e ON e.id = ref,
-        json_each(contents, '$.files')
-)"""
-"""For `WITH RECURSIVE`: each held object, and what it consists of."""
+_CONSISTS_OF = (
+    *(links.CASES, links.CASE_ITEMS, links.PARTS, links.ATTACHMENTS, links.EXPORT_FILES),
+    *(links.INVOICES.back, links.STATEMENTS.back, links.PAYMENTS.back),
+)
 
 
 def _hold(row: sqlite3.Row) -> Hold:
@@ -47,15 +37,15 @@ def listed(db: Reader, released: bool, limit: int, cursor: int | None) -> Page[H
 
 def on_everything(db: Reader) -> str | None:
     """The id of a hold on the whole project."""
-    hold_id: str | None = db.execute("SELECT min(id) FROM holds WHERE released_at IS NULL AND ref IS NULL").fetchone()[
-        0
-    ]
-    return hold_id
+    row = db.execute("SELECT id FROM holds WHERE released_at IS NULL AND ref IS NULL ORDER BY seq").fetchone()
+    return row[0] if row else None
 
 
 def covered(db: Reader) -> dict[str, str]:
     """The id of a hold, by that of each object that it covers."""
-    return dict(db.execute(f"WITH RECURSIVE {COVERED} SELECT ref, min(hold) FROM covered GROUP BY ref").fetchall())
+    sql = "SELECT ref, min(id) FROM holds WHERE released_at IS NULL AND ref IS NOT NULL GROUP BY ref"
+    held: dict[str, str] = dict(db.execute(sql).fetchall())
+    return {ref: held[whole] for ref, whole in links.reached(db, _CONSISTS_OF, held).items()}
 
 
 def place(change: Change, ref: str | None, reason: str) -> Hold:

@@ -28,11 +28,10 @@ _TERMS = f"""SELECT d.seq, d.id, d.file_name,
         WHEN EXISTS (SELECT 1 FROM statements WHERE document_id = d.id) THEN 'bank_statement'
         WHEN EXISTS (SELECT 1 FROM mails WHERE id = d.id) THEN 'mail'
         ELSE coalesce(t.type, 'unknown') END AS type,
-    {_YEAR_OF.format(f"coalesce({_INVOICE_DAY}, {_STATEMENT_DAY})", "d")} AS year,
-    d.id IN (SELECT ref FROM covered) AS held
+    {_YEAR_OF.format(f"coalesce({_INVOICE_DAY}, {_STATEMENT_DAY})", "d")} AS year
     FROM documents d LEFT JOIN document_texts t ON t.seq = d.seq
     LEFT JOIN invoices i ON i.seq = (SELECT min(seq) FROM invoices WHERE document_id = d.id)"""
-_WITH = f"WITH RECURSIVE {holds.COVERED}, terms AS ({_TERMS})"
+_LISTED = "id IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True)
@@ -57,17 +56,14 @@ class Policy:
 
 
 def terms(db: Reader, policy: Policy, document_ids: Collection[str]) -> list[Term]:
-    sql = f"{_WITH} SELECT * FROM terms WHERE id IN (SELECT value FROM json_each(?))"
+    sql = f"SELECT * FROM ({_TERMS}) WHERE {_LISTED}"
     everything, covered = holds.on_everything(db), holds.covered(db)
     return [_term(row, policy, covered.get(row["id"], everything)) for row in db.execute(sql, (to_json(document_ids),))]
 
 
 def without_documents(db: Reader, policy: Policy, invoice_ids: Collection[str]) -> dict[str, date | None]:
     """Until when those of these invoices are kept that were given as values."""
-    sql = (
-        f"SELECT id, {_YEAR_OF.format(_INVOICE_DAY, 'i')} FROM invoices i"
-        " WHERE id IN (SELECT value FROM json_each(?)) AND document_id IS NULL"
-    )
+    sql = f"SELECT id, {_YEAR_OF.format(_INVOICE_DAY, 'i')} FROM invoices i WHERE {_LISTED} AND document_id IS NULL"
     return {id: policy.keep_until("invoice", year) for id, year in db.execute(sql, (to_json(invoice_ids),))}
 
 
@@ -78,7 +74,8 @@ def term_of(db: Reader, policy: Policy, document_id: str) -> Term:
 def tallied(db: Reader, policy: Policy) -> list[Tally]:
     everything = holds.on_everything(db)
     counts = {type: [0, 0, 0] for type in policy.years}
-    for type, year, held, count in db.execute(f"{_WITH} SELECT type, year, held, count(*) FROM terms GROUP BY 1, 2, 3"):
+    sql = f"SELECT type, year, {_LISTED}, count(*) FROM ({_TERMS}) GROUP BY 1, 2, 3"
+    for type, year, held, count in db.execute(sql, (to_json(list(holds.covered(db))),)):
         counts[type][0] += count
         if (until := policy.keep_until(type, year)) and until < policy.today:
             counts[type][2 if held or everything else 1] += count
@@ -92,8 +89,12 @@ def past_their_period(db: Reader, policy: Policy, type: str | None, limit: int, 
     if holds.on_everything(db):
         return Page([])
     years = " ".join(f"WHEN '{name}' THEN {period}" for name, period in periods.items() if period is not None)
-    conditions = {f"NOT held AND year + CASE type WHEN '' THEN 0 {years} END < ?": policy.today.year, "type = ?": type}
-    return newest_first(db, f"{_WITH} SELECT * FROM terms", conditions, lambda row: _term(row, policy), limit, cursor)
+    conditions = {
+        f"NOT {_LISTED}": to_json(list(holds.covered(db))),
+        f"year + CASE type WHEN '' THEN 0 {years} END < ?": policy.today.year,
+        "type = ?": type,
+    }
+    return newest_first(db, f"SELECT * FROM ({_TERMS})", conditions, lambda row: _term(row, policy), limit, cursor)
 
 
 def _term(row: sqlite3.Row, policy: Policy, hold_id: str | None = None) -> Term:

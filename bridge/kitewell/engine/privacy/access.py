@@ -6,20 +6,18 @@ from contextlib import suppress
 import msgspec
 
 from kitewell.engine.privacy.inventory import SPARED, Inventory
-from kitewell.engine.privacy.kinds import GIVEN, KINDS
+from kitewell.engine.privacy.kinds import KINDS
 from kitewell.engine.privacy.leftovers import logs_of
 from kitewell.formats.person import Person
 from kitewell.model import Payload, TooLarge
 from kitewell.modules import documents, retention
+from kitewell.modules.links import GIVEN, PAYMENTS
 from kitewell.sdk.privacy import Holding, Holdings
 from kitewell.store.database import to_json
 
 MAX_DATA = 48 * 1024**2
 
-_BOOKINGS = (
-    "SELECT s.id, coalesce(part, entry) FROM statements s JOIN bookings b ON statement = s.seq"
-    f" JOIN payments ON booking = b.seq WHERE s.id IN {GIVEN}"
-)
+_BOOKINGS = f"SELECT s.id, coalesce(part, entry) FROM {PAYMENTS.tables} WHERE s.id IN {GIVEN}"
 _ABOUT_MANY = ("bank_statement", "datev_export")
 
 

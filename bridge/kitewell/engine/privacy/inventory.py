@@ -2,16 +2,16 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 from kitewell.engine.privacy import ties
 from kitewell.engine.privacy.kinds import KINDS
 from kitewell.engine.privacy.search import mentions
-from kitewell.engine.privacy.ties import OBJECTS, Tie
+from kitewell.engine.privacy.ties import OBJECTS
 from kitewell.formats.person import Person
 from kitewell.model import Invalid, TooLarge
-from kitewell.modules import holds, retention
+from kitewell.modules import holds, links, retention
 from kitewell.sdk.privacy import ErasurePlan
 from kitewell.store.database import to_json
 from kitewell.tenant import Tenant
@@ -63,8 +63,8 @@ class Inventory:
         own = wholes = found.pop("correspondence")
         found["mail"] |= own
         while wholes:
-            parts = {part for _, part in self._pairs(ties.PARTS, wholes)} - own
-            arrivals = self.db.execute(ties.ARRIVED_FROM.sql, (to_json(parts),))
+            parts = links.PARTS.targets(self.db, wholes) - own
+            arrivals = ties.ARRIVALS.pairs(self.db, parts)
             wholes = parts - {part for part, whole in arrivals if whole not in own}
             own |= wholes
         found["document"] |= own
@@ -72,14 +72,14 @@ class Inventory:
 
     def _gather_traces(self, own_run: str) -> None:
         found = self._found
-        found["task"] |= {task for _, task in self._pairs(ties.TASKS_ABOUT, self._objects(kept=False))}
+        found["task"] |= links.TASKS.targets(self.db, self._objects(kept=False))
         self._keep_what_must_stay()
-        for tie in ties.TRACES:
-            found[tie.target] |= {trace for _, trace in self._pairs(tie, self._objects(kept=False))}
+        for kind, link in ties.TRACES.items():
+            found[kind] |= link.targets(self.db, self._objects(kept=False))
         self._spread()
         found["run"].discard(own_run)
-        found["approval"] -= {id for (id,) in self.db.execute("SELECT id FROM approvals WHERE run_id = ?", (own_run,))}
-        found["event"] -= {id for (id,) in self.db.execute("SELECT event_id FROM agent_runs WHERE id = ?", (own_run,))}
+        found["approval"] -= ties.APPROVALS.targets(self.db, [own_run])
+        found["event"] -= ties.RUNS.back.targets(self.db, [own_run])
         found["assignment"] -= found["task"]
         objects = {ref for kind in OBJECTS for ref in found[kind]}
         entries = self.db.execute(KINDS["history entry"].select("ref"), (to_json(found["history entry"]),))
@@ -95,7 +95,7 @@ class Inventory:
                 )
             last, fresh = fresh, defaultdict(set)
             for tie in ties.GOES_WITH:
-                new = {ref for _, ref in self._pairs(tie, last.get(tie.source, ()))} - found[tie.target]
+                new = tie.link.targets(self.db, last.get(tie.source, ())) - found[tie.target]
                 found[tie.target] |= new
                 fresh[tie.target] |= new
 
@@ -116,15 +116,19 @@ class Inventory:
         for ref, until in retention.without_documents(self.db, policy, found["invoice"]).items():
             self._keep("invoice", ref, retained("invoice", until))
         self._keep_along()
-        for tie in ties.WORK_UNDER_WAY:
-            for source, ref in self._pairs(tie, self._objects(kept=True)):
-                self._keep(tie.target, ref, f"It is unfinished work on {source}, which is kept.")
+        for kind, link in ties.WORK_UNDER_WAY.items():
+            for source, ref in link.pairs(self.db, self._objects(kept=True)):
+                self._keep(kind, ref, f"It is unfinished work on {source}, which is kept.")
         self._keep_along()
 
     def _keep_along(self) -> None:
-        pairs = ((tie, *pair) for tie in ties.STAYS_WITH for pair in self._pairs(tie, list(self.kept[tie.source])))
-        if sum(self._keep(tie.target, ref, self.kept[tie.source][source]) for tie, source, ref in pairs):
-            self._keep_along()
+        fresh = {kind: list(reasons) for kind, reasons in self.kept.items()}
+        while fresh:
+            last, fresh = fresh, defaultdict(list)
+            for tie in ties.STAYS_WITH:
+                for source, ref in tie.link.pairs(self.db, last.get(tie.source, ())):
+                    if self._keep(tie.target, ref, self.kept[tie.source][source]):
+                        fresh[tie.target].append(ref)
 
     def _keep(self, kind: str, ref: str, reason: str | None) -> bool:
         """Says whether that is news."""
@@ -135,10 +139,6 @@ class Inventory:
 
     def _objects(self, *, kept: bool) -> set[str]:
         return {ref for kind in OBJECTS for ref in self._found[kind] if (ref in self.kept[kind]) == kept}
-
-    def _pairs(self, tie: Tie, sources: Collection[str]) -> Iterable[tuple[str, str]]:
-        rows = self.db.execute(tie.sql, (to_json(sources),)) if sources else ()
-        return [(source, target) for source, target in rows if target is not None]
 
     def _labels(self, name: str) -> dict[str, str]:
         kind, labels = KINDS[name], {}

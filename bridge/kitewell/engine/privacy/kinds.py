@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-GIVEN = "(SELECT value FROM json_each(?1))"
-"""The ids that a statement is run with."""
+from kitewell.modules.links import GIVEN
+
 ERASED = "[erased]"
 
 

@@ -5,7 +5,7 @@ import sqlite3
 import msgspec
 
 from kitewell.engine.privacy.inventory import Inventory
-from kitewell.engine.privacy.kinds import ERASED, GIVEN, KINDS
+from kitewell.engine.privacy.kinds import ERASED, KINDS
 from kitewell.engine.privacy.leftovers import Leftovers
 from kitewell.engine.privacy.ties import OBJECTS
 from kitewell.formats.person import Person
@@ -13,6 +13,7 @@ from kitewell.model import Conflict
 from kitewell.modules import approvals
 from kitewell.modules.approvals import Approval
 from kitewell.modules.change import Change
+from kitewell.modules.links import GIVEN
 from kitewell.sdk.privacy import ErasurePlan
 from kitewell.store.database import to_json
 from kitewell.tenant import Tenant

@@ -1,0 +1,40 @@
+"""The links between objects."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from kitewell.engine.privacy import ties
+from kitewell.modules import cases, holds, links, trail
+from kitewell.store.database import project_database
+
+
+@pytest.fixture
+async def db(tmp_path):
+    async with project_database(tmp_path / "project.db"):
+        pass
+    with closing(sqlite3.connect(tmp_path / "project.db")) as connection:
+        yield connection
+
+
+def test_no_link_that_is_followed_reads_a_whole_table(db):
+    followed = [
+        *(link for link in vars(links).values() if isinstance(link, links.Link)),
+        *(*cases._HANGING_ON, *cases._HANGING_FROM, links.THREAD_MAILS.back, links.CASE_ITEMS.back),
+        *(*holds._CONSISTS_OF, *trail._AHEAD, *trail._BESIDE, *trail._BEHIND, links.TASKS.back),
+        *(tie.link for tie in (*ties.GOES_WITH, *ties.STAYS_WITH)),
+    ]
+    asked = []
+    db.set_trace_callback(asked.append)
+    for link in followed:
+        link.pairs(db, ["id"])
+        steps = [row[3] for row in db.execute(f"EXPLAIN QUERY PLAN {asked[-1]}")]
+        assert not [s for s in steps if ("SCAN" in s and "json_each" not in s) or "AUTOMATIC" in s], link
+
+
+def test_a_walk_ends_on_a_circle_and_passes_nothing_that_is_left_out(db):
+    db.executescript("CREATE TABLE ways (a, b); INSERT INTO ways VALUES ('a', 'b'), ('b', 'c'), ('c', 'a'), ('x', 'y')")
+    ways = [links.Link("ways", "a", "b")]
+    assert links.reached(db, ways, ["b", "x"]) == {"a": "b", "b": "b", "c": "b", "x": "x", "y": "x"}
+    assert links.reached(db, ways, ["a"], but={"b"}) == {"a": "a"}
