@@ -18,7 +18,7 @@ from scripts.bench.measuring import cpu_seconds
 from tests.support.processes import BridgeProcess
 from tests.support.waiting import eventually
 
-IDLE_SECONDS = 100
+IDLE_SECONDS = 400
 """Longer than the time between two full listings."""
 ROBOTS_OFF = ", ".join(
     f"{file.parent.name.replace('_', '-')}: {{enabled: false}}" for file in BUILT_IN.glob("*/*/manifest.json")

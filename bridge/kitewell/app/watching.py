@@ -2,29 +2,30 @@
 
 import asyncio
 import os
-from pathlib import Path
+from contextlib import aclosing
+from functools import partial
 
-from kitewell.channels.file_events import file_events
+from kitewell.channels.file_events import FileEvents
 from kitewell.operations.subjects import Device
+from kitewell_shared.threads import in_own_thread
 
 RESCAN_SECONDS = 60
 UNWATCHED_SECONDS = 2
+STARTING_SECONDS = 0.5
+"""What is saved while the watcher starts has no event."""
 
 
 async def follow_files(device: Device) -> None:
-    while True:
-        folders = await asyncio.to_thread(_folders, device)
-        async with file_events(folders, recursive=False, matters=_matters) as hints:
-            await hints.next(0.5)  # what was saved while the watcher started has no event
-            while True:
-                await device.refresh()
-                await asyncio.gather(*(project.refresh() for project in device.projects.values()))
-                if await asyncio.to_thread(_folders, device) != folders:
-                    break
-                if not hints.watching:
-                    await asyncio.sleep(UNWATCHED_SECONDS)
-                    break
-                await hints.next(RESCAN_SECONDS)
+    watched: dict[str, int] = {}
+    async with aclosing(FileEvents(_matters)) as events:
+        while True:
+            folders = await asyncio.to_thread(_folders, device)
+            pause = STARTING_SECONDS if folders != watched else RESCAN_SECONDS if events.working else UNWATCHED_SECONDS
+            if folders != watched or not events.working:
+                events.follow(watched := folders)
+            await in_own_thread(partial(events.next, pause))
+            await device.refresh()
+            await asyncio.gather(*(project.refresh() for project in device.projects.values()))
 
 
 def _matters(path: str) -> bool:
@@ -35,8 +36,9 @@ def _matters(path: str) -> bool:
     )
 
 
-def _folders(device: Device) -> dict[Path, int]:
+def _folders(device: Device) -> dict[str, int]:
     """With their inodes, since a folder that was replaced must be watched anew."""
     projects = list(device.projects.values())
     inside = [folder for project in projects for folder in project.engine.catalog.folder.folders()]
-    return {path: path.stat().st_ino for path in (device.home.root, device.home.projects, *inside) if path.is_dir()}
+    folders = (device.home.root, device.home.projects, *inside)
+    return {str(folder): folder.stat().st_ino for folder in folders if folder.is_dir()}

@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
+import queue
 import threading
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Collection
+from contextlib import suppress
 
 log = logging.getLogger(__name__)
 
@@ -13,56 +13,63 @@ STEP_MILLISECONDS = 300
 """How often the watcher's thread wakes, which is what it costs when idle."""
 
 
-class Hints:
-    def __init__(self) -> None:
-        self._paths: set[str] = set()
-        self._any = asyncio.Event()
-        self.watching = True
-        """False once the watcher has failed. Entering `file_events` again starts a new one."""
+class FileEvents:
+    """It watches in a thread, where `matters` is called too. watchfiles' own `awatch` can swallow a cancel."""
 
-    async def next(self, seconds: float) -> set[str]:
-        """The paths that changed since the last call, or none after waiting so long."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._any.wait()
-        self._any.clear()
-        paths, self._paths = self._paths, set()
+    def __init__(self, matters: Callable[[str], bool] = lambda _: True) -> None:
+        self._matters = matters
+        self._changes: queue.SimpleQueue[set[str]] = queue.SimpleQueue()
+        self._stops: dict[threading.Thread, threading.Event] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    @property
+    def working(self) -> bool:
+        """False while it follows no folder, and once the watcher has failed."""
+        return any(thread.is_alive() and not stop.is_set() for thread, stop in self._stops.items())
+
+    def follow(self, folders: Collection[str], recursive: bool = False) -> None:
+        """Watch these in place of those before."""
+        with self._lock:
+            for stop in self._stops.values():
+                stop.set()
+            stops = {thread: stop for thread, stop in self._stops.items() if thread.is_alive()}
+            if folders and not self._closed:
+                stop = threading.Event()
+                thread = threading.Thread(target=self._watch, args=(list(folders), recursive, stop), daemon=True)
+                thread.start()
+                stops[thread] = stop
+            self._stops = stops
+
+    def next(self, seconds: float) -> set[str]:
+        """The paths that changed since the last call, or none after waiting so long. Blocks."""
+        paths: set[str] = set()
+        with suppress(queue.Empty):
+            paths |= self._changes.get(not self._closed, seconds)
+            while True:
+                paths |= self._changes.get_nowait()
         return paths
 
-    def add(self, paths: set[str]) -> None:
-        self._paths |= paths
-        self._any.set()
+    async def aclose(self) -> None:
+        self._closed = True
+        self.follow(())
+        self._changes.put(set())
+        for thread in self._stops:
+            await asyncio.to_thread(thread.join, 2)
 
+    def _watch(self, folders: list[str], recursive: bool, stop: threading.Event) -> None:
+        import watchfiles
 
-@asynccontextmanager
-async def file_events(
-    folders: Iterable[Path], *, recursive: bool, matters: Callable[[str], bool] = lambda _: True
-) -> AsyncIterator[Hints]:
-    """Watch in a thread, where `matters` is called too. watchfiles' own `awatch` can swallow a cancel."""
-    import watchfiles
-
-    loop, hints, stop = asyncio.get_running_loop(), Hints(), threading.Event()
-
-    def watch() -> None:
         try:
             for changes in watchfiles.watch(
                 *folders,
-                watch_filter=lambda _, path: matters(path),
+                watch_filter=lambda _, path: self._matters(path),
                 recursive=recursive,
                 step=STEP_MILLISECONDS,
                 debounce=4 * STEP_MILLISECONDS,
                 stop_event=stop,
                 ignore_permission_denied=True,
             ):
-                loop.call_soon_threadsafe(hints.add, {path for _, path in changes})
-        except (OSError, RuntimeError) as error:
+                self._changes.put({path for _, path in changes})
+        except (OSError, RuntimeError, UnicodeError) as error:
             log.debug("File events have stopped: %s", error)
-        hints.watching = False
-
-    thread = threading.Thread(target=watch, daemon=True)
-    thread.start()
-    try:
-        yield hints
-    finally:
-        stop.set()
-        await asyncio.to_thread(thread.join, 2)

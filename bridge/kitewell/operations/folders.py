@@ -47,7 +47,7 @@ async def test_folder(project: Project, *, name: str) -> FolderTest:
     settings, status = project.tenant.settings.folders[name], folders[name].status
     if status and status.state == "failing":  # its channel keeps trying, and a hung share gets no second thread
         return FolderTest(False, status.last_error or "")
-    share = Share(settings, project.tenant.paths)
+    share = Share(settings, project.tenant.paths, _give_up)
 
     def look() -> FolderTest:
         share.reach(None)
@@ -58,10 +58,11 @@ async def test_folder(project: Project, *, name: str) -> FolderTest:
             return FolderTest(False, f"{share.path} is read-only. Allow writing, or set `after: keep`.", files, notes)
         return FolderTest(True, f"{share.path} can be read, and holds {counted(files, 'file')}.", files, notes)
 
-    def give_up(reason: str) -> NoReturn:
-        raise Unavailable(reason)
-
     try:
-        return await share.call(look, give_up)
+        return await share.call(look)
     except Unavailable as error:
         return FolderTest(False, str(error))
+
+
+def _give_up(reason: str) -> NoReturn:
+    raise Unavailable(reason)

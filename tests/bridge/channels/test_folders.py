@@ -4,12 +4,13 @@ import asyncio
 import errno
 import os
 import shutil
+import sys
 import threading
-from contextlib import nullcontext
 
 import pytest
+import watchfiles
 
-from kitewell.channels.file_events import Hints
+from kitewell.channels.file_events import FileEvents
 from kitewell.channels.folder import clearing, intake, reading, share, watch
 from kitewell.operations import folders
 from tests.support.folders import Watched, pdf
@@ -23,7 +24,26 @@ def folder(project, tmp_path):
 
 @pytest.fixture
 def no_events(monkeypatch):
-    monkeypatch.setattr(watch, "file_events", lambda *_, **__: nullcontext(Hints()))
+    monkeypatch.setattr(FileEvents, "follow", lambda *_: None)
+
+
+@pytest.fixture
+def too_large_to_list(monkeypatch):
+    monkeypatch.setattr(watch.Watch, "_survey_due", lambda self, _: self._survey.due() + 3600)
+
+
+@pytest.fixture
+def followed(monkeypatch):
+    """The folders that the watcher was last given, once it has taken them up."""
+    folders, watcher = [], watchfiles.main.RustNotify
+
+    def recorded(paths, debug, force_polling, delay, recursive, *rest):
+        made = watcher(paths, debug, force_polling, delay, recursive, *rest)
+        folders[:] = [f"{path}/**" if recursive else path for path in sorted(paths)]
+        return made
+
+    monkeypatch.setattr(watchfiles.main, "RustNotify", recorded)
+    return folders
 
 
 def failing(monkeypatch, function, under, errors):
@@ -58,15 +78,49 @@ async def test_a_file_event_spares_the_wait_for_the_next_poll(folder):
     assert folder.names() == ["a.txt"]
 
 
-async def test_a_folder_too_large_to_list_often_still_shows_new_names_at_each_poll(folder, no_events, monkeypatch):
-    pace = watch._Pace
-    paces = iter([pace(3600), pace(0.05)])
-    monkeypatch.setattr(watch, "_Pace", lambda _: next(paces))
+async def test_a_folder_too_large_to_list_often_still_shows_new_names_at_each_poll(
+    folder, no_events, too_large_to_list
+):
     folder.put("sub/a.txt")
     await folder.start()
     await folder.has("a.txt")
     folder.put("sub/deeper/b.txt")
     await folder.has("a.txt", "b.txt")
+
+
+async def test_a_new_file_in_a_large_folder_costs_no_look_at_the_others(
+    folder, too_large_to_list, followed, monkeypatch
+):
+    folder.put("old.txt")
+    await folder.start()
+    await folder.has("old.txt")
+    await soon(lambda: followed)
+    seen, saw = [], intake.Intake.saw
+    monkeypatch.setattr(intake.Intake, "saw", lambda self, path, stamp: (seen.append(path), saw(self, path, stamp)))
+    await folder.caught_up()
+    assert seen and "old.txt" not in seen
+    folder.put(".draft", b"replaced").replace(folder.path / "old.txt")
+    await folder.has("old.txt", "old.txt")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems watch a tree without walking it")
+async def test_the_watcher_keeps_out_of_links_and_excluded_folders_and_follows_new_ones(folder, followed, tmp_path):
+    (tmp_path / "huge").mkdir()
+    (folder.path / "link").symlink_to(tmp_path / "huge")
+    folder.put("private/a.txt")
+    await folder.start(exclude=["private"], poll="1h")
+    await soon(lambda: followed == [str(folder.path)])
+    (folder.path / "new").mkdir()
+    await soon(lambda: followed == [str(folder.path), str(folder.path / "new")])
+    folder.put("new/b.txt")
+    await folder.has("b.txt")
+
+
+async def test_a_folder_at_rest_is_not_taken_for_one_that_hangs(folder, monkeypatch):
+    monkeypatch.setattr(share, "SILENCE_SECONDS", 0.2)
+    await folder.start(poll="1h")
+    await asyncio.sleep(0.5)
+    assert folder.status.state == "ok"
 
 
 async def test_a_scan_that_grows_within_the_settle_time_is_one_document(folder):

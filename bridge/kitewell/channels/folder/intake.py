@@ -1,12 +1,10 @@
 """Turns the settled files of a watched folder into documents: store, commit, and only then clear away."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from kitewell.channels.folder.clearing import clear_away
 from kitewell.channels.folder.ledger import Ledger
-from kitewell.channels.folder.reading import BATCH_FILES, Changed, Trouble, read_batch
+from kitewell.channels.folder.reading import BATCH_FILES, Changed, Reading, Trouble, read_batch
 from kitewell.channels.folder.share import Share
 from kitewell.channels.folder.waiting import Waiting
 from kitewell.config.folders import Folder
@@ -18,21 +16,12 @@ from kitewell.tenant import Tenant
 
 
 class Intake:
-    def __init__(
-        self,
-        name: str,
-        settings: Folder,
-        tenant: Tenant,
-        engine: Engine,
-        share: Share,
-        call: Callable[[Callable[[], Any]], Awaitable[Any]],
-    ) -> None:
+    def __init__(self, name: str, settings: Folder, tenant: Tenant, engine: Engine, share: Share) -> None:
         self._name = name
         self._settings = settings
         self._tenant = tenant
         self._engine = engine
         self._share = share
-        self._call = call
         self.ledger = Ledger(tenant.db.quick, name, settings)
         self.waiting = Waiting(settings)
         self.taken: dict[str, str] = {}
@@ -44,6 +33,9 @@ class Intake:
         if self._settings.existing == "skip":
             self._skipped = await self._tenant.db.read(partial(self.ledger.stamps, taken=False))
 
+    def knows(self, path: str) -> bool:
+        return path in self.taken or path in self._skipped
+
     def saw(self, path: str, stamp: str) -> None:
         if self._settings.after == "keep" and self.taken.get(path) == stamp:
             return
@@ -54,23 +46,10 @@ class Intake:
         due = {path: self.waiting.files[path].stamp for path in self.waiting.due()}
         committed = {path: stamp for path, stamp in due.items() if self.taken.get(path) == stamp}
         await self._finish(committed)
-        unread = (file for file in due.items() if file[0] not in committed)
-        while len(due) > len(committed) and (
-            readings := await self._call(partial(read_batch, self._share, self._tenant.blobs, unread))
-        ):
-            drafts = {path: reading for path, reading in readings.items() if isinstance(reading, Draft)}
-            stamps = {path: due[path] for path in drafts}
-            if drafts:
-                await self._engine.commit(f"channel:{self._name}", partial(self._receive, drafts, stamps))
-                self.taken |= stamps
-            for path, reading in readings.items():
-                if isinstance(reading, Trouble):
-                    self.waiting.put_off(path, reading.reason)
-                elif path not in drafts:
-                    del self.waiting.files[path]
-                    if isinstance(reading, Changed):
-                        self.saw(path, reading.stamp)
-            await self._finish(stamps)
+        if len(committed) < len(due):
+            unread = (file for file in due.items() if file[0] not in committed)
+            while readings := await self._share.call(partial(read_batch, self._share, self._tenant.blobs, unread)):
+                await self._take(readings, due)
 
     async def forget(self, paths: list[str]) -> None:
         """If such a file comes back it is read again, and known by its content."""
@@ -78,6 +57,21 @@ class Intake:
             await self._tenant.db.write(partial(self.ledger.forget, paths=paths[start : start + 4 * BATCH_FILES]))
         for path in paths:
             del self.taken[path]
+
+    async def _take(self, readings: dict[str, Reading], due: dict[str, str]) -> None:
+        drafts = {path: reading for path, reading in readings.items() if isinstance(reading, Draft)}
+        stamps = {path: due[path] for path in drafts}
+        if drafts:
+            await self._engine.commit(f"channel:{self._name}", partial(self._receive, drafts, stamps))
+            self.taken |= stamps
+        for path, reading in readings.items():
+            if isinstance(reading, Trouble):
+                self.waiting.put_off(path, reading.reason)
+            elif path not in drafts:
+                del self.waiting.files[path]
+                if isinstance(reading, Changed):
+                    self.saw(path, reading.stamp)
+        await self._finish(stamps)
 
     def _receive(self, drafts: dict[str, Draft], stamps: dict[str, str], change: Change) -> None:
         for path, draft in drafts.items():
@@ -88,7 +82,7 @@ class Intake:
     async def _finish(self, files: dict[str, str]) -> None:
         refused: dict[str, str] = {}
         if files and self._settings.after != "keep":
-            refused = await self._call(partial(clear_away, self._share, files, self._settings.after == "delete"))
+            refused = await self._share.call(partial(clear_away, self._share, files, self._settings.after == "delete"))
             await self.forget([path for path in files if path not in refused])
         for path in files:
             if path in refused:

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from kitewell.channels.folder.names import Names
@@ -29,7 +29,7 @@ class Listing:
     def __init__(self, share: Share, names: Names) -> None:
         self._share = share
         self._names = names
-        self._folders: dict[str, str] = {}
+        self.folders: dict[str, str] = {}
         """Their stamps when they were listed. The root is ''."""
         self.troubles: dict[str, str] = {}
         """What could not be looked into, with the reason."""
@@ -37,29 +37,33 @@ class Listing:
         """Whether all of it is on the state folder's disk."""
 
     def everything(self) -> Iterator[tuple[str, str]]:
-        self._folders, self.troubles, self.local = {}, {}, True
+        self.folders, self.troubles, self.local = {}, {}, True
         return self.below([""])
 
     def changed_folders(self) -> list[str]:
         """Those in which a name has come or gone. That costs one call for each folder, not for each file."""
         changed = []
-        for folder, stamp in self._folders.items():
+        for folder, stamp in self.folders.items():
             self._share.beat()
-            with suppress(OSError):
+            try:
                 if stamp_of(os.stat(self._share.at(folder))) != stamp:
                     changed.append(folder)
+            except OSError:
+                changed.append(folder)
         return changed
 
-    def below(self, folders: list[str]) -> Iterator[tuple[str, str]]:
-        """The files in these folders, and in those of their subfolders that are new."""
+    def below(self, folders: list[str], known: Callable[[str], bool] | None = None) -> Iterator[tuple[str, str]]:
+        """The files in these folders, and in those of their subfolders that are new, but for the `known` ones."""
         while folders:
             folder = folders.pop()
             try:
-                yield from self._files_in(folder, folders)
+                yield from self._files_in(folder, folders, known)
             except OSError as error:
                 if not folder:
                     raise self._share.unreachable(error) from None
-                if not isinstance(error, FileNotFoundError):
+                if isinstance(error, FileNotFoundError | NotADirectoryError):
+                    self.folders.pop(folder, None)
+                else:
                     self.troubles[folder] = f"cannot be listed: {error.strerror}"
 
     def hinted(self, full_paths: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -67,7 +71,7 @@ class Listing:
         for full in full_paths:
             self._share.beat()
             path = full.removeprefix(self._share.at("")).replace(os.sep, "/")
-            if not os.path.isabs(path) and parent_of(path) in self._folders:
+            if not os.path.isabs(path) and parent_of(path) in self.folders:
                 with suppress(OSError):
                     status = os.lstat(full)
                     if stat.S_ISREG(status.st_mode) and self._names.takes(path):
@@ -76,14 +80,16 @@ class Listing:
                         yield from self.below([path])
 
     def _is_new_subfolder(self, path: str) -> bool:
-        if path in self._folders or not self._names.enters(path):
+        if path in self.folders or not self._names.enters(path):
             return False
         return os.path.normpath(self._share.at(path)) != self._share.state and self._share.holds(path)
 
-    def _files_in(self, folder: str, subfolders: list[str]) -> Iterator[tuple[str, str]]:
+    def _files_in(
+        self, folder: str, subfolders: list[str], known: Callable[[str], bool] | None
+    ) -> Iterator[tuple[str, str]]:
         prefix, takes, beat = folder and f"{folder}/", self._names.takes, self._share.beat
         status = os.stat(self._share.at(folder))
-        self._folders[folder] = stamp_of(status)
+        self.folders[folder] = stamp_of(status)
         self.local &= status.st_dev == self._share.local_device
         with os.scandir(self._share.at(folder)) as entries:
             for entry in entries:
@@ -92,7 +98,7 @@ class Listing:
                 if entry.is_dir(follow_symlinks=False):
                     if self._is_new_subfolder(path):
                         subfolders.append(path)
-                elif not takes(path):
+                elif (known and known(path)) or not takes(path):
                     continue
                 elif entry.is_file(follow_symlinks=False):
                     try:

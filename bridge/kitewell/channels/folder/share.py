@@ -4,7 +4,8 @@ import asyncio
 import errno
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from kitewell_shared.threads import in_own_thread
 T = TypeVar("T")
 
 SILENCE_SECONDS = 15.0
+_CHECK_SERVER = "Check its server and the network."
 
 
 class Root(Struct, frozen=True):
@@ -31,7 +33,7 @@ class Root(Struct, frozen=True):
 class Share:
     """All methods but `call` block, and are for the work that it is given."""
 
-    def __init__(self, settings: Folder, paths: ProjectPaths) -> None:
+    def __init__(self, settings: Folder, paths: ProjectPaths, when_silent: Callable[[str], object]) -> None:
         self.path = str(paths.resolve(settings.path))
         self.state = str(paths.home_state)
         self.real = self.path
@@ -41,10 +43,12 @@ class Share:
         self._marker = settings.marker
         self._clears = settings.after != "keep"
         self._project = paths.folder.resolve()
+        self._when_silent = when_silent
         self._beats = 0
+        self._resting = False
         self._abandoned = False
 
-    async def call(self, work: Callable[[], T], when_silent: Callable[[str], object]) -> T:
+    async def call(self, work: Callable[[], T]) -> T:
         """While the work hangs this reports it and waits on, so that a share never blocks a second thread."""
         result = in_own_thread(work)
         try:
@@ -52,8 +56,8 @@ class Share:
                 beats = self._beats
                 if (await asyncio.wait([result], timeout=SILENCE_SECONDS))[0]:
                     return result.result()
-                if beats == self._beats:
-                    when_silent(f"{self.path} is unreachable: it is not responding. Check its server and the network.")
+                if beats == self._beats and not self._resting:
+                    self._when_silent(f"{self.path} is unreachable: it is not responding. {_CHECK_SERVER}")
         finally:
             self._abandoned |= result.cancel()
 
@@ -62,6 +66,16 @@ class Share:
         self._beats += 1
         if self._abandoned:
             raise Unavailable("The folder is no longer watched.")
+
+    @contextmanager
+    def resting(self) -> Iterator[None]:
+        """For a wait that is not the folder's fault."""
+        self._resting = True
+        try:
+            yield
+            self.beat()
+        finally:
+            self._resting = False
 
     def at(self, path: str) -> str:
         return os.path.join(self.real, path)
@@ -95,7 +109,7 @@ class Share:
         return root
 
     def unreachable(self, error: OSError) -> Unavailable:
-        advice = "Check its server and the network."
+        advice = _CHECK_SERVER
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             advice = "Create the folder, mount its share, or mend `path` in project.yaml."
         elif error.errno == errno.EPERM and sys.platform == "darwin":

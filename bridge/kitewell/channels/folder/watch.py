@@ -1,16 +1,19 @@
 """Keeps looking at one folder. Listing it is the truth; the system's events only make that sooner."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable
-from contextlib import AsyncExitStack, suppress
+from contextlib import aclosing, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from kitewell.channels.file_events import Hints, file_events
+from kitewell.channels.file_events import FileEvents
+from kitewell.channels.folder.hints import Hints
 from kitewell.channels.folder.intake import Intake
 from kitewell.channels.folder.listing import Listing
 from kitewell.channels.folder.names import Names
@@ -24,10 +27,12 @@ from kitewell.tenant import Tenant
 
 T = TypeVar("T")
 
-REWATCH_SECONDS = 60
 CPU_SHARE = 1 / 300
 TIME_SHARE = 1 / 10
 """What each of the two kinds of look may take of a core, and of a slow server's time."""
+HINTED_CPU_SHARE = 1 / 1000
+"""For the look at every file, while events tell of their changes."""
+_SHORTEST_REST = 0.02
 
 
 class _Pace:
@@ -35,14 +40,20 @@ class _Pace:
 
     def __init__(self, poll: float) -> None:
         self._poll = poll
-        self.due = 0.0
+        self._began = -math.inf
+        self._cpu = self._took = 0.0
+
+    def due(self, cpu_share: float = CPU_SHARE) -> float:
+        return self._began + max(self._poll, self._cpu / cpu_share, min(self._took, 60) / TIME_SHARE)
 
     def timed(self, look: Callable[[], T]) -> T:
         began, cpu = time.monotonic(), time.thread_time()
         result = look()
-        took = time.monotonic() - began
-        self.due = began + max(self._poll, (time.thread_time() - cpu) / CPU_SHARE, min(took, 60) / TIME_SHARE)
+        self._began, self._cpu, self._took = began, time.thread_time() - cpu, time.monotonic() - began
         return result
+
+    def start_over(self) -> None:
+        self._began = time.monotonic()
 
 
 class Watch:
@@ -50,12 +61,14 @@ class Watch:
         self._settings = settings
         self._tenant = tenant
         self._health = health
-        self._share = Share(settings, tenant.paths)
+        self._share = Share(settings, tenant.paths, health.failed)
         self._listing = Listing(self._share, Names(settings))
-        self._intake = Intake(name, settings, tenant, engine, self._share, self._call)
+        self._intake = Intake(name, settings, tenant, engine, self._share)
         self._report = Report(name, tenant, health)
         self._survey = _Pace(settings.poll)
+        """The look at every file."""
         self._glance = _Pace(settings.poll)
+        """The look at every folder."""
 
     async def run(self) -> None:
         await self._intake.load()
@@ -69,26 +82,16 @@ class Watch:
         finally:
             self._report.withdraw()
 
-    async def _call(self, work: Callable[[], T]) -> T:
-        return await self._share.call(work, self._health.failed)
-
     async def _follow(self) -> None:
-        """Returns when the system's events have to be asked for anew."""
         if self._intake.ledger.root is None:
             await self._begin()
-        self._survey.due = 0
-        identity = (await self._round(())).identity
-        async with AsyncExitStack() as stack:
-            hints, began = Hints(), time.monotonic()
-            # Other machines' writes raise no events, and watchfiles stalls every thread while a share keeps it waiting.
-            if self._listing.local:
-                events = file_events([Path(self._share.real)], recursive=self._settings.subfolders)
-                hints = await stack.enter_async_context(events)
-            while hints.watching or time.monotonic() < began + REWATCH_SECONDS:
-                due = min(self._survey.due, self._glance.due, self._intake.waiting.next_due())
-                hinted = await hints.next(min(self._settings.poll, max(0.02, due - time.monotonic())))
-                if (await self._round(hinted)).identity != identity:
-                    return
+        self._survey = _Pace(self._settings.poll)
+        async with aclosing(FileEvents()) as events:
+            hints = Hints(events, self._share, self._settings.subfolders)
+            news = await self._share.call(partial(self._look, hints, ()))
+            while True:
+                await self._deal_with(*news)
+                news = await self._share.call(partial(self._look_until_news, hints))
 
     async def _begin(self) -> None:
         def first_look() -> tuple[Root, list[tuple[str, str]]]:
@@ -100,14 +103,13 @@ class Watch:
             unfiltered = Listing(self._share, Names(replace(self._settings, include=[], exclude=[])))
             return root, list(unfiltered.everything()) if self._settings.existing == "skip" else []
 
-        root, skipped = await self._call(first_look)
+        root, skipped = await self._share.call(first_look)
         await self._tenant.db.write(lambda tx: self._intake.ledger.begin(tx, root, skipped))
         self._intake.ledger.root = root
         await self._intake.load()
 
-    async def _round(self, hinted: Iterable[str]) -> Root:
+    async def _deal_with(self, root: Root, gone: list[str]) -> None:
         ledger = self._intake.ledger
-        root, gone = await self._call(partial(self._look, hinted))
         if root != ledger.root:
             await self._tenant.db.write(lambda tx: ledger.save_root(tx, root))
             ledger.root = root
@@ -115,19 +117,36 @@ class Watch:
         await self._intake.forget(gone)
         await self._intake.take_due()
         await self._report.update(self._listing.troubles, self._intake.waiting)
-        return root
 
-    def _look(self, hinted: Iterable[str]) -> tuple[Root, list[str]]:
+    def _look_until_news(self, hints: Hints) -> tuple[Root, list[str]]:
+        """Blocks. A folder at rest so wakes one thread at each poll, and leaves the event loop asleep."""
+        intake, troubles = self._intake, dict(self._listing.troubles)
+        while True:
+            due = min(self._survey_due(hints), self._glance.due(), intake.waiting.next_due())
+            with self._share.resting():
+                hinted = hints.next(min(self._settings.poll, max(_SHORTEST_REST, due - time.monotonic())))
+            root, gone = self._look(hints, hinted)
+            if gone or intake.waiting.files or root != intake.ledger.root or troubles != self._listing.troubles:
+                return root, gone
+            self._health.succeeded()
+
+    def _survey_due(self, hints: Hints) -> float:
+        return self._survey.due(HINTED_CPU_SHARE if hints.complete else CPU_SHARE)
+
+    def _look(self, hints: Hints, hinted: Iterable[str]) -> tuple[Root, list[str]]:
         """Gives the root, and the taken files that have gone. Blocks."""
         root, now = self._share.reach(self._intake.ledger.root), time.monotonic()
-        if now >= self._survey.due:
-            self._glance.due = now + self._settings.poll
-            return root, self._survey.timed(self._see_everything)
-        changed = self._glance.timed(self._listing.changed_folders) if now >= self._glance.due else []
-        for found in (self._listing.below(changed), self._listing.hinted(hinted)):
-            for path, stamp in found:
+        gone: list[str] = []
+        if now >= self._survey_due(hints):
+            self._glance.start_over()
+            gone = self._survey.timed(self._see_everything)
+        else:
+            changed = self._glance.timed(self._listing.changed_folders) if now >= self._glance.due() else []
+            known = self._intake.knows if hints.complete else None
+            for path, stamp in chain(self._listing.hinted(hinted), self._listing.below(changed, known)):
                 self._intake.saw(path, stamp)
-        return root, []
+        hints.follow(root, self._listing)
+        return root, gone
 
     def _see_everything(self) -> list[str]:
         gone = set(self._intake.taken)
