@@ -174,7 +174,7 @@ async def fill(node: GatewayProcess, tenant: str, count: int) -> None:
 
         async def insert(db: Session, numbers: range) -> None:
             sql = "INSERT INTO messages VALUES ($1, $2, $3, 'stuck', 'hook', $4, $5, $5)"
-            await db.run_each((sql, [(tenant, device.id, f"{n:036}", time.time(), os.urandom(100)) for n in numbers]))
+            await db.run_each(sql, [(tenant, device.id, f"{n:036}", time.time(), os.urandom(100)) for n in numbers])
             await db.run("UPDATE devices SET waiting = waiting + $1 WHERE id = $2", len(numbers), device.id)
 
         for first in range(0, count, 20_000):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from kitewell_gateway.bells import POLLS_OF_A_DEVICE
-from kitewell_gateway.store.backlog import GROUPS_AT_ONCE
+from kitewell_gateway.store.fetching import GROUPS_AT_ONCE
 from kitewell_shared.ids import token_hash
 from kitewell_shared.protocol import KEY_HEADER, MAX_BATCH, MAX_BATCH_BYTES, MAX_BODY, POLL_PATH
 from tests.support.gateways import Device, Refusal, new_hook

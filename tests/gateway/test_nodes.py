@@ -122,3 +122,23 @@ async def test_a_stopping_node_answers_its_polls_and_stores_a_body_that_is_on_it
     assert answer.startswith(b"HTTP/1.1 202") and b"Connection: close" in answer
     await stopping
     assert await device.via(two).bodies() == [b"late"]
+
+
+async def test_backlogs_stay_counted_while_two_nodes_store_and_acknowledge_for_many_tenants(start, monkeypatch):
+    monkeypatch.setattr("kitewell_gateway.store.batches.WRITES_IN_A_BATCH", 5)
+    nodes = [await start(), await start()]
+    hooks = [(new_hook("first"), new_hook("second", group="other")) for _ in range(7)]
+    devices = [await nodes[0].device(*pair, tenant=f"tenant{n}") for n, pair in enumerate(hooks)]
+
+    async def traffic(node, device, hook):
+        for _ in range(4):
+            id = (await node.send(hook, b"taken")).json["id"]
+            await device.via(node).poll(acks=[id, id])
+        assert (await node.send(hook, b"left")).status == 202
+
+    await asyncio.gather(
+        *(traffic(n, d, hook) for d, pair in zip(devices, hooks, strict=True) for hook in pair for n in nodes)
+    )
+    assert {stored.waiting for stored in await nodes[0].store.devices()} == {4}
+    assert await asyncio.gather(*(device.bodies() for device in devices)) == [[b"left"] * 4] * 7
+    assert {(stored.waiting, stored.waiting_bytes) for stored in await nodes[0].store.devices()} == {(0, 0)}

@@ -7,8 +7,9 @@ import asyncpg
 import pytest
 
 from kitewell_gateway.store import open_store
-from kitewell_gateway.store.interface import StoreError
+from kitewell_gateway.store.interface import StoreError, Unavailable
 from kitewell_shared.ids import token_hash
+from kitewell_shared.protocol import MAX_BATCH
 from tests.support.gateways import Refusal, new_hook
 from tests.support.postgres import as_superuser
 
@@ -137,3 +138,44 @@ async def test_a_commit_that_fails_at_its_very_end_gives_no_202(node, db, exits)
         await admin.execute("DROP FUNCTION fail CASCADE")
     assert await node.statuses(HOOK, 1) == [202]
     assert await device.bodies() == [b"0"]
+
+
+async def test_each_statement_of_a_shared_write_is_held_to_the_tenant_that_it_names(node, two_tenants):
+    async def job(db):
+        seen = await db.run_each("SELECT $1::text, tenant_id FROM messages", [("b",), ("nobody",), ("a",)])
+        deleted = await db.run_each("DELETE FROM notices RETURNING $1::text, tenant_id", [("b",)])
+        return [tuple(row) for row in seen + deleted]
+
+    assert await node.store.backend.write_shared(0, job) == [("b", "b"), ("a", "a"), ("b", "b")]
+    with pytest.raises(Unavailable, match="row-level security"):
+        sql = "UPDATE messages SET tenant_id = 'b' WHERE tenant_id = $1"
+        await node.store.backend.write_shared(0, lambda db: db.run_each(sql, [("a",)]))
+
+
+async def test_plans_made_for_an_empty_queue_read_nothing_of_a_later_backlog(start, db, exits):
+    admin = await connect(as_superuser(db), exits)
+    await admin.execute("TRUNCATE messages; ANALYZE messages")
+    node, other = await start(), new_hook()
+    behind, neighbour = await node.device(HOOK, tenant="behind"), await node.device(other)
+
+    async def pass_one_each():
+        for device, hook in [(behind, HOOK), (neighbour, other)]:
+            id = (await node.send(hook)).json["id"]
+            assert [message.id for message in (await device.poll(defer=["stuck"])).messages] == [id]
+            assert (await device.poll(acks=[id], defer=["stuck"])).messages == []
+
+    await pass_one_each()
+    await admin.execute(
+        "INSERT INTO messages SELECT tenant_id, id, '0-' || n, 'stuck', 'hook', extract(epoch FROM now()), '', ''"
+        " FROM devices, generate_series(1, 5000) n WHERE tenant_id = 'behind';"
+        "UPDATE devices SET waiting = 5000 WHERE tenant_id = 'behind'"
+    )
+    await admin.execute("SELECT pg_stat_reset()")
+    await pass_one_each()
+    assert len((await behind.poll()).messages) == MAX_BATCH
+    await node.stop()  # a connection reports what it has read when it ends
+    async with asyncio.timeout(60):
+        while await admin.fetch("SELECT FROM pg_stat_activity WHERE application_name = 'kitewell-gateway'"):
+            await asyncio.sleep(0.01)
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'messages'"
+    assert MAX_BATCH < await admin.fetchval(read) < 3 * MAX_BATCH

@@ -1,5 +1,6 @@
 """What only the SQLite back end has."""
 
+import asyncio
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +8,7 @@ import pytest
 
 from kitewell_gateway.store import open_store
 from kitewell_gateway.store.interface import MISSED, Signal
+from kitewell_gateway.store.sqlite import PRUNE_EVERY
 from tests.support.gateways import new_hook
 from tests.support.waiting import soon
 
@@ -32,11 +34,10 @@ async def test_old_signals_are_pruned_and_a_process_that_missed_some_is_told(nod
     heard = []
     node.store.backend.on_signal = heard.append
 
-    async def signal_often(session):
-        for device_id in range(1000):
-            session.signal(Signal(device_id, settings_changed=False))
+    async def signal(session):
+        session.signal(Signal(1, settings_changed=False))
 
     async with open_store(db) as other:
-        await other.backend.write("", signal_often)
+        await asyncio.gather(*(other.backend.write("", signal) for _ in range(PRUNE_EVERY)))
         assert len(await other.backend.survey("SELECT * FROM signals")) == 10
     assert await soon(lambda: heard) == [MISSED]

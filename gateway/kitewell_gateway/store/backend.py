@@ -3,34 +3,42 @@
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Protocol, TypeVar
 
-from kitewell_gateway.store.interface import DeviceRef, Signal
+from kitewell_gateway.store.interface import Signal
 
 T = TypeVar("T")
 
 Row = Any
 """Can be unpacked, indexed and sliced."""
-Change = tuple[str, Sequence[Sequence[object]]]
-"""A statement, and its arguments for each time that it is run."""
+Arguments = Sequence[object]
 
 
-class Session(Protocol):
-    async def run(self, sql: str, *arguments: object) -> list[Row]: ...
+class SharedSession(Protocol):
+    """A transaction for several tenants. Each run of a statement is held to the tenant that is its first argument."""
 
-    async def run_each(self, *changes: Change) -> None:
-        """Make changes that do not depend on each other, in as few round trips as may be."""
+    async def run_each(self, sql: str, each: Sequence[Arguments]) -> list[Row]:
+        """Run a statement with each set of arguments in turn, in one round trip. Gives all the rows."""
 
     def signal(self, signal: Signal) -> None:
         """Tell every process, once this write is committed."""
 
 
+class Session(SharedSession, Protocol):
+    """A transaction that is held to one tenant, whatever its statements say."""
+
+    async def run(self, sql: str, *arguments: object) -> list[Row]: ...
+
+
 Job = Callable[[Session], Coroutine[Any, Any, T]]
 """It may await nothing but its session."""
+SharedJob = Callable[[SharedSession], Coroutine[Any, Any, T]]
 
 
 class Backend(Protocol):
     """A write returns after a synced commit. Every method raises Unavailable while the database is away."""
 
     on_signal: Callable[[Signal], None]
+    lanes: int
+    """How many shared writes can be under way at once."""
 
     async def open(self) -> None: ...
 
@@ -47,8 +55,7 @@ class Backend(Protocol):
 
     async def read(self, tenant: str, job: Job[T]) -> T: ...
 
-    async def write(self, tenant: str, job: Job[T]) -> T:
-        """For a rare job, or one that may raise."""
+    async def write(self, tenant: str, job: Job[T]) -> T: ...
 
-    async def write_shared(self, device: DeviceRef, job: Job[T]) -> T:
-        """Share a commit with all that wait. The job locks this device's row first, and no other device's."""
+    async def write_shared(self, lane: int, job: SharedJob[T]) -> T:
+        """The job begins once those before it in its lane have ended. It first locks its devices, by rising id."""

@@ -53,17 +53,15 @@ class StoredHooks:
                 device.id,
             )
             rows = [(hook.token_hash, hook.group, hook.id, hook.locked_check) for hook in hooks]
+            await db.run_each("DELETE FROM hooks WHERE token_hash = $1", ended)
             await db.run_each(
-                ("DELETE FROM hooks WHERE token_hash = $1", ended),
-                (
-                    "UPDATE hooks SET hook_group = $2, id = $3, locked_check = $4 WHERE token_hash = $1",
-                    [row for row in rows if row[0] in known],
-                ),
-                (
-                    "INSERT INTO hooks (token_hash, hook_group, id, locked_check, tenant_id, device_id)"
-                    " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
-                    [(*row, device.tenant, device.id) for row in rows if row[0] not in known],
-                ),
+                "UPDATE hooks SET hook_group = $2, id = $3, locked_check = $4 WHERE token_hash = $1",
+                [row for row in rows if row[0] in known],
+            )
+            await db.run_each(
+                "INSERT INTO hooks (token_hash, hook_group, id, locked_check, tenant_id, device_id)"
+                " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+                [(*row, device.tenant, device.id) for row in rows if row[0] not in known],
             )
             db.signal(Signal(device.id, settings_changed=True))
             held = await _groups_by_token(db, device)
@@ -78,7 +76,7 @@ class StoredHooks:
             await lock_device(db, device)
             sql = "SELECT locked_check, token_hash FROM hooks WHERE device_id = $1 AND locked_check IS NOT NULL"
             rows = [(relocked(locked, token), token) for locked, token in await db.run(sql, device.id)]
-            await db.run_each(("UPDATE hooks SET locked_check = $1 WHERE token_hash = $2", rows))
+            await db.run_each("UPDATE hooks SET locked_check = $1 WHERE token_hash = $2", rows)
             db.signal(Signal(device.id, settings_changed=True))
 
         await self._backend.write(device.tenant, relock)

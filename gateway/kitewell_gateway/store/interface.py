@@ -25,6 +25,9 @@ class TenantLimits(Struct, frozen=True):
     max_hooks: int | None = None
 
 
+_NO_OWN_LIMITS = TenantLimits()
+
+
 class Limits(Struct, frozen=True):
     rate: int = 60
     """Requests a minute for each hook, and the largest burst."""
@@ -39,6 +42,8 @@ class Limits(Struct, frozen=True):
     """Bodies that a process holds in memory. One tenant may have a quarter."""
 
     def of_tenant(self, own: TenantLimits) -> "Limits":
+        if own == _NO_OWN_LIMITS:
+            return self
         return replace(self, **{name: value for name, value in asdict(own).items() if value is not None})
 
 
@@ -82,7 +87,7 @@ class Verdict(Enum):
     FULL = "full"
 
 
-class Signal(Struct, frozen=True):
+class Signal(Struct, frozen=True, array_like=True):
     """A commit, here or in another process, that concerns a device."""
 
     device_id: int | None

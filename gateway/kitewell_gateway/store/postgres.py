@@ -2,16 +2,16 @@
 
 import asyncio
 import logging
-import re
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import cache
-from typing import Any
 
-from kitewell_gateway.store.backend import Change, Job, Row, T
-from kitewell_gateway.store.interface import MISSED, DeviceRef, Signal, StoreError
+import msgspec
+
+from kitewell_gateway.store.backend import Arguments, Job, Row, SharedJob, T
+from kitewell_gateway.store.interface import MISSED, Signal, StoreError
 from kitewell_gateway.store.postgres_connections import FAILURES, Connection, Connections, unavailable
 from kitewell_shared.backoff import backoff
 
@@ -19,67 +19,55 @@ log = logging.getLogger(__name__)
 
 LANES, READS, LOOK_UPS, RARE = 3, 3, 2, 2
 """Connections for each kind of work, so that a flood of one kind leaves the others theirs."""
-JOBS_IN_A_COMMIT = 200
 HEARTBEAT_SECONDS = 5
 CHANNEL = "kitewell"
-_SET_TENANT = "SELECT set_config('kitewell.tenant', $1, true)"
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
-_Waiting = tuple[DeviceRef, Job[Any], asyncio.Future[Any]]
+
+def _set_tenant(tenant: str) -> str:
+    """The name is in hex, so that it needs no quoting."""
+    return f"SELECT set_config('kitewell.tenant', convert_from(decode('{tenant.encode().hex()}', 'hex'), 'UTF8'), true)"
 
 
 @cache
-def _as_one(*statements: tuple[str, int]) -> str:
-    """One statement that does the work of several, each given with its number of arguments."""
-    parts: list[str] = []
-    before = 0
-    for sql, arguments in statements:
-        pieces = re.split(r"(?<=\$)(\d+)", sql)
-        pieces[1::2] = [str(int(number) + before) for number in pieces[1::2]]
-        parts.append(f"change{len(parts)} AS ({''.join(pieces)})")
-        before += arguments
-    return f"WITH {', '.join(parts)} SELECT"
+def _under_own_tenant(sql: str) -> str:
+    """The statement, made to set the tenant to its first argument before it touches a row.
+
+    The condition names no column, so it is tested once, before anything is read from the statement.
+    """
+    if not sql.lstrip().startswith("SELECT") and " RETURNING " not in sql:
+        sql += " RETURNING 1"
+    set_tenant = "SELECT set_config('kitewell.tenant', $1, true)"
+    return f"WITH statement AS MATERIALIZED ({sql}) SELECT * FROM statement WHERE ({set_tenant}) IS NOT NULL"
 
 
 class _Session:
-    """One transaction."""
-
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, *, shared: bool) -> None:
         self._connection = connection
-        self._tenant: str | None = None
+        self._shared = shared
         self.signals: set[Signal] = set()
-
-    async def enter(self, tenant: str) -> None:
-        if self._tenant is None:
-            # Sent as text, with the name in hex, so that beginning and setting the tenant are one round trip.
-            name = f"convert_from(decode('{tenant.encode().hex()}', 'hex'), 'UTF8')"
-            await self._connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SET_TENANT.replace('$1', name)}")
-        elif tenant != self._tenant:
-            await self._connection.execute(_SET_TENANT, tenant)
-        self._tenant = tenant
 
     async def run(self, sql: str, *arguments: object) -> list[Row]:
         return await self._connection.fetch(sql, *arguments)
 
-    async def run_each(self, *changes: Change) -> None:
-        if once := [(sql, rows[0]) for sql, rows in changes if len(rows) == 1]:
-            sql = _as_one(*((sql, len(row)) for sql, row in once))
-            await self._connection.execute(sql, *(value for _, row in once for value in row))
-        for sql, rows in changes:
-            if len(rows) > 1:
-                await self._connection.executemany(sql, rows)
+    async def run_each(self, sql: str, each: Sequence[Arguments]) -> list[Row]:
+        if not each:
+            return []
+        return await self._connection.fetchmany(_under_own_tenant(sql) if self._shared else sql, each)
 
     def signal(self, signal: Signal) -> None:
         self.signals.add(signal)
 
 
 class Postgres:
+    lanes = LANES
+
     def __init__(self, url: str) -> None:
         self._connections = Connections(url, LANES + READS + LOOK_UPS + RARE)
         self._reads, self._look_ups, self._rare = map(asyncio.Semaphore, (READS, LOOK_UPS, RARE))
         # However many reads one tenant has waiting, another's is never far from the front.
         self._reads_of: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(READS))
-        self._lanes: list[list[_Waiting]] = [[] for _ in range(LANES)]
-        self._committing: dict[int, asyncio.Task[None]] = {}
+        self._lanes = [asyncio.Semaphore(1) for _ in range(LANES)]
         self._origin = secrets.token_hex(8)
         self.on_signal: Callable[[Signal], None] = lambda _: None
 
@@ -87,7 +75,8 @@ class Postgres:
         await self._connections.open()
 
     async def close(self) -> None:
-        await asyncio.gather(*self._committing.values())
+        for lane in self._lanes:  # a shared write that has begun ends by itself
+            await lane.acquire()
         self._connections.close()
 
     async def tenant_of(self, credential: bytes) -> str | None:
@@ -103,51 +92,30 @@ class Postgres:
             return rows
 
     async def read(self, tenant: str, job: Job[T]) -> T:
-        return (await self._transact([(tenant, job)], self._reads_of[tenant], self._reads))[0]
+        async with self._transaction(tenant, self._reads_of[tenant], self._reads) as session:
+            return await job(session)
 
     async def write(self, tenant: str, job: Job[T]) -> T:
-        return (await self._transact([(tenant, job)], self._rare))[0]
+        async with self._transaction(tenant, self._rare) as session:
+            return await job(session)
 
-    async def write_shared(self, device: DeviceRef, job: Job[T]) -> T:
-        loop, lane = asyncio.get_running_loop(), device.id % LANES
-        result: asyncio.Future[T] = loop.create_future()
-        self._lanes[lane].append((device, job, result))
-        if lane not in self._committing:
-            self._committing[lane] = loop.create_task(self._commit_lane(lane))
-        return await result
+    async def write_shared(self, lane: int, job: SharedJob[T]) -> T:
+        async with self._transaction(None, self._lanes[lane]) as session:
+            return await job(session)
 
-    async def _commit_lane(self, lane: int) -> None:
-        waiting = self._lanes[lane]
-        try:
-            while waiting:
-                # Every node locks devices in the same order, so no two commits can wait for each other.
-                batch = sorted(waiting[:JOBS_IN_A_COMMIT], key=lambda entry: entry[0].id)
-                del waiting[:JOBS_IN_A_COMMIT]
-                try:
-                    results = await self._transact([(device.tenant, job) for device, job, _ in batch])
-                except Exception as error:
-                    for *_, future in batch:
-                        if not future.done():
-                            future.set_exception(error)
-                    continue
-                for (*_, future), result in zip(batch, results, strict=True):
-                    if not future.done():
-                        future.set_result(result)
-        finally:
-            del self._committing[lane]
-
-    async def _transact(self, jobs: Sequence[tuple[str, Job[T]]], *turns: asyncio.Semaphore) -> list[T]:
-        results = []
+    @asynccontextmanager
+    async def _transaction(self, tenant: str | None, *turns: asyncio.Semaphore) -> AsyncIterator[_Session]:
+        """With no tenant it is shared. Its first and its last step go as text, each in one round trip."""
+        begin = _BEGIN if tenant is None else f"{_BEGIN}; {_set_tenant(tenant)}"
         async with self._connections.borrow(*turns) as connection:
-            session = _Session(connection)
-            for tenant, job in jobs:
-                await session.enter(tenant)
-                results.append(await job(session))
-            payloads = (f"{self._origin} {s.device_id:d} {s.settings_changed:d}" for s in session.signals)
-            await connection.execute("".join(f"NOTIFY {CHANNEL}, '{payload}';" for payload in payloads) + "COMMIT")
+            await connection.execute(begin)
+            yield (session := _Session(connection, shared=tenant is None))
+            await connection.execute(f"{self._notify(session.signals)}; COMMIT" if session.signals else "COMMIT")
         for signal in session.signals:
             self.on_signal(signal)
-        return results
+
+    def _notify(self, signals: set[Signal]) -> str:
+        return f"NOTIFY {CHANNEL}, '{self._origin} {msgspec.json.encode(signals).decode()}'"
 
     async def watch(self) -> None:
         failures = 0
@@ -173,9 +141,10 @@ class Postgres:
                 await asyncio.sleep(backoff(failures, 0.05, 0.5))
 
     def _notified(self, connection: object, pid: int, channel: str, payload: object) -> None:
-        origin, device_id, settings_changed = str(payload).split()
+        origin, signals = str(payload).split()
         if origin != self._origin:
-            self.on_signal(Signal(int(device_id), settings_changed == "1"))
+            for signal in msgspec.json.decode(signals, type=list[Signal]):
+                self.on_signal(signal)
 
 
 async def _while_alive(connection: Connection, lost: asyncio.Event) -> None:

@@ -35,17 +35,15 @@ CREATE INDEX hooks_by_device ON hooks (device_id);
 CREATE TABLE messages (
     tenant_id text COLLATE "C" NOT NULL,
     device_id bigint NOT NULL,
-    id text COLLATE "C" NOT NULL,
+    id text COLLATE "C" PRIMARY KEY,
     hook_group text COLLATE "C" NOT NULL,
     hook_id text COLLATE "C" NOT NULL,
     received_at float8 NOT NULL,
     wrapped_key bytea NOT NULL,
-    sealed bytea NOT NULL,
-    PRIMARY KEY (device_id, id)
+    sealed bytea NOT NULL
 ) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
 ALTER TABLE messages ALTER sealed SET STORAGE EXTERNAL;  -- ciphertext does not compress
--- The condition is always true. It keeps the planner from using this index for a statement that names no group.
-CREATE INDEX messages_by_group ON messages (device_id, hook_group, id) WHERE hook_group IS NOT NULL;
+CREATE INDEX messages_by_group ON messages (device_id, hook_group, id);
 
 CREATE TABLE notices (
     tenant_id text COLLATE "C" NOT NULL,
@@ -60,6 +58,7 @@ CREATE TABLE notices (
     count bigint NOT NULL,
     PRIMARY KEY (device_id, id)
 );
+-- The condition is always true. It keeps the planner from using this index for a statement that names no hook.
 CREATE INDEX notices_by_hook ON notices (device_id, hook_id, id) WHERE hook_id IS NOT NULL;
 
 DO $$

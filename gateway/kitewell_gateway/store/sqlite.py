@@ -6,14 +6,14 @@ import re
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from kitewell_gateway.store.backend import Change, Job, Row, T
-from kitewell_gateway.store.interface import MISSED, DeviceRef, Signal, StoreError, Unavailable
+from kitewell_gateway.store.backend import Arguments, Job, Row, SharedJob, T
+from kitewell_gateway.store.interface import MISSED, Signal, StoreError, Unavailable
 from kitewell_shared.sqlite import Database, Reader, Transaction
 
 log = logging.getLogger(__name__)
@@ -21,15 +21,19 @@ log = logging.getLogger(__name__)
 ALONE_SECONDS = 0.25
 IN_COMPANY_SECONDS = 0.005
 """How often signals are looked for: seldom, unless another process has sent one within the last minute."""
-KEPT_SIGNALS = 10_000
+KEPT_SIGNALS, PRUNE_EVERY = 5000, 100
 _TENANT_OF = "SELECT tenant_id FROM devices WHERE key_hash = ?1 UNION SELECT tenant_id FROM hooks WHERE token_hash = ?1"
 
 
 @cache
 def _translated(sql: str) -> str:
     """A write has the whole file to itself, so it needs no row locks. Lists travel as JSON."""
-    sql = re.sub(r"= ANY\((\$\d+)\)", r"IN (SELECT value FROM json_each(\1))", sql.removesuffix(" FOR UPDATE"))
+    sql = re.sub(r"= ANY\((\$\d+)\)", r"IN (SELECT value FROM json_each(\1))", sql.partition(" FOR UPDATE")[0])
     return sql.replace("$", "?")
+
+
+def _lists_as_json(arguments: Arguments) -> Arguments:
+    return [msgspec.json.encode(value).decode() if type(value) is list else value for value in arguments]
 
 
 class _Session:
@@ -38,12 +42,13 @@ class _Session:
         self.signals: list[Signal] = []
 
     async def run(self, sql: str, *arguments: object) -> list[Row]:
-        values = [msgspec.json.encode(value).decode() if type(value) is list else value for value in arguments]
-        return self._connection.execute(_translated(sql), values).fetchall()
+        return await self.run_each(sql, [arguments])
 
-    async def run_each(self, *changes: Change) -> None:
-        for sql, rows in changes:
-            self._connection.executemany(_translated(sql), rows)
+    async def run_each(self, sql: str, each: Sequence[Arguments]) -> list[Row]:
+        statement, execute, rows = _translated(sql), self._connection.execute, []
+        for arguments in map(_lists_as_json, each) if "json_each" in statement else each:
+            rows += execute(statement, arguments).fetchall()
+        return rows
 
     def signal(self, signal: Signal) -> None:
         self.signals.append(signal)
@@ -59,6 +64,8 @@ class _Session:
 
 
 class Sqlite:
+    lanes = 1
+
     def __init__(self, path: Path) -> None:
         self._db = Database(path, [Path(__file__).with_name("sqlite.sql").read_text])
         self._origin = secrets.randbits(62)
@@ -88,12 +95,15 @@ class Sqlite:
             await asyncio.sleep(IN_COMPANY_SECONDS if time.monotonic() < in_company_until else ALONE_SECONDS)
 
     def _others_signals(self) -> set[Signal]:
-        sql = "SELECT number, origin, device_id, settings_changed FROM signals WHERE number > ? ORDER BY number"
+        sql = "SELECT number, origin, signals FROM signals WHERE number > ? ORDER BY number"
         rows = self._db.quick.execute(sql, (self._seen,)).fetchall()
         if not rows:
             return set()
         pruned_unseen, self._seen = rows[0][0] > self._seen + 1, rows[-1][0]
-        return {MISSED} if pruned_unseen else {Signal(row[2], bool(row[3])) for row in rows if row[1] != self._origin}
+        if pruned_unseen:
+            return {MISSED}
+        others = [signals for _, origin, signals in rows if origin != self._origin]
+        return {signal for signals in others for signal in msgspec.json.decode(signals, type=list[Signal])}
 
     async def tenant_of(self, credential: bytes) -> str | None:
         rows = await self.read("", lambda db: db.run(_TENANT_OF, credential))
@@ -115,8 +125,8 @@ class Sqlite:
         def write(tx: Transaction) -> T:
             session = _Session(tx)
             result = session.complete(job)
-            for signal in session.signals:
-                self._send(tx, signal)
+            if session.signals:
+                self._send(tx, session.signals)
             return result
 
         try:
@@ -124,12 +134,16 @@ class Sqlite:
         except sqlite3.DatabaseError as error:
             raise Unavailable(str(error)) from error
 
-    async def write_shared(self, device: DeviceRef, job: Job[T]) -> T:
-        return await self.write(device.tenant, job)
+    async def write_shared(self, lane: int, job: SharedJob[T]) -> T:
+        return await self.write("", job)
 
-    def _send(self, tx: Transaction, signal: Signal) -> None:
-        sql = "INSERT INTO signals VALUES (NULL, ?, ?, ?)"
-        number = tx.execute(sql, (self._origin, signal.device_id, signal.settings_changed)).lastrowid or 0
-        if number % 1000 == 0:
+    def _send(self, tx: Transaction, signals: list[Signal]) -> None:
+        def tell_this_process() -> None:
+            for signal in signals:
+                self.on_signal(signal)
+
+        sql = "INSERT INTO signals VALUES (NULL, ?, ?)"
+        number = tx.execute(sql, (self._origin, msgspec.json.encode(signals))).lastrowid or 0
+        if number % PRUNE_EVERY == 0:
             tx.execute("DELETE FROM signals WHERE number <= ?", (number - KEPT_SIGNALS,))
-        tx.after_commit(lambda: self.on_signal(signal))
+        tx.after_commit(tell_this_process)

@@ -31,7 +31,7 @@ CREATE TABLE hooks (
 ) WITHOUT ROWID;
 CREATE INDEX hooks_by_device ON hooks (device_id);
 
--- Ids sort by time, so one index serves fetching, acknowledging and expiry. The other steps over deferred groups.
+-- Ids sort by time, so their index grows at its end however many devices there are. The other holds each group's line.
 CREATE TABLE messages (
     tenant_id TEXT NOT NULL,
     device_id INTEGER NOT NULL,
@@ -42,7 +42,7 @@ CREATE TABLE messages (
     wrapped_key BLOB NOT NULL,
     sealed BLOB NOT NULL
 );
-CREATE UNIQUE INDEX messages_in_order ON messages (device_id, id);
+CREATE UNIQUE INDEX messages_by_id ON messages (id);
 CREATE INDEX messages_by_group ON messages (device_id, hook_group, id);
 
 CREATE TABLE notices (
@@ -64,6 +64,5 @@ CREATE INDEX notices_by_hook ON notices (device_id, hook_id, id);
 CREATE TABLE signals (
     number INTEGER PRIMARY KEY,
     origin INTEGER NOT NULL,
-    device_id INTEGER NOT NULL,
-    settings_changed INTEGER NOT NULL
+    signals BLOB NOT NULL  -- those of one write, as JSON
 );

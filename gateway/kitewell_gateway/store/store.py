@@ -79,7 +79,7 @@ class Store:
 
         device, newest = await self.backend.write(tenant, unpin)
         reason = "They were sealed to a key that the operator reset"
-        return await self.backlogs.give_up(device, lambda id, _: id <= newest, reason)
+        return await self.backlogs.give_up(device, lambda message: message.id <= newest, reason)
 
     async def remove_device(self, tenant: str, name: str) -> int:
         """Delete a device with all that it has. Gives the number of requests dropped."""
