@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -132,7 +133,7 @@ def _gathered(attempt: Attempt, files: list[Path]) -> Path:
     folder.mkdir()
     folder.chmod(0o755)
     for file in files:
-        file.rename(folder / file.name).chmod(0o644)
+        Path(shutil.move(file, folder)).chmod(0o644)
     return folder
 
 
