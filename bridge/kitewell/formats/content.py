@@ -11,7 +11,7 @@ from kitewell.formats.invoice.einvoice import looks_like_einvoice, read_einvoice
 from kitewell.formats.invoice.titles import heading
 from kitewell.formats.invoice.values import InvoiceValues, Source
 from kitewell.formats.pages import reading
-from kitewell.formats.pages.layout import Row, Sheet, rows_of, text_of, typed_sheet
+from kitewell.formats.pages.layout import Row, Sheet, fold, rows_of, text_of, typed_sheet
 from kitewell.formats.text import decoded
 from kitewell.model import Invalid
 
@@ -62,6 +62,10 @@ class Content:
         return text_of(self.rows)
 
     @cached_property
+    def folded(self) -> str:
+        return fold(self.printed)
+
+    @cached_property
     def heading(self) -> str | None:
         return heading(self.rows)
 
@@ -85,7 +89,7 @@ class Content:
         if sheets is self.sheets:
             return
         self.sheets = sheets
-        for derived in ("rows", "printed", "heading"):
+        for derived in ("rows", "printed", "folded", "heading"):
             self.__dict__.pop(derived, None)
 
     def _read_pdf(self, path: Path) -> None:

@@ -45,7 +45,7 @@ class FoundDate(NamedTuple):
 
 def find_dates(text: str) -> Iterator[FoundDate]:
     for match in _DATE.finditer(text):
-        form = next(n for n in "1234" if match[f"d{n}"])
+        form = "1" if match["d1"] else "2" if match["d2"] else "3" if match["d3"] else "4"
         day, month = int(match[f"d{form}"]), match[f"m{form}"]
         year = int((match[f"y{form}"] or match["z4"]).lstrip("'"))
         year += 0 if year > 99 else 2000 if year < 70 else 1900

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from kitewell.formats.dates import FoundDate, find_dates
-from kitewell.formats.invoice import terms
 from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, values_of
 from kitewell.formats.invoice.titles import ITEMS, OTHER_PAPER
 from kitewell.formats.invoice.values import Doubt
@@ -47,6 +46,8 @@ _TIME = re.compile(r",? (?:um )?\d\d?:\d\d")
 _MONTH_FIRST_WITH_DOTS = re.compile(r"(?<![\d.])(?:0?[1-9]|1[0-2])\.(?:1[3-9]|2\d|3[01])\.20\d\d\b|[Ss]ales [Tt]ax")
 _OF_AN_INVOICE = re.compile(r"rechnung|invoice|factu", re.IGNORECASE)
 _UNTIL = re.compile(r" ?(?:-|bis(?: zum)?|to|through|au|t/m|tot) ?(?:\d\d?[./ -]|[a-z]+ \d\d?,)")
+_IN_DIGITS = re.compile(r"[-/] ?\d\d? ?[-/]")
+_WEEKDAY = re.compile(r"(?:[a-z]+(?:tag|woch|day|di|dag|che)|[a-z]{2,3}\.?),? (?=\d|[a-z]+ \d)")
 _LONGEST_TERM = 130
 _NOT_ENGLISH = re.compile(r"rechnung|gutschrift|factur|factuur|avoir|creditnota")
 _AMERICAN = re.compile(
@@ -60,8 +61,13 @@ class Days(NamedTuple):
     doubts: list[Doubt]
 
 
-def read_days(rows: Sequence[Row], text: str, number: Found[str] | None, by_ocr: bool, refers_back: bool) -> Days:
-    """A credit note or a correction `refers_back`: an invoice date on it may be that of the first invoice."""
+def read_days(
+    rows: Sequence[Row], text: str, allowed: int | None, number: Found[str] | None, by_ocr: bool, refers_back: bool
+) -> Days:
+    """`allowed` is the days to pay it in, by its terms.
+
+    A credit note or a correction `refers_back`: an invoice date on it may be that of the first invoice.
+    """
     due = sorted(_due_dates(rows), key=lambda found: found.rank)
     found = list(_issue_dates(rows, number))
     if refers_back:
@@ -69,7 +75,6 @@ def read_days(rows: Sequence[Row], text: str, number: Found[str] | None, by_ocr:
     if by_ocr or all(candidate.rank for candidate in found):
         found += _unlabelled_dates(rows, {(id(d.place.row), d.place.start) for d in due})
     found.sort(key=lambda candidate: candidate.rank)
-    allowed = terms.days_allowed(text)
     day_first, proven = _order(text, [candidate.value for candidate in (*found[:1], *due[:1])], allowed)
 
     def settled(candidate: Found[FoundDate]) -> Found[date]:
@@ -170,9 +175,7 @@ def _due_dates(rows: Sequence[Row]) -> Iterator[Found[FoundDate]]:
 
 
 def _date(row: Row, start: int) -> tuple[FoundDate, Place] | None:
-    weekday = re.compile(r"(?:[a-z]+(?:tag|woch|day|di|dag|che)|[a-z]{2,3}\.?),? (?=\d|[a-z]+ \d)").match(
-        row.folded, start
-    )
+    weekday = _WEEKDAY.match(row.folded, start)
     for begin in (start, *([weekday.end()] if weekday else [])):
         day = next(find_dates(row.text[begin : begin + 40].replace("\t", " ")), None)
         if day and day.start == 0 and not _UNTIL.match(row.folded, begin + day.end):
@@ -184,8 +187,10 @@ def _order(text: str, dates: list[FoundDate], allowed: int | None) -> tuple[bool
     """Whether `03/04/2026` has the day first here, and whether the page proves that."""
     if all(day.day_first == day.month_first for day in dates):
         return True, True
-    telling = {bool(day.day_first) for day in find_dates(text) if not (day.day_first and day.month_first)}
-    lower, american = text.lower(), bool(_AMERICAN.search(text))
+    lines = (line for line in text.splitlines() if _IN_DIGITS.search(line))
+    spelled = (day for line in lines for day in find_dates(line))
+    telling = {bool(day.day_first) for day in spelled if not (day.day_first and day.month_first)}
+    lower = text.lower()
     if _NOT_ENGLISH.search(lower) and not re.search("invoice|credit note", lower):
         return True, False not in telling
     if len(telling) == 1:
@@ -197,4 +202,5 @@ def _order(text: str, dates: list[FoundDate], allowed: int | None) -> tuple[bool
         agreed = [order for order, span in spans.items() if span == allowed]
         if len(fitting := agreed or [order for order, span in spans.items() if 0 <= span <= _LONGEST_TERM]) == 1:
             return fitting[0], True
+    american = bool(_AMERICAN.search(text))
     return not american, not american and not telling and bool(re.search(r"£|\bgbp\b|rechnung|factu", lower))

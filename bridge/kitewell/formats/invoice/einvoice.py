@@ -20,6 +20,7 @@ from kitewell.formats.invoice.values import (
     VatShare,
     letters_and_digits,
 )
+from kitewell.formats.pages.layout import fold
 from kitewell.formats.xml import Element
 
 _ROOT = re.compile(rf"<(?:[\w.-]+:)?(?:{'|'.join(SYNTAXES)})\s[^>]*xmlns".encode())
@@ -122,7 +123,7 @@ class _Reader:
                 within = int(days) if days is not None and 0 <= days < 1000 else None
                 discount = CashDiscount(percent, within, base=self._amount("discountBase", entry))
                 stated.append(terms.dated(discount, self._date("discountFrom", entry) or issued))
-        return stated or terms.cash_discounts("\n".join(note.text or "" for note in self._all("terms")), issued)
+        return stated or terms.cash_discounts(fold("\n".join(note.text or "" for note in self._all("terms"))), issued)
 
     def _iban(self) -> str | None:
         """UBL has one element for an IBAN and for any other account number."""

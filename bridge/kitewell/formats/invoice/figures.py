@@ -4,7 +4,11 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from kitewell.formats.amounts import CURRENCIES, CURRENCY
 from kitewell.formats.invoice.labels import Place, neighbours
@@ -17,6 +21,8 @@ _Headers = dict[tuple[Row, int], str]
 
 USUAL_RATES = tuple(map(Decimal, ["19", "7", "20", "21", "10", "9", "5.5", "6", "5", "8.1", "16", "13", "2.1", "2.6"]))
 
+_SUMS = ("gross", "total")
+_UNGROUPED = str.maketrans("", "", ".,' ")
 _UNIT = CURRENCY.lower()
 _AMOUNT = re.compile(
     rf"(?<![\w/])(?=\S{{0,5}}\s?-? ?\d|- )(?<!\d[.,])(?P<open>\()?(?P<minus>- ?)?(?:(?P<lead>{_UNIT})\.?\s?"
@@ -73,7 +79,7 @@ _TRAILING = re.compile(rf" (?:netto|brutto|ht|ttc|(?:(?:in|ex)[ck]l?[a-z]*\.? )?
 _CONTAINED = re.compile(r"enthalt|davon|darin|\bdont\b|waarvan|of which|thereof|includes|included|inbegrepen|^in[ck]l")
 
 
-class Figure(NamedTuple):
+class Figure(Struct, frozen=True, gc=False):
     value: Decimal
     """Without its sign."""
     negative: bool
@@ -99,55 +105,69 @@ def figures_of(rows: Sequence[Row]) -> list[Figure]:
 def _in_row(rows: Sequence[Row], line: int, headers: _Headers) -> list[Figure]:
     row, end, found = rows[line], 0, list[Figure]()
     matches = [m for m in _AMOUNT.finditer(row.folded) if m["cents"] or m["dash"] or _is_round_sum(m)][:40]
-    percent = "%" in row.text
-    sums_up = bool(matches) and _role(_label(row.folded[: matches[0].start()])) in ("gross", "total")
     for match in matches:
         place, label = Place(row, *match.span()), _label(row.folded[end : match.start()])
-        role, in_column, end = _role(label), False, match.end()
-        if _DISCOUNTED.search(place.before) or _LABOUR.match(place.before + place.after):
-            role = "aside"
-        elif (role == "item" or label in ("zzgl", "plus")) and (trailing := _TRAILING.match(place.after)):
-            role = _role(trailing[0].strip())
-        rates = (_PERCENT.findall(row.folded, 0, match.start()) or _PERCENT.findall(row.folded)) if percent else []
+        before, end = place.before, place.end
+        role, in_column, header = _own_role(label, before, place.after), False, ""
         of_tax = found and found[0].role == "tax" and not found[0].in_column
-        if not place.before and not of_tax and (role == "item" or len(matches) > 1):
-            header = headers[row, place.start] = _header(rows, line, place, headers)
-            if (by_column := _role(_label(header))) != "item":
+        if not before and not of_tax and (role == "item" or len(matches) > 1):
+            headers[row, place.start] = above = _header(rows, line, place, headers)
+            if (by_column := _role(_label(above))) != "item":
                 alone = not label and len(matches) == 1 and _is_right_above(rows, line, place)
-                alone = alone or (by_column in ("gross", "total") and sums_up and match is matches[-1])
-                role, in_column, rates = by_column, not alone, _PERCENT.findall(header) or rates
-        value = Decimal(f"{re.sub(r'[^0-9]', '', match['whole'])}.{match['cents'] or '':0<2}")
-        if len(match["cents"] or "") > 2:  # a price for a unit, but for the sums of telephone bills
+                if by_column in _SUMS and match is matches[-1]:
+                    alone = alone or _role(_label(row.folded[: matches[0].start()])) in _SUMS
+                role, in_column, header = by_column, not alone, above
+        cents = match["cents"] or ""
+        value = Decimal(f"{match['whole'].translate(_UNGROUPED)}.{cents:0<2}")
+        if len(cents) > 2:  # a price for a unit, but for the sums of telephone bills
             if in_column or role not in ("net", "tax"):
                 continue
             value = value.quantize(Decimal("0.01"), "ROUND_HALF_UP")
-        rate = Decimal(rates[-1].replace(",", ".")) if rates else None
+        rate = _rate(place, header) if "%" in row.text or "%" in header else None
         currency = CURRENCIES.get((match["lead"] or match["trail"] or "").upper())
-        found.append(Figure(value, _is_negative(match, place), role, rate, currency, in_column, line, place))
+        found.append(Figure(value, _is_negative(match, before), role, rate, currency, in_column, line, place))
     return _with_one_tax(found)
 
 
-def _is_negative(match: re.Match[str], place: Place) -> bool:
+def _own_role(label: str, before: str, after: str) -> Role:
+    """By its label, and by the words `before` and `after` it in its cell."""
+    role = _role(label)
+    if (before or after) and (_DISCOUNTED.search(before) or _LABOUR.match(before + after)):
+        return "aside"
+    if after and (role == "item" or label in ("zzgl", "plus")) and (trailing := _TRAILING.match(after)):
+        return _role(trailing[0].strip())
+    return role
+
+
+def _rate(place: Place, header: str) -> Decimal | None:
+    row = place.row.folded
+    rates = _PERCENT.findall(header) or _PERCENT.findall(row, 0, place.start) or _PERCENT.findall(row)
+    return Decimal(rates[-1].replace(",", ".")) if rates else None
+
+
+def _is_negative(match: re.Match[str], before: str) -> bool:
     """A dash with a space on each side may only part a label from its amount."""
-    dashed = match["minus"] == "-" or (match["minus"] and place.before.rstrip()[-1:] in ("", ":"))
-    return bool(dashed or match["inner"] or match["after"] or "cr" in (match["close"] or "")) or (
-        bool(match["open"] and match["close"]) and not place.before
-    )
+    minus, inner, after, opens, closes = match.group("minus", "inner", "after", "open", "close")
+    if minus == "-" or inner or after or (minus and before.rstrip()[-1:] in ("", ":")):
+        return True
+    return bool(closes) and ("cr" in closes or (bool(opens) and not before))
 
 
 def _with_one_tax(row: list[Figure]) -> list[Figure]:
     """After one label of VAT or its base can stand its rate, its base, the VAT itself and their sum."""
-    if len(row) < 2 or any(f.in_column or f.role not in ("item", "net") for f in row[1:]):
+    if len(row) < 2 or row[0].role not in ("tax", "net"):
+        return row
+    if any(f.in_column or f.role not in ("item", "net") for f in row[1:]):
         return row
     base, rate = row[0], row[0].rate
     if len(row) == 2 and base.role == "tax" and len({base.currency, row[1].currency} - {None}) == 2:
-        return [base, row[1]._replace(role="tax")]  # the same VAT in two currencies
+        return [base, replace(row[1], role="tax")]  # the same VAT in two currencies
     if base.role != "tax" and not (base.role == "net" and rate and abs(base.value * rate - 100 * row[1].value) <= 1):
         return row
     if row[0].rate is None and row[0].value in USUAL_RATES and not row[0].currency:
-        row = [figure._replace(rate=row[0].value) for figure in row[1:]]
+        row = [replace(figure, rate=row[0].value) for figure in row[1:]]
     tax = min(row, key=lambda figure: figure.value)
-    return [figure._replace(role="tax" if figure is tax else "item") for figure in row]
+    return [replace(figure, role="tax" if figure is tax else "item") for figure in row]
 
 
 def _is_round_sum(match: re.Match[str]) -> bool:
@@ -173,7 +193,7 @@ def _role(label: str) -> Role:
         return "tax"
     if roles[0] == "prepaid" and "due" in roles:
         return "due"
-    if roles[0] in ("gross", "total") and _OF_A_PART.search(label):
+    if roles[0] in _SUMS and _OF_A_PART.search(label):
         return "item"
     if roles[0] == "due" and "tax" in roles and "gross" not in roles and re.match(rf"(?:total )?{_TAX}", label):
         return "tax"
@@ -181,13 +201,11 @@ def _role(label: str) -> Role:
 
 
 def _header(rows: Sequence[Row], line: int, place: Place, known: _Headers) -> str:
-    for count, above in enumerate(neighbours(rows, line, place, -1, 3)):
-        if (above.row, above.start) in known:
-            return known[above.row, above.start]
+    for above in islice(neighbours(rows, line, place, -1, 3), 6):
+        if (header := known.get((above.row, above.start))) is not None:
+            return header
         if _label(above.folded):
             return "" if _AMOUNT.search(_PERCENT.sub("", above.folded)) else above.folded
-        if count > 4:
-            break
     return ""
 
 

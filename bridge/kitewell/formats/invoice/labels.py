@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from kitewell.formats.pages.layout import Row
 
 T = TypeVar("T")
@@ -20,7 +22,7 @@ _EARLIER = re.compile(r"(?:vorausgegangene|vorherige|vorangegangene) rechnung|(?
 _IN_OTHER_WORDS = re.compile(r"\.? ?(?:\([^)\t]*\)|[/|] ?[a-z][a-z .'°-]+(?=[:\t]|$| \d))")
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """Part of a row's text."""
 
     row: Row
@@ -42,7 +44,7 @@ class Place(NamedTuple):
     @property
     def before(self) -> str:
         """What closely precedes it in its cell, folded."""
-        return self.row.folded[max(0, self.start - _NEAR) : self.start].rpartition("\t")[2]
+        return self.row.folded[: self.start][-_NEAR:].rpartition("\t")[2]
 
     @property
     def after(self) -> str:
@@ -84,7 +86,8 @@ def neighbours(rows: Sequence[Row], index: int, place: Place, step: int, lines: 
     last = place.row
     while 0 <= (index := index + step) < len(rows):
         row = rows[index]
-        if row.page != last.page or abs(row.middle - last.middle) > lines * max(last.height, row.height):
+        gap = abs(row.middle - last.middle) / lines
+        if row.page != last.page or (gap > last.height and gap > row.height):
             return
         if cell := row.cell_over(left, right):
             last = row

@@ -14,7 +14,6 @@ from kitewell.formats.invoice.parties import read_ibans, read_parties
 from kitewell.formats.invoice.titles import heading
 from kitewell.formats.invoice.totals import Totals, settle
 from kitewell.formats.invoice.values import Doubt, InvoiceValues, VatShare, letters_and_digits
-from kitewell.formats.pages.layout import fold
 
 _SELF_BILLED = re.compile(r"gutschrifts?verfahren|selbst ausgestellt|self.?bill|autofactur|uitgereikt door afnemer")
 _OWED_TO_US = re.compile(r"guthaben|erstattung|ihren gunsten|refund|your favou?r|rembours|votre faveur|tegoed")
@@ -24,11 +23,11 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
     rows, text = content.rows, content.printed
     if by_ocr:
         mend_labels(rows)
-    kind, folded = heading(rows) if by_ocr else content.heading, fold(text)  # OCR's labels are mended by now
+    kind, folded = heading(rows) if by_ocr else content.heading, content.folded  # OCR's labels are mended by now
     code = "389" if _SELF_BILLED.search(folded) else {"credit_note": "381", "correction": "384"}.get(kind or "", "380")
     refers_back = kind in ("credit_note", "correction")
     number, number_doubt = read_number(rows, refers_back, by_ocr)
-    days = read_days(rows, text, number, by_ocr, refers_back)
+    days = read_days(rows, text, terms.days_allowed(folded), number, by_ocr, refers_back)
     figures = figures_of(rows)
     totals = settle(figures, folded, by_ocr)
     parties = read_parties(rows, folded)
@@ -66,7 +65,7 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
         due=signed("due"),
         iban=next(iter(read_ibans(rows)), None),
         vat=[VatShare(s.rate, s.net and sign * s.net, sign * s.tax + 0) for s in (totals.vat if totals else ())],
-        cash_discounts=terms.cash_discounts(text, issued),
+        cash_discounts=terms.cash_discounts(folded, issued),
         source="ocr" if by_ocr else "text",
         doubts=[*(Doubt(field, reason) for field, reason in reasons.items() if reason), *days.doubts],
         evidence={name: " ".join(found.evidence.split()) for name, found in evidence.items() if found}

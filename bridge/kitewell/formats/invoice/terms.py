@@ -6,24 +6,25 @@ from decimal import Decimal
 
 from kitewell.formats.dates import find_dates
 from kitewell.formats.invoice.values import CashDiscount
-from kitewell.formats.pages.layout import fold
 
-_XRECHNUNG = re.compile(r"#SKONTO#TAGE=(\d{1,3})#PROZENT=(\d\d?(?:\.\d+)?)#(?:BASISBETRAG=(-?\d{1,15}(?:\.\d+)?)#)?")
+_XRECHNUNG = re.compile(r"#skonto#tage=(\d{1,3})#prozent=(\d\d?(?:\.\d+)?)#(?:basisbetrag=(-?\d{1,15}(?:\.\d+)?)#)?")
 _NAMED = re.compile(r"skonto|escompte|betalingskorting|kredietbeperking|(?:cash|payment|settlement) discount")
 _SHORT = re.compile(r"(?<![\d/])(\d(?:\.\d)?) ?%?[/ ](\d\d?),? n(?:et|/) ?(\d\d)\b")
 _CLAUSE = re.compile(r"[;\n]|(?<=\D\D)\. |, |\b(?:oder|or|ou|sonst|danach|otherwise|sinon)\b")
 _PERCENT = re.compile(r"(?<![\d.,])(\d\d?(?:[.,]\d\d?)?) ?%")
-_DAYS = re.compile(r"(?<![\d.,])(\d{1,3}) ?(?:kalender|calendar )?(?:tag|day|jour|dagen)|\bnet (\d\d?)\b(?![.,]\d)")
+_DAY = "tag|day|jour|dagen"
+_DAY_WORD = re.compile(rf"{_DAY}|net \d")
+_DAYS = re.compile(rf"(?<![\d.,])(\d{{1,3}}) ?(?:kalender|calendar )?(?:{_DAY})|\bnet (\d\d?)\b(?![.,]\d)")
 _PAYING = re.compile(r"zahl|netto|uberweis|fallig|pay|due|terms|\bnet\b|paiement|regle|echeance|beta[al]|voldo|binnen")
 _NOT_FROM_ISSUE = re.compile(r"fin de mois|end of|eom|monatsende|erhalt|receipt|reception|ontvangst|eingang")
 
 
-def cash_discounts(text: str, issued: date | None) -> list[CashDiscount]:
+def cash_discounts(folded_text: str, issued: date | None) -> list[CashDiscount]:
     found = [
         CashDiscount(Decimal(percent), int(days), base=Decimal(base) if base else None)
-        for days, percent, base in _XRECHNUNG.findall(text)
+        for days, percent, base in _XRECHNUNG.findall(folded_text)
     ]
-    for line in () if found else fold(text).splitlines():
+    for line in () if found else folded_text.splitlines():
         if "%" in line or "net" in line:
             found += [CashDiscount(Decimal(percent), int(days)) for percent, days, _ in _SHORT.findall(line)]
             found += _worded(line)
@@ -47,12 +48,12 @@ def _worded(line: str) -> list[CashDiscount]:
     return found
 
 
-def days_allowed(text: str) -> int | None:
+def days_allowed(folded_text: str) -> int | None:
     """The days from an invoice's date to pay it in full, where its terms name one such number."""
     days = {
         int(match[1] or match[2])
-        for line in fold(text).splitlines()
-        if _DAYS.search(line) and _PAYING.search(line) and not _NOT_FROM_ISSUE.search(line)
+        for line in folded_text.splitlines()
+        if _DAY_WORD.search(line) and _PAYING.search(line) and not _NOT_FROM_ISSUE.search(line)
         for clause in _CLAUSE.split(line)
         if "%" not in clause
         for match in _DAYS.finditer(clause)

@@ -15,7 +15,7 @@ _PLAIN = {code: unicodedata.normalize("NFD", chr(code).lower())[0] for code in r
 _PLAIN |= {ord(sign): plain for signs, plain in (("’‘`´", "'"), ("º˚", "°"), ("−–—‑", "-")) for sign in signs}
 _ACCENTED = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 _THOUSANDS = re.compile(r"\W*\d{1,3} \d{3}(?:[.,]\d\d\W*)?")
-_CELL = re.compile(r"[^\t]+")
+_LEFT = attrgetter("left")
 _MAX_WORDS = 100
 """A longer row is wrapped, so that the work on it stays in proportion."""
 _SPACE = 0.14
@@ -23,7 +23,7 @@ _CELL_GAP = 0.75
 """Both in heights of a line. Kerning stays below the first, and a typewriter font's space below the second."""
 
 
-class Word(Struct, array_like=True):
+class Word(Struct, array_like=True, gc=False):
     text: str
     left: float
     right: float
@@ -48,39 +48,45 @@ def fold(text: str) -> str:
 class Row:
     """One line across the page. In its text a tab parts cells, and a space words."""
 
-    __slots__ = ("_cells", "_openers", "_starts", "folded", "height", "middle", "page", "text", "words")
+    __slots__ = ("_cells", "_starts", "folded", "height", "middle", "page", "text", "words")
 
     def __init__(self, words: list[Word], page: int) -> None:
-        self.words = sorted(words, key=attrgetter("left"))
         self.page = page
         self.middle = words[len(words) // 2].middle
         self.height = words[len(words) // 2].height
-        self._starts, self._openers = [0], [0]  # where each word begins, and which words begin a cell
+        self.words = sorted(words, key=_LEFT)
+        before = self.words[0]
+        text, cell_start, cell_left = before.text, 0, before.left
+        self._starts = [0]
+        """Where each word begins in the text."""
         self._cells: list[tuple[float, float, tuple[int, int]]] = []
-        parts, length = [self.words[0].text], len(self.words[0].text)
-        for before, word in pairwise(self.words):
-            gap = (word.left - before.right) / min(word.height, before.height)
-            space = "\t" if gap > _CELL_GAP or gap < -1 else " " if abs(gap) > _SPACE else ""
-            if space == "\t" and 0 < gap < 1.3 and _THOUSANDS.fullmatch(f"{before.text} {word.text}"):
-                space = " "
-            elif space == "\t":
-                self._openers.append(len(self._starts))
-            self._starts.append(length + len(space))
-            parts += (space, word.text)
-            length += len(space) + len(word.text)
-        self.text = "".join(parts)
-        self.folded = fold(self.text)
+        """Each cell's left and right edge on the page, and its span in the text."""
+        for word in self.words[1:]:
+            gap = (word.left - before.right) / (word.height if word.height < before.height else before.height)
+            if gap < -1 or (gap > _CELL_GAP and not (gap < 1.3 and _THOUSANDS.fullmatch(f"{before.text} {word.text}"))):
+                self._cells.append((cell_left, before.right, (cell_start, len(text))))
+                text += "\t"
+                cell_start, cell_left = len(text), word.left
+            elif not -_SPACE <= gap <= _SPACE:
+                text += " "
+            self._starts.append(len(text))
+            text += word.text
+            before = word
+        self._cells.append((cell_left, before.right, (cell_start, len(text))))
+        self.text = text
+        self.folded = fold(text)
 
     def words_in(self, start: int, end: int) -> list[Word]:
-        return self.words[bisect_right(self._starts, start) - 1 : bisect_right(self._starts, max(start, end - 1))]
+        first = bisect_right(self._starts, start)
+        return self.words[first - 1 : bisect_right(self._starts, end - 1, first)]
 
     def reach(self, start: int, end: int) -> tuple[float, float]:
         """Where this part of the text begins and ends on the page."""
         words = self.words_in(start, end)
         return words[0].left, words[-1].right
 
-    def cells(self) -> Iterator[tuple[int, int]]:
-        return (match.span() for match in _CELL.finditer(self.text))
+    def cells(self) -> list[tuple[int, int]]:
+        return [span for _, _, span in self._cells]
 
     def cell_at(self, index: int) -> tuple[int, int]:
         end = self.text.find("\t", index)
@@ -88,14 +94,12 @@ class Row:
 
     def cell_over(self, left: float, right: float) -> tuple[int, int] | None:
         """The cell that shares the most of this stretch of the page's width."""
-        if not self._cells:
-            words, starts = self.words, [*self._starts, len(self.text) + 1]
-            bounds = pairwise([*self._openers, len(words)])
-            self._cells = [(words[a].left, words[b - 1].right, (starts[a], starts[b] - 1)) for a, b in bounds]
         best, most = None, 0.0
         for begins, ends, cell in self._cells:
-            if begins < right and left < ends and (shared := min(right, ends) - max(left, begins)) >= most:
-                best, most = cell, shared
+            if begins < right and left < ends:
+                shared = (right if right < ends else ends) - (left if left > begins else begins)
+                if shared >= most:
+                    best, most = cell, shared
         return best
 
 
@@ -111,11 +115,13 @@ def rows_of(sheets: Iterable[Sheet]) -> list[Row]:
 def _lines(words: list[Word]) -> Iterator[list[Word]]:
     """Cut at each clear step down, then at the widest steps, since two columns can lie half a line apart."""
     runs: list[list[Word]] = []
+    last = None
     for word in sorted(words, key=attrgetter("middle")):
-        if runs and word.middle - runs[-1][-1].middle < 0.4 * min(word.height, runs[-1][-1].height):
+        if last and (step := (word.middle - last.middle) / 0.4) < word.height and step < last.height:
             runs[-1].append(word)
         else:
             runs.append([word])
+        last = word
     runs.reverse()
     while runs:
         run = runs.pop()
@@ -138,8 +144,8 @@ def text_of(rows: Iterable[Row]) -> str:
 
 def _in_reading_order(rows: list[Row]) -> list[str]:
     """Row by row, unless the page is prose in columns."""
-    spaces = [cell.count(" ") for row in rows for cell in row.text.split("\t") if len(cell) > 3]
-    if sum(count > 2 for count in spaces) > max(30, 0.6 * len(spaces)):
+    texts = [cell for row in rows for cell in row.text.split("\t") if len(cell) > 3]
+    if len([text for text in texts if text.count(" ") > 2]) > max(30, 0.6 * len(texts)):
         cells = [(row, start, end) for row in rows for start, end in row.cells()]
         prose = [row.reach(start, end) for row, start, end in cells if row.text.count(" ", start, end) > 2]
         height = median(row.height for row in rows)

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+import struct
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +19,9 @@ from kitewell.model import Invalid, TooLarge
 MAX_PAGES = 2000
 _WORD = re.compile(r"[^\s\x00-\x1f\ufffe\uffff]+")
 _UNMAPPED = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
+_BOX = struct.Struct("4f")
+_char_box = ctypes.PYFUNCTYPE(ctypes.c_int)(ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.c_void_p).value or 0)
+"""It is called twice a word, so without the checks of its arguments and the release of the GIL, its main costs."""
 
 
 @contextmanager
@@ -66,7 +70,7 @@ def _sheet(page: pdfium.PdfPage, layer: pdfium.PdfTextPage) -> Sheet:
     words = _words(layer, text, spans, samples)
     if len(_UNMAPPED.findall(text)) > count / 5 or (len(words) < 40 and _is_picture(page, len(words))):
         return Sheet(words, "unread")
-    modes = [raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(layer, index)) for index in samples]
+    modes = [raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(layer.raw, index)) for index in samples]
     if modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) <= len(modes) / 2:
         return Sheet(words, "text")
     for word in words:
@@ -76,26 +80,33 @@ def _sheet(page: pdfium.PdfPage, layer: pdfium.PdfTextPage) -> Sheet:
 
 def _words(layer: pdfium.PdfTextPage, text: str, spans: list[tuple[int, int]], samples: list[int]) -> list[Word]:
     """Turned so that most of the text runs from left to right."""
-    turns = [round(raw.FPDFText_GetCharAngle(layer, index) / (math.pi / 2)) % 4 for index in samples]
+    turns = [round(raw.FPDFText_GetCharAngle(layer.raw, index) / (math.pi / 2)) % 4 for index in samples]
     turn = max(turns, key=turns.count, default=0)
-    first, last, box_of, handle = raw.FS_RECTF(), raw.FS_RECTF(), raw.FPDFText_GetLooseCharBox, layer.raw
-    words, to_first, to_last = [], ctypes.byref(first), ctypes.byref(last)
+    words, handle, box = [], layer.raw, ctypes.create_string_buffer(_BOX.size)
     for start, end in spans:
-        box_of(handle, start, to_first)
-        box_of(handle, end - 1, to_last)
-        if turn == 0:
-            left, right, top, bottom = first.left, last.right, -first.top, -first.bottom
-        elif turn == 1:
-            left, right, top, bottom = -first.top, -last.bottom, -first.right, -first.left
-        elif turn == 2:
-            left, right, top, bottom = -first.right, -last.left, first.bottom, first.top
-        else:
-            left, right, top, bottom = first.bottom, last.top, first.left, first.right
-        word = text[start:end]
+        _char_box(handle, start, box)
+        first = last = _BOX.unpack(box)
+        if end - start > 1:
+            _char_box(handle, end - 1, box)
+            last = _BOX.unpack(box)
+        if turn:
+            first, last = _turned(first, turn), _turned(last, turn)
+        left, top, _, bottom = first
+        word, right, height = text[start:end], last[2], top - bottom
         if not word.isascii():
             word = unicodedata.normalize("NFC", word).replace("\xad", "-").replace("ﬁ", "fi").replace("ﬂ", "fl")
-        words.append(Word(word, left, max(left, right), (top + bottom) / 2, max(bottom - top, 1)))
+        words.append(
+            Word(word, left, right if right > left else left, -(top + bottom) / 2, height if height > 1 else 1)
+        )
     return words
+
+
+def _turned(box: tuple[float, ...], quarters: int) -> tuple[float, ...]:
+    """A box's left, top, right and bottom, once its page is turned to the left."""
+    left, top, right, bottom = box
+    for _ in range(quarters):
+        left, top, right, bottom = -top, right, -bottom, left
+    return left, top, right, bottom
 
 
 def _is_picture(page: pdfium.PdfPage, words: int) -> bool:
