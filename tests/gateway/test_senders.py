@@ -242,6 +242,8 @@ async def test_slack_s_challenge_is_answered_and_its_forms_get_an_empty_200(node
     assert (reply.status, reply.json) == (200, {"challenge": "abc"})
     reply = await deliver(node, hook, signed("slack", body=b"command=%2Fdeploy"), **FORM)
     assert (reply.status, reply.body) == (200, b"")
+    reply = await deliver(node, hook, signed("slack", body=b"ssl_check=1&token=x"), **FORM)
+    assert (reply.status, reply.body) == (200, b"")
     assert await device.bodies() == [b"command=%2Fdeploy"]
 
 
@@ -316,3 +318,32 @@ async def test_meta_s_and_graph_s_checks_are_answered_only_on_their_hooks(node):
 def test_the_event_s_name_and_the_delivery_s_id(scheme, headers, body, event, id):
     sender, delivery = SENDERS.get(scheme, PLAIN), Delivery(headers, body)
     assert (sender.event(delivery), next(iter(sender.ids(delivery)), "")) == (event, id)
+
+
+@pytest.mark.parametrize("sender", [SENDERS["shopify"], PLAIN])
+def test_a_shopify_event_is_known_again_under_another_webhook_id_but_not_under_another_topic(sender):
+    def keys(webhook_id, topic="orders/paid", body=b"{}"):
+        headers = {"x-shopify-webhook-id": webhook_id, "x-shopify-event-id": "event", "x-shopify-topic": topic}
+        return set(sender.ids(Delivery(headers, body)))
+
+    assert keys("first") & keys("second")
+    assert not keys("first") & (keys("second", topic="orders/updated") | keys("second", body=b"[]"))
+
+
+def test_a_batch_from_graph_names_each_of_its_events():
+    batch = {"value": [{"changeType": "updated"}, {"changeType": "created"}, {"lifecycleEvent": "missed"}]}
+    assert SENDERS["msgraph"].batched_events(Delivery({}, json.dumps(batch).encode())) == {
+        "updated",
+        "created",
+        "missed",
+    }
+
+
+def test_a_secret_with_no_base64_in_it_is_no_empty_key():
+    forged = base64.b64encode(hmac.digest(b"", b"id.1.", "sha256")).decode()
+    delivery = Delivery({"webhook-id": "id", "webhook-timestamp": "1", "webhook-signature": f"v1,{forged}"})
+    assert not SENDERS["standard"].proof.holds(delivery, ["whsec_", "!?-_#"])
+
+
+def test_a_missing_client_state_matches_no_secret():
+    assert not SENDERS["msgraph"].proof.holds(Delivery({}, b'{"value": [{}]}'), [""])

@@ -5,7 +5,6 @@ import hashlib
 import hmac
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 import msgspec
@@ -41,9 +40,16 @@ def _bc_ids(delivery: Delivery) -> list[str]:
     return [delivery.header("x-bc-idempotency-key", "idempotency-key"), hashlib.sha256(signed).hexdigest()]
 
 
+def _shopify_event_key(delivery: Delivery) -> str:
+    """Shopify may send one event again under another webhook id. The event's id alone can span several topics."""
+    event_id = delivery.header("x-shopify-event-id")
+    return event_id and f"{event_id} {delivery.header('x-shopify-topic')} {hashlib.sha256(delivery.body).hexdigest()}"
+
+
 def _standard_key(secret: str) -> bytes:
+    """A secret with no base64 in it is used as it is: anyone could sign with an empty key."""
     try:
-        return base64.b64decode(secret.removeprefix("whsec_") + "==")
+        return base64.b64decode(secret.removeprefix("whsec_") + "==") or secret.encode()
     except ValueError:
         return secret.encode()
 
@@ -94,6 +100,15 @@ class _GitlabToken:
         return replace(delivery, headers={**delivery.headers, "x-gitlab-token": secret})
 
 
+def _graph_notifications(delivery: Delivery) -> list[object]:
+    value = delivery.data.get("value") if isinstance(delivery.data, dict) else None
+    return value if isinstance(value, list) else []
+
+
+def _graph_event(delivery: Delivery, index: int = 0) -> str:
+    return delivery.field("value", index, "changeType") or delivery.field("value", index, "lifecycleEvent")
+
+
 class _GraphClientState:
     """The secret itself, in each notification of the body."""
 
@@ -101,21 +116,18 @@ class _GraphClientState:
         """The headers say nothing."""
 
     def holds(self, delivery: Delivery, secrets: Sequence[str]) -> bool:
-        states = [delivery.field("value", index, "clientState") for index in range(len(self._notifications(delivery)))]
+        states = [delivery.field("value", index, "clientState") for index in range(len(_graph_notifications(delivery)))]
         return bool(states) and all(any_equal([state], secrets) for state in states)
 
     def sign(self, delivery: Delivery, secret: str, now: float) -> Delivery:
-        items = [{**item, "clientState": secret} for item in self._notifications(delivery) if isinstance(item, dict)]
+        items = [{**item, "clientState": secret} for item in _graph_notifications(delivery) if isinstance(item, dict)]
         return replace(delivery, body=msgspec.json.encode({"value": items or [{"clientState": secret}]}))
 
-    @staticmethod
-    def _notifications(delivery: Delivery) -> list[Any]:
-        value = delivery.data.get("value") if isinstance(delivery.data, dict) else None
-        return value if isinstance(value, list) else []
 
-
-def _slack_challenge(delivery: Delivery, _: SenderCheck) -> dict[str, str] | None:
-    return {"challenge": delivery.field("challenge")} if delivery.field("type") == "url_verification" else None
+def _slack_check(delivery: Delivery, _: SenderCheck) -> dict[str, str] | str | None:
+    if delivery.field("type") == "url_verification":
+        return {"challenge": delivery.field("challenge")}
+    return "" if ("ssl_check", "1") in delivery.form else None
 
 
 def _zoom_challenge(delivery: Delivery, check: SenderCheck) -> dict[str, str] | None:
@@ -165,7 +177,7 @@ SENDERS: dict[str, Sender] = {
         event=lambda d: d.field("event", "type") or d.field("type") or d.field("command"),
         ids=lambda d: [d.field("event_id")],
         sample=lambda event, id: ({}, {"type": "event_callback", "event": {"type": event}, "event_id": id}),
-        signed_handshake=_slack_challenge,
+        signed_handshake=_slack_check,
         # Slash commands and interactive requests, which are forms, need a 200, and show its body to the user.
         form_reply=("text/plain", b""),
     ),
@@ -186,7 +198,7 @@ SENDERS: dict[str, Sender] = {
     "shopify": Sender(
         Hmac(("x-shopify-hmac-sha256",), encode=_base64),
         event=lambda d: d.header("x-shopify-topic"),
-        ids=lambda d: [d.header("x-shopify-webhook-id")],
+        ids=lambda d: [d.header("x-shopify-webhook-id"), _shopify_event_key(d)],
         sample=lambda event, id: ({"x-shopify-topic": event, "x-shopify-webhook-id": id}, {}),
     ),
     "gitlab": Sender(
@@ -218,7 +230,8 @@ SENDERS: dict[str, Sender] = {
     ),
     "msgraph": Sender(
         _GraphClientState(),
-        event=lambda d: d.field("value", 0, "changeType") or d.field("value", 0, "lifecycleEvent"),
+        event=_graph_event,
+        batched_events=lambda d: {_graph_event(d, index) for index in range(len(_graph_notifications(d)))},
         sample=lambda event, _: ({}, {"value": [{"changeType": event}]}),
         unsigned_handshake=lambda d, _: _parameter(d, "validationToken") or None,
     ),
@@ -240,7 +253,7 @@ PLAIN = Sender(
         _github_event(d) or d.header("x-gitlab-event", "x-shopify-topic") or d.field("type") or d.field("event")
     ),
     # Only headers count: an `id` in an unknown sender's body may be an order's, and the same in different events.
-    ids=lambda d: [d.header(*_ID_HEADERS)],
+    ids=lambda d: [d.header(*_ID_HEADERS), _shopify_event_key(d)],
     sample=lambda event, id: ({"idempotency-key": id}, {"type": event}),
 )
 """For a hook whose URL is its only secret."""

@@ -73,8 +73,8 @@ def _json(text: bytes) -> Any:
 
 
 def any_equal(offered: Iterable[str], expected: Iterable[str]) -> bool:
-    """Whether any pair is equal, each compared in constant time."""
-    candidates = [text.encode(errors="replace") for text in offered]
+    """Whether any pair is equal, each compared in constant time. Offering nothing proves nothing."""
+    candidates = [text.encode(errors="replace") for text in offered if text]
     return any(hmac.compare_digest(candidate, text.encode()) for text in expected for candidate in candidates)
 
 
@@ -152,6 +152,8 @@ Handshake = Callable[[Delivery, SenderCheck], str | dict[str, str] | None]
 class Sender:
     proof: Proof | None
     event: Callable[[Delivery], str] = lambda _: ""
+    batched_events: Callable[[Delivery], Iterable[str]] = lambda _: ()
+    """The names of all events in a request that can carry several. It is wanted if any of them is."""
     ids: Callable[[Delivery], Iterable[str]] = lambda _: ()
     """Values that are the same in a retry. A request that shares any with an earlier one is a duplicate."""
     sample: Callable[[str, str], tuple[dict[str, str], dict[str, Any]]] = lambda *_: ({}, {})
