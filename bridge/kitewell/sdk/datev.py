@@ -1,6 +1,6 @@
 """DATEV exports, and which invoices have been in one."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -37,7 +37,7 @@ class Exports(Module):
         """The invoices of these days, and those without a date, that are in no export."""
         return each_item(self._ctx, "datev.waiting", Page[Invoice], first=first, last=last)
 
-    def vouchers(self, document_ids: Iterable[str]) -> list[Document]:
+    def vouchers(self, document_ids: Collection[str]) -> list[Document]:
         """Many documents in one call."""
         return self._ctx.ask("datev.vouchers", list[Document], document_ids=list(document_ids))
 
