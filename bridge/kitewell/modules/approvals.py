@@ -7,14 +7,18 @@ from typing import Literal
 
 import msgspec
 
-from kitewell.model import Conflict, NotFound, Page, Payload, Record, moment
+from kitewell.model import Conflict, NotFound, Page, Payload, Record, Stale, moment
+from kitewell.modules.calls import write
 from kitewell.modules.change import Change
 from kitewell.outbox.alerts import clear_alert, raise_alert
-from kitewell.store.database import newest_first, to_json
+from kitewell.store.database import Cursor, newest_first, to_json
 from kitewell_shared.ids import new_id
 from kitewell_shared.sqlite import Reader
 
 ApprovalState = Literal["waiting", "approved", "rejected", "withdrawn"]
+_OF_ROBOT_AND_ADAPTER = (
+    "kind = 'http' AND json_extract(details, '$.robot') = ? AND json_extract(details, '$.adapter') = ?"
+)
 
 
 class Approval(Record, frozen=True):
@@ -70,14 +74,26 @@ def count_waiting(db: Reader, most: int) -> int:
     return int(db.execute(sql, (most,)).fetchone()[0])
 
 
-def run_waiting_for(db: Reader, robot_id: str, adapter: str) -> str | None:
-    """The run in which this robot's plan of requests through this adapter waits."""
+def last_seq(db: Reader) -> int:
+    return int(db.execute("SELECT coalesce(max(seq), 0) FROM approvals").fetchone()[0])
+
+
+def run_with_plan(db: Reader, robot_id: str, adapter: str) -> str | None:
+    """The run in which this robot's plan of requests through this adapter waits, or is being carried out."""
     sql = (
-        "SELECT run_id FROM approvals WHERE state = 'waiting' AND kind = 'http'"
-        " AND json_extract(details, '$.robot') = ? AND json_extract(details, '$.adapter') = ?"
+        "SELECT run_id FROM agent_runs r INDEXED BY runs_by_state CROSS JOIN approvals a ON a.id = approval_id"
+        f" WHERE r.state IN ('queued', 'running', 'waiting') AND a.{_OF_ROBOT_AND_ADAPTER}"
     )
     row = db.execute(sql, (robot_id, adapter)).fetchone()
     return row[0] if row else None
+
+
+@write
+def refuse_rival(change: Change, *, adapter: str, since: Cursor) -> None:
+    """Two runs that read the same listing side by side would each plan the same creates."""
+    sql = f"SELECT 1 FROM approvals WHERE seq > ? AND {_OF_ROBOT_AND_ADAPTER}"
+    if change.tx.execute(sql, (since, change.actor.removeprefix("robot:"), adapter)).fetchone():
+        raise Stale(f"Another plan for {adapter} was made meanwhile.")
 
 
 def ask(change: Change, kind: str, title: str, details: Payload) -> str:

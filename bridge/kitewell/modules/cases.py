@@ -78,11 +78,15 @@ def bearers(db: Reader, ref: str) -> set[str]:
 
 
 @write
-def create(change: Change, *, case_id: str, title: Title, reference: Title | None, contact_id: str | None) -> None:
+def create(
+    change: Change, *, case_id: str, title: Title, reference: Title | None, contact_id: str | None, first: bool = False
+) -> None:
     if not title.strip():
         raise Invalid("A case needs a title.")
     if contact_id:
         contacts.get(change.tx, contact_id=contact_id)
+        if first and of_contact(change.tx, contact_id=contact_id):
+            raise Stale("The contact has an open case already.")
     if not change.tx.execute(
         "INSERT OR IGNORE INTO cases (id, title, reference, reference_key, contact_id, created_at)"
         " VALUES (?, ?, ?, ?, ?, ?)",
@@ -95,11 +99,9 @@ def create(change: Change, *, case_id: str, title: Title, reference: Title | Non
 
 @write
 def add(change: Change, *, case_id: str, refs: Refs) -> None:
-    """What hangs on them is looked up here, so that nothing falls between two runs that file side by side."""
-    get(change.tx, case=case_id)
-    rows = [(case_id, ref) for ref in _with_kin(change.tx, case_id, refs)]
-    if added := change.tx.executemany("INSERT OR IGNORE INTO case_items (case_id, ref) VALUES (?, ?)", rows).rowcount:
-        change.note("case", case_id, "filed", {"objects": added})
+    if (case := get(change.tx, case=case_id)).state == "closed":
+        raise Stale(f"The case {case.title} is closed.")
+    _file(change, case_id, refs)
 
 
 def put(change: Change, case_id: str, ref: str) -> None:
@@ -107,7 +109,7 @@ def put(change: Change, case_id: str, ref: str) -> None:
     if not _objects(change.tx, [ref]):
         raise NotFound(f"There is no document, mail, invoice or task {ref!r}.")
     change.tx.execute("DELETE FROM case_items WHERE case_id = ? AND ref = ? AND removed", (case_id, ref))
-    add(change, case_id=case_id, refs=[ref])
+    _file(change, case_id, [ref])
 
 
 def remove(change: Change, case_id: str, ref: str) -> None:
@@ -120,6 +122,13 @@ def remove(change: Change, case_id: str, ref: str) -> None:
 def set_state(change: Change, case_id: str, state: CaseState) -> None:
     if change.tx.execute("UPDATE cases SET state = ?1 WHERE id = ?2 AND state != ?1", (state, case_id)).rowcount:
         change.note("case", case_id, "closed" if state == "closed" else "opened")
+
+
+def _file(change: Change, case_id: str, refs: Sequence[str]) -> None:
+    """What hangs on them is looked up here, so that nothing falls between two runs that file side by side."""
+    rows = [(case_id, ref) for ref in _with_kin(change.tx, case_id, refs)]
+    if added := change.tx.executemany("INSERT OR IGNORE INTO case_items (case_id, ref) VALUES (?, ?)", rows).rowcount:
+        change.note("case", case_id, "filed", {"objects": added})
 
 
 def _objects(db: Reader, refs: Sequence[str]) -> dict[str, Entry]:

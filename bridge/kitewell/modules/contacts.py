@@ -53,7 +53,10 @@ def find(db: Reader, *, search: str | None = None, limit: Limit = 100, cursor: C
 
 @query
 def identify(db: Reader, *, details: Details, from_list: bool = False) -> Contact | None:
-    """The contact with one of these mail addresses or this VAT id, or else the only one that the name can mean."""
+    """The contact with one of these mail addresses or this VAT id, or else by its name.
+
+    Of namesakes that is one who has all these details already, so that a list can be read twice.
+    """
     details = tidy(details)
     words = details.name_words
     for key in details.keys:
@@ -62,7 +65,8 @@ def identify(db: Reader, *, details: Details, from_list: bool = False) -> Contac
         if key.startswith(("name ", "firm ")):
             found = [contact for contact in found if not contact.contradicts(details)]
             same = [contact for contact in found if _details(contact) == details]
-            found = same or (found if len(found) == 1 else [])
+            holding = [contact for contact in found if _holds(_details(contact), details)]
+            found = same or holding or (found if len(found) == 1 else [])
         elif key.startswith("email "):
             alike = [contact for contact in found if contact.name_words <= words or words <= contact.name_words]
             found = sorted(alike, key=lambda contact: contact.name_words != words) or ([] if from_list else found)
@@ -119,6 +123,10 @@ def _details(contact: Contact) -> Details:
     return Details(**{name: getattr(contact, name) for name in FIELDS})
 
 
+def _holds(known: Details, new: Details) -> bool:
+    return completed(known, new, keep=(), overwrite=True) == known
+
+
 def _take(change: Change, known: Contact | None, details: Details, unused_id: str, by_hand: bool) -> Effect:
     details = tidy(details)
     given = {name for name in FIELDS if by_hand and getattr(details, name)}
@@ -129,7 +137,7 @@ def _take(change: Change, known: Contact | None, details: Details, unused_id: st
     after = completed(before, details, keep=known.entered, overwrite=by_hand)
     if after != before or not given.issubset(known.entered):
         _store(change, known.contact_id, after, {*known.entered, *given}, "completed")
-    if completed(after, details, keep=(), overwrite=True) != after:
+    if not _holds(after, details):
         return "kept"
     return "unchanged" if after == before else "completed"
 

@@ -24,6 +24,10 @@ _LIST = (
     "SELECT seq, id, document_id, state, duplicate_of, paid_on, paid_amount, version, created_at, review, notes,"
     " corrections, reading, '[]' AS lines FROM invoices"
 )
+_CLEARED_TWIN = (
+    "SELECT 1 FROM invoices own CROSS JOIN invoices twin USING (number_key) WHERE own.id = ? AND twin.seq != own.seq"
+    f" AND +twin.state IN {CLEARED} AND (+twin.seller_key = own.seller_key OR +twin.vat_id = own.vat_id)"
+)
 _decode = msgspec.json.decode
 
 
@@ -150,7 +154,7 @@ def precedents(
 
     original = db.execute(
         f"{_LIST} WHERE number_key = :number AND {same} AND {standing} AND (+seq < :seq OR +state IN {CLEARED})"
-        " ORDER BY seq LIMIT 1",
+        f" ORDER BY state NOT IN {CLEARED}, seq LIMIT 1",
         known,
     ).fetchone()
     first, usual = account(f"{standing} AND seq < :seq", "ASC") if iban else None, None
@@ -190,6 +194,8 @@ def judge(
     """Does nothing to an invoice that a person has confirmed or rejected."""
     invoice = current(change, invoice_id, version)
     if invoice.state not in _BY_A_PERSON:
+        if state == "checked" and not change.third_party and change.tx.execute(_CLEARED_TWIN, (invoice_id,)).fetchone():
+            raise Stale("An invoice with the same supplier and number was cleared meanwhile.")
         _enter(change, invoice, state, review=to_json(review), notes=to_json(notes), duplicate_of=duplicate_of)
 
 

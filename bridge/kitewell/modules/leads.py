@@ -52,16 +52,21 @@ def add(change: Change, *, lead_id: str, enquiry: Enquiry, contact_id: str, task
     home = home_of(change.tx, enquiry=enquiry, contact_id=contact_id)
     if home and home.lead_id != lead_id:
         raise Stale("The contact got a lead meanwhile.")
+    if home and home.has(enquiry) and home.task_id == task_id:
+        return
+    if home and (home.has(enquiry) or (home.state == "open" and home.task_id != task_id)):
+        raise Stale("The lead got another task meanwhile.")
+    if change.tx.execute("SELECT 1 FROM tasks WHERE id = ? AND state = 'done'", (task_id,)).fetchone():
+        raise Stale("The lead's task is done, so nobody would see this enquiry.")
     sql = "INSERT OR IGNORE INTO leads (id, contact_id, task_id, created_at) VALUES (?, ?, ?, ?)"
     if change.tx.execute(sql, (lead_id, contact_id, task_id, change.now)).rowcount:
         change.raise_event("lead.created", {"leadId": lead_id, "contactId": contact_id, "taskId": task_id})
-    if change.tx.execute(
-        "INSERT OR IGNORE INTO enquiries (id, lead_id, mail_id, thread_id, at, subject, message)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+    change.tx.execute(
+        "INSERT INTO enquiries (id, lead_id, mail_id, thread_id, at, subject, message) VALUES (?, ?, ?, ?, ?, ?, ?)",
         (
             *(enquiry.enquiry_id, lead_id, enquiry.mail_id, enquiry.thread_id),
             *(enquiry.at.timestamp(), enquiry.subject, enquiry.message),
         ),
-    ).rowcount:
-        change.tx.execute("UPDATE leads SET task_id = ? WHERE id = ?", (task_id, lead_id))
-        change.note("lead", lead_id, "enquired", {"mailId": enquiry.mail_id})
+    )
+    change.tx.execute("UPDATE leads SET task_id = ? WHERE id = ?", (task_id, lead_id))
+    change.note("lead", lead_id, "enquired", {"mailId": enquiry.mail_id})

@@ -58,6 +58,8 @@ def propose(
         raise Stale(problem)
     match = _add(change, payment, shares, reason)
     if exact and not change.third_party:
+        if not all(invoices.get(change.tx, invoice_id=share.invoice_id).cleared for share in shares):
+            raise Stale("An invoice went back to its check meanwhile.")
         _confirm(change, match)
         return
     _announce(change, "payment.proposed", match)

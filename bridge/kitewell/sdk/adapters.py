@@ -70,7 +70,8 @@ class Standing(Struct, frozen=True):
     unattended: bool
     """Whether it may `keep`."""
     waiting_run: str | None
-    """The run whose plan for this adapter still waits for a decision."""
+    """The run whose plan for this adapter still waits for a decision, or is being carried out."""
+    version: int
 
 
 class Http:
@@ -112,6 +113,11 @@ class Http:
         request = Request("PUT", url, body, {"Content-Type": content_type})
         return self._ctx.ask("http.keep", bool, adapter=self._adapter, request=request)
 
-    def propose(self, title: str, requests: Sequence[Request]) -> None:
-        """Make the run wait for a person. Once they approve, the bridge sends these requests in order."""
+    def propose(self, title: str, requests: Sequence[Request], *, since: Standing | None = None) -> None:
+        """Make the run wait for a person. Once they approve, the bridge sends these requests in order.
+
+        If this robot has made another plan for this adapter after `since` was read, it runs again.
+        """
+        if since:
+            self._ctx.stage("approvals.refuse_rival", adapter=self._adapter, since=since.version)
         self._ctx.propose("http", title, {"adapter": self._adapter, "requests": msgspec.to_builtins(requests)})

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from kitewell.model import Produced, Record
-from kitewell.sdk.context import Module, keyed_id
+from kitewell.sdk.context import Module
 
 CaseState = Literal["open", "closed"]
 
@@ -38,16 +38,20 @@ class Cases(Module):
         """By its id or its reference."""
         return self._ctx.ask("cases.get", Case, case=case)
 
-    def open(self, title: str, reference: str | None = None, contact_id: str | None = None) -> Case:
-        """If the reference has a case by then, the robot runs again."""
-        case_id = keyed_id("case", f"{self._ctx.run_id} {len(self._ctx.writes)}")
-        self._ctx.stage("cases.create", case_id=case_id, title=title, reference=reference, contact_id=contact_id)
+    def open(
+        self, title: str, reference: str | None = None, contact_id: str | None = None, *, first: bool = False
+    ) -> Case:
+        """If the reference has a case by then, or with `first` the contact an open one, the robot runs again."""
+        case_id = self._ctx.new_id()
+        self._ctx.stage(
+            "cases.create", case_id=case_id, title=title, reference=reference, contact_id=contact_id, first=first
+        )
         return Case(case_id, title, reference, contact_id, "open", self._ctx.now)
 
     def add(self, case_id: str, refs: Sequence[str]) -> None:
         """With each goes what hangs on it: a mail's thread and documents, a document's invoice, and their tasks.
 
-        The case's own id among them stands for all that it holds.
+        The case's own id among them stands for all that it holds. If it is closed by then, the robot runs again.
         """
         self._ctx.stage("cases.add", case_id=case_id, refs=refs)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from kitewell.formats.contacts.details import Details as Details
 from kitewell.model import Page, Produced, Record
-from kitewell.sdk.context import Module, keyed_id
+from kitewell.sdk.context import Module
 from kitewell.sdk.paging import each_item
 
 
@@ -43,7 +43,7 @@ class Contacts(Module):
     def learn(self, details: Details) -> Produced:
         """Complete the contact that these details stand for, or create it."""
         known = self.identify(details)
-        contact_id = known.contact_id if known else keyed_id("contact", f"{self._ctx.run_id} {len(self._ctx.writes)}")
+        contact_id = known.contact_id if known else self._ctx.new_id()
         self._ctx.stage("contacts.learn", details=details, contact_id=contact_id)
         return known.link if known else Produced("contact", contact_id, details.label)
 

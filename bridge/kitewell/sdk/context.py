@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import msgspec
 
@@ -45,6 +45,10 @@ class Context:
         self.writes: list[Ask] = []
         self.proposal: Proposal | None = None
         self._exchange = exchange
+
+    def new_id(self) -> str:
+        """For an object that has no key. Writes commit once or not at all, so an attempt's ids need not repeat."""
+        return str(uuid4())
 
     def raise_event(self, name: str, payload: Payload, key: str | None = None) -> None:
         """Raise an event with the result. With a key, it is raised only once ever."""

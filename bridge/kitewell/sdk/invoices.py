@@ -48,7 +48,7 @@ class Precedents(Record, frozen=True):
     """What earlier invoices of the same supplier say about one."""
 
     original: Invoice | None
-    """The first with the same number."""
+    """Of those with the same number the first that is cleared, or else the first."""
     usual_iban: str | None
     """The supplier's last trusted account, if this one's is not a trusted one."""
 

@@ -26,6 +26,9 @@ class Lead(Record, frozen=True):
     created_at: datetime
     enquiries: list[Enquiry]
 
+    def has(self, enquiry: Enquiry) -> bool:
+        return any(known.enquiry_id == enquiry.enquiry_id for known in self.enquiries)
+
 
 class Leads(Module):
     def home_of(self, enquiry: Enquiry, contact_id: str) -> Lead | None:
@@ -33,5 +36,5 @@ class Leads(Module):
         return self._ctx.ask("leads.home_of", Lead | None, enquiry=enquiry, contact_id=contact_id)
 
     def add(self, lead_id: str, enquiry: Enquiry, contact_id: str, task_id: str) -> None:
-        """Creates the lead if it is new. If the enquiry has another home by then, the robot runs again."""
+        """Creates the lead if it is new. If its task or the enquiry's home changes first, the robot runs again."""
         self._ctx.stage("leads.add", lead_id=lead_id, enquiry=enquiry, contact_id=contact_id, task_id=task_id)

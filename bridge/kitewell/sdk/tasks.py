@@ -68,7 +68,7 @@ class Tasks(Module):
         links: Sequence[Produced] = (),
     ) -> Produced:
         """A second task with the same key is not created, even after the first is done."""
-        task_id = keyed_id("task", key or f"{self._ctx.run_id} {self._ctx.now} {len(self._ctx.writes)}")
+        task_id = keyed_id("task", key) if key else self._ctx.new_id()
         self._ctx.stage(
             "tasks.create",
             task_id=task_id,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from kitewell.model import Payload, Produced, Record
-from kitewell.sdk.context import Module, keyed_id
+from kitewell.sdk.context import Module
 
 
 class Occurrence(Record, frozen=True):
@@ -26,6 +26,6 @@ class Webhooks(Module):
 
     def send(self, endpoint: str, event: Occurrence) -> Produced:
         """Queue it with the result. Only built-in robots may: others raise an event that an endpoint subscribes to."""
-        delivery_id = keyed_id("delivery", f"{self._ctx.run_id} {self._ctx.now} {len(self._ctx.writes)}")
+        delivery_id = self._ctx.new_id()
         self._ctx.stage("webhooks.send", delivery_id=delivery_id, endpoint=endpoint, event=event)
         return Produced("delivery", delivery_id, f"{event.name} to {endpoint}")

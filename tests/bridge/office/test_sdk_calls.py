@@ -8,7 +8,6 @@ from decimal import Decimal
 from importlib import import_module
 
 import msgspec
-import pytest
 from msgspec import inspect as kinds
 
 from kitewell import modules, sdk
@@ -72,9 +71,9 @@ def sample(kind, full):
 class Bridge(Context):
     """Checks each call as the bridge does, and answers with a value of the type that its function gives."""
 
-    def __init__(self, scratch, full):
+    def __init__(self, scratch):
         super().__init__(Job("", [], "{}", "{}", "run", "manual", 1, 0), scratch, None)
-        self.full, self.called = full, set()
+        self.full, self.called = True, set()
 
     def function(self, call, arguments, *sorts):
         assert OFFERED[CALLS[call]] in sorts, call
@@ -114,11 +113,12 @@ def arguments_for(method, full):
     return given
 
 
-@pytest.mark.parametrize("full", [True, False])
-def test_each_call_of_the_sdk_fits_its_function_and_each_function_has_a_call(tmp_path, full):
-    bridge = Bridge(tmp_path, full)
-    for method in methods(bridge):
-        bridge.proposal = None
-        if inspect.isgenerator(answer := method(**arguments_for(method, full))):
-            list(answer)
+def test_each_call_of_the_sdk_fits_its_function_and_each_function_has_a_call(tmp_path):
+    bridge = Bridge(tmp_path)
+    for full in (True, False):
+        bridge.full = full
+        for method in methods(bridge):
+            bridge.proposal = None
+            if inspect.isgenerator(answer := method(**arguments_for(method, full))):
+                list(answer)
     assert CALLS.keys() - bridge.called == ASKED_BY_ROBOTS_THEMSELVES

@@ -25,5 +25,6 @@ async def keep(project: Project, call: Call, *, adapter: str, request: Request) 
 @action
 async def standing(project: Project, call: Call, *, adapter: str) -> Standing:
     unattended = call.robot_id in granted(call.tenant, call.robot_id, adapter).unattended
-    waiting = await call.tenant.db.read(lambda db: approvals.run_waiting_for(db, call.robot_id, adapter))
-    return Standing(unattended, waiting)
+    version = approvals.last_seq(call.tenant.db.quick)  # first, so that no plan falls between the two
+    waiting = await call.tenant.db.read(lambda db: approvals.run_with_plan(db, call.robot_id, adapter))
+    return Standing(unattended, waiting, version)

@@ -31,8 +31,8 @@ def run(ctx: Context) -> Result:
     sender, enquiry = _mailed(ctx, config) if "mailId" in ctx.inputs else _filled_in(ctx)
     contact = Contacts(ctx).learn(sender)
     home = Leads(ctx).home_of(enquiry, contact.ref)
-    lead = Produced("lead", home.lead_id if home else keyed_id("lead", ctx.run_id), contact.label)
-    if home and any(enquiry.enquiry_id == known.enquiry_id for known in home.enquiries):
+    lead = Produced("lead", home.lead_id if home else ctx.new_id(), contact.label)
+    if home and home.has(enquiry):
         return _result("This enquiry is already in", lead, contact, home.task_id)
     if home and home.state == "open":
         Leads(ctx).add(lead.ref, enquiry, contact.ref, home.task_id)

@@ -11,7 +11,6 @@ from kitewell.robots.finance.account_datev.files import Line, batches, packages,
 from kitewell.robots.finance.account_datev.ledger import Ledger
 from kitewell.robots.finance.account_datev.posting import HeldBack, bookings
 from kitewell.sdk import Context, Invalid, Produced, Result
-from kitewell.sdk.context import keyed_id
 from kitewell.sdk.datev import ExportContents, ExportFile, Exports
 from kitewell.sdk.documents import Documents
 from kitewell.sdk.invoices import Invoice
@@ -40,7 +39,7 @@ def run(ctx: Context) -> Result:
     advice = "DATEV has it as it was exported. Correct it there."
     changed = [Line(invoice, "changed after export", advice) for invoice in exports.changed()]
     told = _told(exported, held, changed)
-    export_id = keyed_id("export", f"{ctx.run_id} {ctx.now}")
+    export_id = ctx.new_id()
     label, documents = export_id[:8], Documents(ctx)
     if not exported:
         if not held and not changed:

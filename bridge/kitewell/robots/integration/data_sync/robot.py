@@ -31,14 +31,16 @@ def run(ctx: Context) -> Result:
         return _result(difference, [_as_document(ctx, difference)] if _size(difference) else [])
 
     server = Http(ctx, job.adapter)
-    if waiting := server.standing().waiting_run:
-        return Result(False, f"The plan of run {waiting} for {job.adapter} still waits. Approve or reject it first.")
+    standing = server.standing()
+    if waiting := standing.waiting_run:
+        return Result(False, f"The plan of run {waiting} for {job.adapter} still waits, or is being carried out.")
     theirs, listing = whole_listing(server, job)
     difference = _within_limits(ours, theirs, job, key)
     if _size(difference) > MAX_CHANGES:
         return Result(False, f"That takes {_size(difference):,} changes, and a plan holds up to {MAX_CHANGES:,}.")
     if _size(difference):
-        server.propose(f"In {job.adapter}: {_counts(difference)}", _requests(server, job, difference, listing))
+        requests = _requests(server, job, difference, listing)
+        server.propose(f"In {job.adapter}: {_counts(difference)}", requests, since=standing)
     return _result(difference, [])
 
 

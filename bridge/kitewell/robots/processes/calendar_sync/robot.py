@@ -3,7 +3,7 @@
 from kitewell.formats import calendar
 from kitewell.formats.wording import counted
 from kitewell.robots.options import Options, options
-from kitewell.robots.processes.calendar_sync.caldav import stored_events
+from kitewell.robots.processes.calendar_sync.caldav import Stored, stored_events
 from kitewell.sdk import Context, Produced, Result
 from kitewell.sdk.adapters import Http, Request
 from kitewell.sdk.deadlines import Agenda, Deadlines
@@ -22,18 +22,13 @@ def run(ctx: Context) -> Result:
     standing, stored = server.standing(), stored_events(server, agenda.prefix)
     if not (agenda.deadlines or stored):
         return Result(False, "There are no deadlines.")
-    written, puts = 0, []
-    for deadline in agenda.deadlines:
-        there = stored.pop(uid := agenda.uid(deadline), None)
-        if there and there.version == deadline.version:
-            continue
-        url, body = there.href if there else f"{uid}.ics", calendar.single(agenda, deadline)
-        if standing.unattended and server.keep(url, body, calendar.MEDIA_TYPE):
-            written += 1
-        else:
-            condition = {"If-Match": there.etag} if there else {"If-None-Match": "*"}
-            puts.append(Request("PUT", url, body, {"Content-Type": calendar.MEDIA_TYPE, **condition}))
-    settled = [event for event in stored.values() if agenda.first <= event.day <= agenda.last]
+    written, puts = 0, _puts(agenda, stored)
+    if standing.unattended and puts:
+        written = sum(server.keep(put.url, put.body or "", calendar.MEDIA_TYPE) for put in puts)
+        # What was refused was edited by a person, or has just been written by a run beside this one.
+        puts = _puts(agenda, stored_events(server, agenda.prefix)) if written < len(puts) else []
+    due = set(map(agenda.uid, agenda.deadlines))
+    settled = [event for uid, event in stored.items() if uid not in due and agenda.first <= event.day <= agenda.last]
     deletes = [Request("DELETE", event.href, headers={"If-Match": event.etag}) for event in settled]
 
     words = [f"Wrote {counted(written, 'event')}." if written or puts or deletes else "The calendar is up to date."]
@@ -43,11 +38,23 @@ def run(ctx: Context) -> Result:
         wishes = [f"write {counted(len(puts), 'event')}"] * bool(puts)
         if deletes:
             wishes.append(f"delete {len(deletes):,} settled: " + "; ".join(event.title for event in settled[:20]))
-        server.propose(f"In the calendar {adapter}, {' and '.join(wishes)}", [*puts, *deletes])
+        server.propose(f"In the calendar {adapter}, {' and '.join(wishes)}", [*puts, *deletes], since=standing)
         words.append(f"Planned {counted(len(puts) + len(deletes), 'change')}.")
     if agenda.cut:
         words.append(f"There are so many deadlines that it is complete only from {agenda.first} to {agenda.last}.")
     return Result(True, " ".join(words), data={"written": written, "toWrite": len(puts), "toDelete": len(deletes)})
+
+
+def _puts(agenda: Agenda, stored: dict[str, Stored]) -> list[Request]:
+    """One for each deadline that the calendar lacks, or shows as it was earlier."""
+    puts = []
+    for deadline in agenda.deadlines:
+        there = stored.get(uid := agenda.uid(deadline))
+        if there is None or there.version != deadline.version:
+            url, condition = (there.href, {"If-Match": there.etag}) if there else (f"{uid}.ics", {"If-None-Match": "*"})
+            headers = {"Content-Type": calendar.MEDIA_TYPE, **condition}
+            puts.append(Request("PUT", url, calendar.single(agenda, deadline), headers))
+    return puts
 
 
 def _as_document(ctx: Context, agenda: Agenda) -> Result:

@@ -30,10 +30,12 @@ def run(ctx: Context) -> Result:
         return _gather(ctx, cases, refs)
     if not refs:
         return Result(False, "Give a case, a reference or a contact to gather for, or an object to file.")
+    # In this order, a case that another run opens meanwhile is either among the homes or makes this run start again.
+    new_references = _new_references(cases, several(options(Config, ctx.config).references), refs[0])
     homes = cases.homes(refs[0])
     for case in homes:
         cases.add(case.case_id, refs)
-    for reference in _new_references(cases, several(options(Config, ctx.config).references), refs[0]):
+    for reference in new_references:
         homes.append(case := cases.open(reference, reference))
         cases.add(case.case_id, list({*refs, *cases.search(reference, None)}))
     if not homes:
@@ -57,7 +59,8 @@ def _gather(ctx: Context, cases: Cases, refs: list[str]) -> Result:
     if case is None:
         if not (found or title):
             return Result(False, "Nothing stored belongs to this. To open an empty case, give it a title.")
-        case = cases.open(title or reference or Contacts(ctx).get(ctx.inputs["contactId"]).label, reference, contact_id)
+        name = title or reference or Contacts(ctx).get(ctx.inputs["contactId"]).label
+        case = cases.open(name, reference, contact_id, first=not (title or reference))
     found.add(case.case_id)  # stands for what the case holds, on which more may hang by now
     cases.add(case.case_id, list(found))
     timeline = cases.timeline(case.case_id, list(found))
