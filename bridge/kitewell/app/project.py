@@ -95,7 +95,7 @@ class _Keeper:
     def _follow_files(self, tx: Transaction) -> None:
         self._engine.catalog.save(tx)
         self.project.hooks.reconcile(tx)
-        follow_schedules(tx, self._tenant, self._engine.catalog)
+        follow_schedules(tx, self._tenant, self._engine.catalog.timetable)
         self._engine.queues.reconsider(tx)
         if broken := self._engine.catalog.problems:
             raise_alert(tx, self._tenant, "files", f"{broken[0].file} is broken. `kitewell check` says how.", count=0)

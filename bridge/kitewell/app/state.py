@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from kitewell.config.home import Home
@@ -28,6 +29,8 @@ def prepare(home: Home) -> Vault:
 
 
 def refuse_network_share(folder: Path) -> None:
+    if _is_on_block_device(folder):  # which spares an idle bridge the memory of psutil
+        return
     import psutil
 
     real = folder.resolve()
@@ -41,9 +44,16 @@ def refuse_network_share(folder: Path) -> None:
         )
 
 
+def _is_on_block_device(folder: Path) -> bool:
+    """Linux gives the major number 0 to every file system that has no disk of its own."""
+    with suppress(OSError):
+        return sys.platform == "linux" and os.major(folder.stat().st_dev) != 0
+    return False
+
+
 def only_bridge(home: Home) -> AbstractContextManager[None]:
     refusal = f"A bridge is already running for {home.root}. See `kitewell status`."
-    return only_holder(home.state / "bridge.lock", refusal)
+    return only_holder(home.lock_file, refusal)
 
 
 @contextmanager

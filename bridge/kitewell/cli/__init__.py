@@ -12,25 +12,31 @@ from kitewell.cli.session import project_option
 class _Commands(click.Group):
     """Gathers the `COMMANDS` of each module in `cli/commands`."""
 
-    def _load(self) -> None:
-        if not self.commands:
-            for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), "commands"))):
-                if file.endswith(".py") and not file.startswith("_"):
-                    for command in importlib.import_module(f"{__name__}.commands.{file[:-3]}").COMMANDS:
-                        keep_summaries_whole(command)
-                        self.add_command(command)
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        self._load()
+        self._load(_modules())
         return super().list_commands(ctx)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        self._load()
+        if cmd_name in _modules():  # most commands are in the module of their name
+            self._load([cmd_name])
+        if cmd_name not in self.commands:
+            self._load(_modules())
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self._load()
+        self._load(_modules())
         write_overview(self.commands, formatter)
+
+    def _load(self, modules: list[str]) -> None:
+        for module in modules:
+            for command in importlib.import_module(f"{__name__}.commands.{module}").COMMANDS:
+                keep_summaries_whole(command)
+                self.add_command(command)
+
+
+def _modules() -> list[str]:
+    files = os.listdir(os.path.join(os.path.dirname(__file__), "commands"))
+    return sorted(file.removesuffix(".py") for file in files if file.endswith(".py") and not file.startswith("_"))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,6 +1,7 @@
 """What every command shares: --project, --json, and calls to the bridge's API."""
 
 import functools
+import gc
 import json
 import os
 import sys
@@ -8,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 import click
 
@@ -16,7 +17,9 @@ from kitewell.config.home import Home
 from kitewell_shared.tables import table
 
 if TYPE_CHECKING:
-    from http.client import HTTPConnection, HTTPResponse
+    from http.client import HTTPResponse
+
+    from kitewell.cli.contact import Contact
 
 
 _IDLE_SECONDS = 30
@@ -49,6 +52,17 @@ def reported(about: str = "") -> Iterator[None]:
         yield
     except KitewellError as error:
         raise Failure(f"{about}{error}", error.status) from None
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For importing the bridge. What that makes stays for good, so the collector need never walk it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
@@ -92,9 +106,8 @@ class Session:
         self.timeout: float | None = 700
         self._offline = offline
         self._stack = stack
-        self._connection: HTTPConnection | None = None
+        self._contact: Contact | None = None
         self._last_used = time.monotonic()
-        self._token = ""
 
     def get(self, route: str, **query: Any) -> Any:
         return self.call("GET", route, query=query)
@@ -133,12 +146,12 @@ class Session:
         """Send a request with a JSON `body` or raw `content`. An error's answer is raised as a Failure."""
         from http.client import HTTPException
 
-        connection = self._connection = self._connection or self._connect()
+        connection, token = self._contact = self._contact or self._connect()
         if time.monotonic() - self._last_used > _IDLE_SECONDS:
             connection.close()  # the next request opens it again
         self._last_used = time.monotonic()
         asked = urlencode({name: value for name, value in (query or {}).items() if value is not None}, errors="replace")
-        sent = {"Authorization": f"Bearer {self._token}", **(headers or {})}
+        sent = {"Authorization": f"Bearer {token}", **(headers or {})}
         if self.project:
             sent["X-Kitewell-Project"] = quote(self.project, errors="replace")
         data = content if body is None else json.dumps(body).encode()
@@ -164,27 +177,25 @@ class Session:
         else:
             self.show(items, lambda _: table(list(columns), [[cell(i) for cell in columns.values()] for i in items]))
 
-    def _connect(self) -> "HTTPConnection":
+    def _connect(self) -> "Contact":
+        from kitewell.cli.contact import reach, reach_running
+
         try:
-            return self._reach(json.loads(self.home.contact_file.read_bytes()))
+            contact = reach_running(self.home, self.timeout)
         except PermissionError:
             raise Failure(f"{self.home.state} belongs to another user. Run this command as that user.") from None
-        except (OSError, ValueError):
+        except OSError:
+            raise Failure(f"A bridge runs for {self.home.root}, but does not answer. See what it prints.") from None
+        if contact is None:
             if not self._offline:
-                raise BridgeDown(self.home) from None
-        from kitewell.app.visit import visit
-
-        with reported():
-            return self._reach(self._stack.enter_context(visit(self.home)))
-
-    def _reach(self, contact: Mapping[str, str]) -> "HTTPConnection":
-        from http.client import HTTPConnection
-
-        connection = HTTPConnection(urlsplit(contact["url"]).netloc, timeout=self.timeout)
-        connection.connect()
-        self._stack.callback(connection.close)
-        self._token = contact["token"]
-        return connection
+                raise BridgeDown(self.home)
+            with loading():
+                from kitewell.app.visit import visit
+            with reported():
+                opened = self._stack.enter_context(visit(self.home))
+            contact = reach(opened["url"], opened["token"], self.timeout)
+        self._stack.callback(contact.connection.close)
+        return contact
 
     def _read(self, response: "HTTPResponse") -> bytes:
         return b"".join(self.chunks(response))

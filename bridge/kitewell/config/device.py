@@ -2,7 +2,7 @@
 
 from kitewell.config.home import Home
 from kitewell.config.models import Model
-from kitewell.config.reading import read_settings
+from kitewell.config.reading import BrokenFile, read_settings, unreadable
 from kitewell.config.schedule import CatchUp
 from kitewell.config.values import Duration, Name, Settings
 from kitewell_shared.serving import Address, base_url
@@ -33,5 +33,10 @@ class DeviceSettings(Settings, frozen=True, kw_only=True):
 
 
 def read_device(home: Home) -> DeviceSettings:
-    content = home.device_file.read_bytes() if home.device_file.exists() else b""
+    try:
+        content = home.device_file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        content = b""
+    except OSError as error:
+        raise BrokenFile(unreadable(home.device_file.name, error)) from None
     return read_settings(content, DeviceSettings, home.device_file.name)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from kitewell.config.reading import MAX_FILE
+from kitewell.config.reading import MAX_FILE, unreadable
 from kitewell.model import Problem
 
 PROJECT_FILE = "project.yaml"
@@ -60,4 +60,4 @@ class ConfigFolder:
                 # Asking for more than there is would leave each small file with a page of memory of its own.
                 return file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE) + 1)
         except OSError as error:
-            return Problem(path, f"The file cannot be read: {error.strerror}.")
+            return unreadable(path, error)

@@ -29,6 +29,7 @@ class Home:
         self.state = root / "state"
         self.project_states = self.state / "projects"
         self.keys = self.state / "keys"
+        self.lock_file = self.state / "bridge.lock"
         self.contact_file = self.state / "bridge.json"
         """Where the running bridge leaves its address and the owner's token."""
 

@@ -43,6 +43,10 @@ class BrokenFile(Invalid):
         self.problem = problem
 
 
+def unreadable(file: str, error: OSError) -> Problem:
+    return Problem(file, f"The file cannot be read: {error.strerror}.")
+
+
 def read_settings(content: bytes, kind: type[T], file: str, variants: Variants | None = None) -> T:
     """Read a file's content. `file` is its name in messages, and its ending tells JSON from YAML."""
     if len(content) > MAX_FILE:
@@ -118,8 +122,13 @@ def _fields(kind: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
     return {field.encode_name: field for field in msgspec.structs.fields(kind)}
 
 
+@cache
+def _required(kind: type[msgspec.Struct]) -> list[str]:
+    return [name for name, field in _fields(kind).items() if field.required]
+
+
 def _is_null(node: Node) -> bool:
-    return str(node.tag).endswith(":null")
+    return isinstance(node, ScalarNode) and str(node.tag).endswith(":null")
 
 
 def _join_halves(node: Node) -> None:
@@ -202,7 +211,7 @@ class _Reader:
                 raise self._broken(name_node, inner, f"Unknown key.{suggestion(name, fields)}")
             if not _is_null(value):
                 values[fields[name].name] = self.read(value, fields[name].type, inner)
-        if missing := [name for name, field in fields.items() if field.required and field.name not in values]:
+        if missing := [name for name in _required(kind) if fields[name].name not in values]:
             raise ValueError(f"{missing[0]!r} is missing.")
         return kind(**values)
 

@@ -4,15 +4,16 @@ import asyncio
 import hashlib
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kitewell.config.folder import MANIFEST, PROJECT_FILE, ConfigFolder
 from kitewell.config.project import ProjectSettings
 from kitewell.config.reading import BrokenFile, read_settings
 from kitewell.config.robots import Manifest, RobotSettings
+from kitewell.config.schedule.entries import Entry, entries_of
 from kitewell.config.workflow import Step, Workflow, name_matches
 from kitewell.engine.steps import step_kind
 from kitewell.model import Event, NotFound, Problem, suggestion
@@ -30,6 +31,7 @@ class WorkflowEntry(Struct, frozen=True):
     """The last valid version; None if there never was one."""
     hash: str | None
     problem: Problem | None
+    timetable: tuple[Entry, ...] = ()
 
 
 class RobotEntry(Struct, frozen=True):
@@ -46,19 +48,39 @@ class RobotEntry(Struct, frozen=True):
 class _File(Struct, frozen=True):
     content: bytes | Problem
     problem: Problem | None
-    valid: Any
-    hash: str | None
+    valid: Workflow | Manifest | ProjectSettings | None = None
+    hash: str | None = None
+    timetable: tuple[Entry, ...] = ()
 
 
-def read_file(path: str, content: bytes) -> Any:
+def read_file(path: str, content: bytes) -> Workflow | Manifest | ProjectSettings:
     """A project's file as its settings. Raises BrokenFile."""
     if path.startswith("workflows/"):
-        return read_settings(content, Workflow, path, {Step: step_kind})
+        return _read_workflow(path, content)
     if path.startswith("robots/"):
         return read_settings(content, Manifest, path)
     if path != PROJECT_FILE:
         raise BrokenFile(Problem(path, f"This file is not read. Name it {PROJECT_FILE}."))
     return read_settings(content, ProjectSettings, path)
+
+
+def _read_workflow(path: str, content: bytes) -> Workflow:
+    return read_settings(content, Workflow, path, {Step: step_kind})
+
+
+def _workflow_id(path: str) -> str:
+    return path.removeprefix("workflows/").rpartition(".")[0]
+
+
+def _parsed(path: str, content: bytes | Problem) -> _File:
+    if isinstance(content, Problem):
+        return _File(content, content)
+    try:
+        valid = read_file(path, content)
+    except BrokenFile as broken:
+        return _File(content, broken.problem)
+    timetable = entries_of(_workflow_id(path), valid.on.schedule) if isinstance(valid, Workflow) else ()
+    return _File(content, None, valid, hashlib.sha256(content).hexdigest()[:32], timetable)
 
 
 @cache
@@ -73,6 +95,8 @@ class Catalog:
         self._tenant = tenant
         self.folder = ConfigFolder(tenant.paths.folder)
         self.workflows: dict[str, WorkflowEntry] = {}
+        self.timetable: list[Entry] = []
+        """The enabled schedules of all workflows."""
         self.robots = _built_in_robots()
         self.problems: list[Problem] = []
         self.saved = False
@@ -157,43 +181,37 @@ class Catalog:
 
     def _read(self, path: str, content: bytes | Problem) -> _File:
         known = self._files.get(path)
-        if known and known.content == content:
-            return known
-        if isinstance(content, Problem):
-            return _File(content, content, None, None)
-        try:
-            return _File(content, None, read_file(path, content), hashlib.sha256(content).hexdigest()[:32])
-        except BrokenFile as broken:
-            return _File(content, broken.problem, None, None)
+        return known if known and known.content == content else _parsed(path, content)
 
     def _or_last_valid(self, path: str, file: _File) -> _File:
         if file.valid is None:
-            sql = "SELECT hash, content FROM config_files JOIN definitions USING (hash) WHERE path = ?"
+            sql = "SELECT content FROM config_files JOIN definitions USING (hash) WHERE path = ?"
             if row := self._tenant.db.quick.execute(sql, (path,)).fetchone():
-                return _File(file.content, file.problem, self._read(path, row["content"]).valid, row["hash"])
+                return replace(self._read(path, row["content"]), content=file.content, problem=file.problem)
         return file
 
     def _read_pinned(self, digest: str) -> Workflow:
         row = self._tenant.db.quick.execute("SELECT content FROM definitions WHERE hash = ?", (digest,)).fetchone()
-        workflow: Workflow = read_file("workflows/(as the run began)", row[0])
-        return workflow
+        return _read_workflow("workflows/(as the run began)", row[0])
 
     def _index(self) -> None:
         settings = ProjectSettings()
         self.problems = [file.problem for file in self._files.values() if file.problem]
         self.workflows, self.robots = {}, dict(_built_in_robots())
         for path, file in self._files.items():
-            if path == PROJECT_FILE:
-                settings = file.valid or settings
+            if isinstance(file.valid, ProjectSettings):
+                settings = file.valid
             elif path.startswith("workflows/"):
-                entry = WorkflowEntry(PurePosixPath(path).stem, path, file.valid, file.hash, file.problem)
+                workflow = file.valid if isinstance(file.valid, Workflow) else None
+                entry = WorkflowEntry(_workflow_id(path), path, workflow, file.hash, file.problem, file.timetable)
                 if (first := self.workflows.setdefault(entry.id, entry)) is not entry:
                     self.problems.append(Problem(path, f"{first.path} has the same id. Rename one of them."))
-            elif file.valid:
+            elif isinstance(file.valid, Manifest):
                 robot = RobotEntry(file.valid, (self.folder.root / path).parent, False, file.problem)
                 if self.robots.setdefault(file.valid.id, robot) is not robot:
                     self.problems.append(Problem(path, "Another robot has this id. Choose a new one.", "id"))
         self._tenant.settings = settings
+        self.timetable = [entry for workflow in self.workflows.values() for entry in workflow.timetable]
         self._manifests = [path for path in self._files if path.startswith("robots/")]
         self._listening = [(e.id, e.workflow) for e in self.workflows.values() if e.workflow and e.workflow.on.events]
         self.subscribers.cache_clear()

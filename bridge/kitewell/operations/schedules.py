@@ -1,6 +1,7 @@
 """What the schedules will do, and what they have missed."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Annotated
@@ -9,9 +10,11 @@ import msgspec
 from msgspec import Meta
 
 from kitewell.channels.schedule import missed
-from kitewell.channels.schedule.timetable import Entry, entries_of, joint_action, project_entries, upcoming, zone_for
+from kitewell.channels.schedule.timetable import joint_action, upcoming, zone_for
+from kitewell.clock import Clock
 from kitewell.config.reading import BrokenFile, read_settings
 from kitewell.config.schedule import Action, Schedule
+from kitewell.config.schedule.entries import Entry, entries_of
 from kitewell.model import Invalid, Page, Payload, Record, moment
 from kitewell.operations.subjects import Project
 from kitewell.store.database import Cursor, Limit
@@ -33,16 +36,15 @@ async def next_times(project: Project, *, id: str, after: After | None = None, c
     file = project.engine.catalog.workflow(id)
     if file.problem:
         raise Invalid(str(file.problem))
-    entries = [] if project.engine.queues.paused(id) else project_entries({id: file})
-    return [slot.at for slot in await _slots(project, [e for e in entries if e.action != "stop"], after, count)]
+    starts = [] if project.engine.queues.paused(id) else [entry for entry in file.timetable if entry.action != "stop"]
+    return [slot.at for slot in await _slots(project.tenant.clock, starts, after, count)]
 
 
 async def coming(project: Project, *, after: After | None = None, count: Count = 5) -> list[Slot]:
     """The next starts, stops and restarts in the whole project."""
     await project.refresh()
-    queues = project.engine.queues
-    workflows = {id: file for id, file in project.engine.catalog.workflows.items() if not queues.paused(id)}
-    return await _slots(project, await asyncio.to_thread(project_entries, workflows), after, count)
+    entries = [entry for entry in project.engine.catalog.timetable if not project.engine.queues.paused(entry.workflow)]
+    return await _slots(project.tenant.clock, entries, after, count)
 
 
 async def preview(
@@ -56,7 +58,7 @@ async def preview(
     except BrokenFile as broken:
         field = broken.problem.key.partition(".")[2].partition("[")[0]
         raise Invalid(": ".join(filter(None, (field, broken.problem.message)))) from None
-    return await _slots(project, entries_of("", schedules), after, count)
+    return await _slots(project.tenant.clock, entries_of("", schedules), after, count)
 
 
 async def list_missed(
@@ -69,8 +71,8 @@ async def list_missed(
     return page
 
 
-async def _slots(project: Project, entries: list[Entry], after: str | None, count: int) -> list[Slot]:
-    start, local = _time(after) if after else moment(project.tenant.clock.now()), zone_for(entries)
+async def _slots(clock: Clock, entries: Sequence[Entry], after: str | None, count: int) -> list[Slot]:
+    start, local = _time(after) if after else moment(clock.now()), zone_for(entries)
     slots = (
         Slot(shared[0].local_time(slot, local), shared[0].workflow, joint_action(shared))
         for slot, shared in upcoming(entries, start, local)

@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeVar
 
 from msgspec import Struct
@@ -42,7 +41,7 @@ class Share:
         """That of the state folder, which is never a network share."""
         self._marker = settings.marker
         self._clears = settings.after != "keep"
-        self._project = paths.folder.resolve()
+        self._project = str(paths.folder.resolve())
         self._when_silent = when_silent
         self._beats = 0
         self._resting = False
@@ -94,9 +93,9 @@ class Share:
                 root = Root((status.st_dev, status.st_ino), os.path.ismount(self.real), next(entries, None) is None)
         except OSError as error:
             raise self.unreachable(error) from None
-        if Path(self.state) in (real := Path(self.real), *real.parents):
+        if _lies_in(self.real, self.state):
             raise Unavailable(f"{self.path} is in Kitewell's own state folder. Watch another one.")
-        if self._clears and self._project.is_relative_to(real):
+        if self._clears and _lies_in(self._project, self.real):
             raise Unavailable(f"{self.path} holds project.yaml, which `after` would remove. Watch a folder of its own.")
         if self._marker and not os.path.exists(self.at(self._marker)):
             raise Unavailable(f"{self.path} is unreachable: its marker file {self._marker} is missing. Is it mounted?")
@@ -117,3 +116,7 @@ class Share:
         elif isinstance(error, PermissionError):
             advice = "Give the user that Kitewell runs as the right to read it, also in the system's privacy settings."
         return Unavailable(f"{self.path} is unreachable: {error.strerror or error}. {advice}")
+
+
+def _lies_in(path: str, folder: str) -> bool:
+    return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))

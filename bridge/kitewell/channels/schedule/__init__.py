@@ -6,12 +6,12 @@ import sqlite3
 from collections import defaultdict
 from datetime import datetime, tzinfo
 from functools import partial
-from typing import Any
 
 from kitewell.channels.schedule import cursors
 from kitewell.channels.schedule.firing import Firing
-from kitewell.channels.schedule.timetable import Entry, project_entries, zone_for
+from kitewell.channels.schedule.timetable import zone_for
 from kitewell.channels.supervisor import Health
+from kitewell.config.schedule.entries import Entry
 from kitewell.config.schedule.rules import DAY
 from kitewell.engine.engine import Engine
 from kitewell.tenant import Tenant
@@ -27,17 +27,18 @@ _Due = tuple[int, Entry]
 async def serve(name: str, settings: object, tenant: Tenant, engine: Engine, health: Health) -> None:
     started = tenant.clock.now()
     while True:
-        changed = asyncio.ensure_future(engine.queues.next_change.wait())
+        changed: asyncio.Future[object] = asyncio.ensure_future(engine.queues.next_change.wait())
         try:
             await _follow(tenant, engine, health, started, changed)
         finally:
             changed.cancel()
 
 
-async def _follow(tenant: Tenant, engine: Engine, health: Health, started: float, changed: asyncio.Future[Any]) -> None:
+async def _follow(
+    tenant: Tenant, engine: Engine, health: Health, started: float, changed: asyncio.Future[object]
+) -> None:
     """Fire slots until the files or the zone change, or the clock is set back."""
-    workflows, clock, latest = engine.catalog.workflows, tenant.clock, tenant.clock.now()
-    entries = await asyncio.to_thread(project_entries, workflows)
+    entries, clock, latest = engine.catalog.timetable, tenant.clock, tenant.clock.now()
     floating = [entry for entry in entries if not entry.rule.timezone][:1]
     local = zone_for(floating)
     await tenant.db.write(partial(cursors.follow_clock, tenant=tenant))
@@ -50,7 +51,7 @@ async def _follow(tenant: Tenant, engine: Engine, health: Health, started: float
         await _fire_due(Firing(tenant, engine, local, now, started), tenant, coming)
         health.succeeded()
         left = coming[0][0] - clock.now() if coming else LOOK_SECONDS
-        nap = asyncio.ensure_future(clock.sleep(min(max(left, 0.001), LOOK_SECONDS)))
+        nap: asyncio.Future[object] = asyncio.ensure_future(clock.sleep(min(max(left, 0.001), LOOK_SECONDS)))
         try:
             await asyncio.wait([nap, changed], return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -1,10 +1,10 @@
 """How far each schedule has been dealt with, and when it was paused."""
 
 import math
+from collections.abc import Iterable
 
-from kitewell.channels.schedule.timetable import Entry, project_entries
+from kitewell.config.schedule.entries import Entry
 from kitewell.config.schedule.rules import DAY
-from kitewell.engine.catalog import Catalog
 from kitewell.outbox.alerts import raise_alert
 from kitewell.tenant import Tenant
 from kitewell_shared.sqlite import Reader, Transaction
@@ -18,10 +18,10 @@ LOOK_BACK = 366 * DAY
 _DONE = "iif(furthest <= :now, furthest, done_until)"
 
 
-def follow_schedules(tx: Transaction, tenant: Tenant, catalog: Catalog) -> None:
+def follow_schedules(tx: Transaction, tenant: Tenant, entries: Iterable[Entry]) -> None:
     """A new schedule begins now, and one that is gone or disabled is forgotten, so neither is ever caught up."""
     now = tenant.clock.now()
-    wanted = {(entry.workflow, entry.key) for entry in project_entries(catalog.workflows)}
+    wanted = {(entry.workflow, entry.key) for entry in entries}
     known = {tuple(row) for row in tx.execute("SELECT workflow, entry FROM schedule_cursors")}
     tx.executemany("DELETE FROM schedule_cursors WHERE workflow = ? AND entry = ?", known - wanted)
     tx.executemany("INSERT INTO schedule_cursors VALUES (?, ?, ?, ?)", [(*new, now, now) for new in wanted - known])

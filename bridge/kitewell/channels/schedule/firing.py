@@ -1,13 +1,15 @@
 """What becomes of a workflow's due slots: which runs stop, which slots run, and which are recorded as missed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import groupby
 
 from kitewell.channels.schedule import cursors, missed
-from kitewell.channels.schedule.timetable import Entry, joint_action
+from kitewell.channels.schedule.timetable import joint_action
 from kitewell.clock import GAP
-from kitewell.config.schedule import CatchUp
+from kitewell.config.schedule import Action, CatchUp
+from kitewell.config.schedule.entries import Entry
 from kitewell.config.schedule.rules import DAY
 from kitewell.engine.engine import Engine
 from kitewell.engine.runs import NewRun
@@ -34,36 +36,42 @@ class Firing:
     def fire(self, tx: Transaction, entries: list[Entry]) -> None:
         """Deal with all that is due of these entries of one workflow. Their cursors commit with the runs."""
         workflow_id = entries[0].workflow
-        slots, at_least = self._due(tx, {entry: cursors.advance(tx, entry, self.now) for entry in entries})
+        slots, uncounted = self._due(tx, {entry: cursors.advance(tx, entry, self.now) for entry in entries})
         actions = {slot: joint_action(slots[slot]) for slot in sorted(slots)}
-        starts = [slot for slot, action in actions.items() if action != "stop"]
-        catch_up = self._catch_up(workflow_id)
-        wanted = [s for s in starts if self._on_time(s) or (catch_up and s >= self.now - catch_up.window)]
-
         if stops := [slot for slot, action in actions.items() if action == "stop"]:
             self._stop(tx, workflow_id, stops[-1])
-        if not starts:
-            return
+        if starts := {slot: action for slot, action in actions.items() if action != "stop"}:
+            late = self._start(tx, workflow_id, starts, slots)
+            for position, (reason, group) in enumerate(groupby(late, self._reason)):
+                some = list(group)
+                caught_up = sum(late[slot] for slot in some)
+                missed.record(tx, self.tenant, workflow_id, reason, some, caught_up, uncounted and position == 0)
 
+    def _start(self, tx: Transaction, workflow_id: str, starts: Mapping[int, Action], slots: _Slots) -> dict[int, bool]:
+        """Queue the slots that the policy keeps. Gives those that were missed, each with whether it is caught up."""
+        catch_up = self._catch_up(workflow_id)
         policy = catch_up.policy if catch_up else None
         room = MOST_KEPT if policy == "all" else 1
-        restart = max((slot for slot in wanted if actions[slot] == "restart"), default=0)
+        wanted = [s for s in starts if self._on_time(s) or (catch_up and s >= self.now - catch_up.window)]
+        restart = max((slot for slot in wanted if starts[slot] == "restart"), default=0)
         wanted = [slot for slot in wanted if slot >= restart]
+
         busy = self._busy(tx, workflow_id, policy, restart)
-        chosen = wanted[-room:] if policy in ("all", "latest") else [] if busy else wanted[:1]
+        if policy in ("all", "latest"):
+            chosen = wanted[-room:]
+        elif busy:
+            chosen = []
+        else:
+            chosen = wanted[:1]
         prompt = chosen[0] if chosen and not busy and self._on_time(chosen[0]) else None
         queued = {slot for slot in chosen if self._queue(tx, slot, slots[slot], urgent=slot == prompt)}
         if queued:
             self._drop_waiting(tx, workflow_id, room, restart, catch_up or CatchUp())
-        if queued and restart:  # one that starts nothing stops nothing, or it would leave nothing running
-            self._stop(tx, workflow_id, restart)
+            if restart:  # one that starts nothing stops nothing, or it would leave nothing running
+                self._stop(tx, workflow_id, restart)
 
         had_run = set(chosen) - queued
-        late = [slot for slot in starts if slot != prompt and slot not in had_run]
-        for reason, group in groupby(late, self._reason):
-            some = list(group)
-            caught_up, more = len(queued.intersection(some)), at_least and some[0] == late[0]
-            missed.record(tx, self.tenant, workflow_id, reason, some, caught_up, more)
+        return {slot: slot in queued for slot in starts if slot != prompt and slot not in had_run}
 
     def _due(self, tx: Transaction, done: dict[Entry, float]) -> tuple[_Slots, bool]:
         """The slots up to now but for paused time, from the newest back, and whether older ones went uncounted."""
@@ -113,15 +121,12 @@ class Firing:
     def _queue(self, tx: Transaction, slot: int, entries: tuple[Entry, ...], urgent: bool) -> bool:
         """Says whether the slot is new."""
         workflow_id, at = entries[0].workflow, entries[0].local_time(slot, self.local)
-        keys = [str(slot)]
+        lane, keys = _lane(workflow_id), [str(slot)]
         if all(entry.rule.fixed and not entry.rule.timezone for entry in entries):
             keys.append(f"{at:%Y-%m-%d %H:%M}")  # after a journey west, 09:00 comes again on the same day
-        event = Event("schedule.due", {"scheduledAt": at.isoformat()}, _lane(workflow_id), tuple(keys))
+        event = Event("schedule.due", {"scheduledAt": at.isoformat()}, lane, tuple(keys))
         run = NewRun(
-            *("workflow", workflow_id, Origin.SCHEDULE, "schedule", ACTOR),
-            urgent=urgent,
-            lane=_lane(workflow_id),
-            scheduled_at=slot,
+            "workflow", workflow_id, Origin.SCHEDULE, "schedule", ACTOR, urgent=urgent, lane=lane, scheduled_at=slot
         )
         return not self.engine.dispatch.record(tx, event, [run]).duplicate
 

@@ -1,43 +1,13 @@
-"""A project's schedules as entries of one rule each, and the slots that they come to."""
+"""The slots that a project's schedules come to."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timezone, tzinfo
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, tzinfo
 from itertools import groupby, repeat
 
-from msgspec import Struct
-
-from kitewell.config.schedule import Action, Schedule
-from kitewell.config.schedule.rules import Rule, local_zone
-from kitewell.engine.catalog import WorkflowEntry
-
-
-class Entry(Struct, frozen=True, order=True):
-    workflow: str
-    key: str
-    """Stands for all the rest, so an entry that was edited is a new one."""
-    action: Action
-    rule: Rule
-
-    def local_time(self, slot: float, local: tzinfo) -> datetime:
-        """With a plain offset, since times of one zone compare by their wall clock."""
-        time = datetime.fromtimestamp(slot, self.rule.zone(local))
-        offset = time.utcoffset()
-        return time.astimezone(timezone(offset) if offset else UTC)
-
-
-def entries_of(workflow_id: str, schedules: Iterable[Schedule]) -> list[Entry]:
-    entries = {
-        Entry(workflow_id, " ".join((each.action, rule.cron, rule.timezone or "-", *rule.holidays)), each.action, rule)
-        for each in schedules
-        if each.enabled
-        for rule in each.rules()
-    }
-    return sorted(entries)
-
-
-def project_entries(workflows: Mapping[str, WorkflowEntry]) -> list[Entry]:
-    return [e for id, file in workflows.items() if file.workflow for e in entries_of(id, file.workflow.on.schedule)]
+from kitewell.config.schedule import Action
+from kitewell.config.schedule.entries import Entry
+from kitewell.config.schedule.rules import local_zone
 
 
 def zone_for(entries: Iterable[Entry]) -> tzinfo:

@@ -74,6 +74,7 @@ def _scan(session: Session, **settings: Any) -> Json:
     try:
         with ExitStack() as stack:  # a connection of its own, which Ctrl-C leaves in the middle of an answer
             following = Session(click.get_current_context().meta, False, stack)
+            following.timeout = None  # it may wait long for another scan to end
             following.download(f"{route}/logs", sys.stderr.buffer, follow="true")
     except KeyboardInterrupt:
         say("Stopping. The pages so far are kept for review.")

@@ -1,12 +1,14 @@
 """Running the bridge."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import click
 
-from kitewell.cli.session import project_option, reported
+from kitewell.cli.session import loading, project_option, reported
 from kitewell.config.home import Home
+
+T = TypeVar("T")
 
 
 @click.command()
@@ -16,20 +18,22 @@ from kitewell.config.home import Home
 @project_option
 def up(listen: str | None, relay_listen: str | None, public_url: str | None) -> None:
     """Run the bridge in the foreground."""
-    from kitewell.app import up
-    from kitewell.app.bridge import Options
-    from kitewell_shared import serving
-
-    def parsed(text: str | None, parse: Callable[[str], Any]) -> Any:
-        try:
-            return parse(text) if text else None
-        except ValueError as error:
-            raise click.UsageError(str(error)) from None
+    with loading():
+        from kitewell.app import up
+        from kitewell.app.bridge import Options
+        from kitewell_shared import serving
 
     address = serving.Address.parse
-    options = Options(parsed(listen, address), parsed(relay_listen, address), parsed(public_url, serving.base_url))
+    options = Options(_parsed(listen, address), _parsed(relay_listen, address), _parsed(public_url, serving.base_url))
     with reported():
         serving.run(up.up(Home.locate(), options))
+
+
+def _parsed(text: str | None, parse: Callable[[str], T]) -> T | None:
+    try:
+        return parse(text) if text else None
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
 
 
 COMMANDS = [up]
