@@ -21,6 +21,16 @@ FILES = {
     b"TEL;WORK;VOICE:+49 40 1234\r\nEMAIL;INTERNET:joerg@mueller.example\r\nEND:VCARD\r\n",
     "vCard 4": "\ufeffbegin:vcard\nversion:4.0\nfn:Jörg\n  Müller\norg:Müller & Co. KG;\n"
     "item1.EMAIL;TYPE=work:joerg@mueller.example\nTEL;VALUE=uri:tel:+49 40 1234\nend:vcard".encode(),
+    "places in the columns' names": "Anzeigename,Primäre E-Mail-Adresse,Tel. dienstlich,Tel. privat,Organisation\n"
+    "Jörg Müller,joerg@mueller.example,+49 40 1234,-,Müller & Co. KG".encode(),
+    "French": "Prénom;Nom;Société;Courriel;Téléphone\n"
+    "Jörg;Müller;Müller & Co. KG;joerg@mueller.example.;+49 40 1234".encode(),
+    "Exchange's names": "First Name,Last Name,Company,Business Phone,E-mail Address,E-mail Display Name\n"
+    "Jörg,Müller,Müller & Co. KG,+49 40 1234,/o=Labs/cn=joerg,Jörg Müller (joerg@mueller.example)".encode(),
+    "a phone's card": "BEGIN:VCARD\nVERSION:3.0\nFN:Jörg Müller\nORG:Müller & Co. KG;Einkauf\nTEL;type=FAX:040 9\n"
+    "TEL;X-CUSTOM(CHARSET=UTF-8,ENCODING=QUOTED-PRINTABLE,=42):\u202a+49\xa040 1234\u202c\n"
+    "EMAIL:joerg@mueller.example\nPHOTO;ENCODING=b:/9j/4\nEND:VCARD\n"
+    "\ufeffBEGIN:VCARD\nFN:Family\nX-ADDRESSBOOKSERVER-KIND:group\nEND:VCARD".encode(),
 }
 
 
@@ -38,6 +48,29 @@ def test_a_bad_entry_is_named_and_the_rest_is_read():
     assert (cut.contacts, cut.skipped) == ([JORG], ["Card 2: It is damaged or cut off."])
     with pytest.raises(Invalid, match="no column called Name"):
         read_address_book(b"a,b\n1,2")
+
+
+def test_a_bare_comma_in_a_card_cuts_nothing_off_and_the_preferred_address_is_first():
+    card = b"BEGIN:VCARD\nVERSION:2.1\nFN:Roth, Eva\nORG:Roth, Berg KG\nEMAIL:old@x.de\nEMAIL;PREF:eva@x.de\nEND:VCARD"
+    assert read_address_book(card).contacts == [
+        Details(name="Roth, Eva", company="Roth, Berg KG", emails=["eva@x.de", "old@x.de"])
+    ]
+
+
+def test_a_typed_list_is_read_as_it_was_meant():
+    book = read_address_book(
+        "Name;Vorname;Straße;Hausnummer;Ort;Land;Straße privat;Ort privat;Telefon;E-Mail\n"
+        "Petersen;Peter;Kai;1a;Kiel;;Weg 2;Plön;k.A.;a@x.de b@x.de\n"
+        'Roth;Eva;;;;DE;Weg 2;Plön;;"""Roth, Eva"" <eva@x.de>"\n'
+        "Berg;Bo;;;;;;;;keine\n"
+        "Lang;Li;;;;;;;4,91711E+11;".encode()
+    )
+    assert book.contacts == [
+        Details(name="Peter Petersen", emails=["a@x.de", "b@x.de"], address="Kai 1a, Kiel"),
+        Details(name="Eva Roth", emails=["eva@x.de"], address="Weg 2, Plön"),
+        Details(name="Bo Berg"),
+    ]
+    assert len(book.skipped) == 1 and "Line 5: A spreadsheet has shortened its phone number" in book.skipped[0]
 
 
 WORDS = st.text('aÖ=+@,;:"\\ \n', min_size=1, max_size=120).map(lambda text: f"{text}x")

@@ -16,6 +16,8 @@ Line = Annotated[str, Meta(max_length=1000)]
 Lines = Annotated[list[Line], Meta(max_length=100)]
 Note = Annotated[str, Meta(max_length=100_000)]
 _FIRM = re.compile(rf"\w\W+(?:{LEGAL_FORM})\W*\Z", re.IGNORECASE)
+_DIRECTION_MARK = re.compile("[\u200e\u200f\u202a-\u202e]")
+"""Phones put these around a number that is copied."""
 
 
 class Details(Record, frozen=True, kw_only=True):
@@ -91,7 +93,7 @@ def tidy(details: Details) -> Details:
         name=_spaced(details.name or "") or None,
         company=_spaced(details.company or "") or None,
         emails=emails,
-        phones=_distinct(map(_spaced, details.phones), phone_key),
+        phones=_distinct((_spaced(_DIRECTION_MARK.sub("", phone)) for phone in details.phones), phone_key),
         address=", ".join(filter(None, map(_spaced, (details.address or "").splitlines()))) or None,
         vat_id=letters_and_digits(details.vat_id or "") or None,
         iban=letters_and_digits(details.iban or "") or None,

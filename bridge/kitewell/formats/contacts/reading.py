@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import msgspec
 
 from kitewell.formats import archives
+from kitewell.formats.contacts import vcard
 from kitewell.formats.contacts.columns import NAMING, details_from, field_of
 from kitewell.formats.contacts.details import AddressBook, Details, tidy
 from kitewell.formats.tables import NoHeader, Table, read_table
@@ -15,7 +15,7 @@ from kitewell.formats.text import decoded
 from kitewell.model import Invalid, TooLarge
 
 MAX_CONTACTS = 100_000
-_BEGIN = re.compile(r"^[ \t]*BEGIN:VCARD[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_SHORTENED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE)
 
 Entries = Iterator[tuple[str, Callable[[], Details]]]
 
@@ -24,8 +24,8 @@ def read_address_book(content: bytes) -> AddressBook:
     """An entry that cannot be read is named, and the others are still given."""
     binary = archives.is_zip(content) or content.startswith(b"\xd0\xcf")
     text = "" if binary else re.sub(r"\r\n?", "\n", decoded(content))
-    if _BEGIN.search(text):
-        return _gathered(_cards(text), [])
+    if cards := vcard.cards(text):
+        return _gathered(((f"Card {n}", partial(vcard.read_card, body)) for n, body in enumerate(cards, 1)), [])
     try:
         table = read_table(content, lambda cells: _is_header(cells, 2))
     except NoHeader:
@@ -62,43 +62,9 @@ def _rows(table: Table) -> Entries:
     def read(cells: list[str]) -> Details:
         if any(cells[len(table.header) :]):
             raise Invalid("It has more cells than the header. Put a value that holds the separator in quotes.")
-        return details_from(zip(table.header, cells, strict=False))
+        details = details_from(zip(table.header, cells, strict=False))
+        if short := next(filter(_SHORTENED_NUMBER.fullmatch, details.phones), None):
+            raise Invalid(f"A spreadsheet has shortened its phone number to {short}. Format that column as text.")
+        return details
 
-    return ((f"Line {line}", partial(read, cells)) for line, cells in table.rows if cells != table.header)
-
-
-def _cards(text: str) -> Entries:
-    return ((f"Card {n}", partial(_card, body)) for n, body in enumerate(_BEGIN.split(text)[1:], 1))
-
-
-def _card(body: str) -> Details:
-    import vobject
-
-    try:
-        card = vobject.readOne(f"BEGIN:VCARD{body.rstrip()}\r\n", allowQP=True)
-    except (vobject.base.VObjectError, ValueError, TypeError, LookupError, StopIteration):
-        raise Invalid("It is damaged or cut off.") from None
-
-    def values(name: str) -> list[Any]:
-        return [line.value for line in card.contents.get(name, []) if line.value]
-
-    def joined(*parts: str | list[str], between: str = " ") -> str:
-        return between.join(filter(None, (part if isinstance(part, str) else " ".join(part) for part in parts)))
-
-    company = next((joined(*units, between=", ") for units in values("org")), "")
-    name = next(iter(values("fn")), "") or next((joined(n.given, n.additional, n.family) for n in values("n")), "")
-    emails, phones = values("email"), [str(phone).removeprefix("tel:") for phone in values("tel")]
-    places = (
-        joined(a.box, a.extended, a.street, joined(a.code, a.city), a.region, a.country, between="\n")
-        for a in values("adr")
-    )
-    return Details(
-        name=None if name in (company, *emails, *phones) else name,
-        company=company,
-        emails=emails,
-        phones=phones,
-        address=next(filter(None, places), None),
-        vat_id=next(iter(values("x-vat-id")), None),
-        iban=next(iter(values("x-iban")), None),
-        note="\n".join(values("note")),
-    )
+    return ((f"Line {line}", partial(read, cells)) for line, cells in table.rows)
