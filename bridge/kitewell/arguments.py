@@ -1,6 +1,7 @@
 """Checks data from outside against a function's keyword-only parameters, so that its signature is its only schema."""
 
 import inspect
+import math
 import typing
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -33,6 +34,10 @@ def supplied_names(function: Callable[..., Any]) -> tuple[str, ...]:
 def checked(kind: type[msgspec.Struct], data: Mapping[str, Any]) -> dict[str, Any]:
     """Keyword arguments from `data`, in which numbers and truth values may be text."""
     try:
-        return msgspec.structs.asdict(msgspec.convert(data, kind, strict=False))
+        arguments = msgspec.structs.asdict(msgspec.convert(data, kind, strict=False))
     except msgspec.ValidationError as error:
         raise Invalid(str(error).replace("`$.", "`")) from None
+    for name, value in arguments.items():
+        if type(value) is float and not math.isfinite(value):
+            raise Invalid(f"`{name}` must be a number, not {value}.")
+    return arguments

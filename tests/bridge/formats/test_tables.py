@@ -104,3 +104,8 @@ def test_limits_are_named(monkeypatch):
     monkeypatch.setattr(archives, "MAX_UNPACKED", 1000)
     with pytest.raises(TooLarge, match="unpacks"):
         read_table(workbook(ROWS))
+
+
+def test_a_header_that_comes_again_is_no_row():
+    table = read_table(b"name,zip\nAda,1\nname,zip\nBo,2\n")
+    assert [(row.line, row.cells) for row in table.rows] == [(2, ["Ada", "1"]), (4, ["Bo", "2"])]

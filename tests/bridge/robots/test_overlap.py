@@ -63,3 +63,10 @@ def test_a_booking_is_known_again_in_another_format(other, new):
 def test_many_equal_amounts_on_one_day_are_paired_by_their_texts():
     fees = [entry("-1.00", f"Mitglied {n}") for n in range(600)]
     assert added(camt(fees[:500]), camt(fees[::-1])) == [500, 100]
+
+
+def test_an_account_that_has_only_a_name_may_be_one_that_has_a_number():
+    table = "Date completed (UTC),Account,Reference,Amount\n2026-03-09,{},Bürostühle RE-1,-1.00\n"
+    main, savings = (table.format(name).encode() for name in ("EUR Main", "Savings"))
+    assert added(camt([entry("-1.00", "Bürostühle RE-1")]), main) == [1, 0]
+    assert added(main, savings) == [1, 1]

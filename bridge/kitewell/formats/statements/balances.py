@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
+from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from kitewell.formats.tables import column_key
@@ -28,6 +30,7 @@ _LABEL = re.compile(
 
 class Step(NamedTuple):
     line: int
+    day: date
     amount: Decimal
     balance: Decimal | None
 
@@ -49,7 +52,8 @@ def running(steps: Sequence[Step]) -> Balances:
     if balances <= {None} or (len(balances) == 1 < len(steps)):  # some banks repeat today's balance in each row
         return Balances()
     walks = [_walk(steps), _walk(steps[::-1])]
-    for _, found in walks:
+    daily = (_walk(_last_of_each_day(listed)) for listed in (steps, steps[::-1]))
+    for _, found in chain(walks, daily):
         if not found.fault:
             return found
     after = Counter(step.balance for step in steps)
@@ -59,10 +63,18 @@ def running(steps: Sequence[Step]) -> Balances:
     return min(walks, key=lambda walk: walk[0])[1]
 
 
+def _last_of_each_day(steps: Sequence[Step]) -> list[Step]:
+    """Some banks put the day's closing balance beside each of its bookings."""
+    repeated = (step.day == after.day and step.balance == after.balance for step, after in pairwise(steps))
+    return [
+        step._replace(balance=None) if early else step for step, early in zip(steps, [*repeated, False], strict=True)
+    ]
+
+
 def _walk(steps: Sequence[Step]) -> tuple[int, Balances]:
     """How many balances do not follow from the one before, and what was found."""
     opening, total, faults = None, Decimal(0), []
-    for line, amount, balance in steps:
+    for line, _, amount, balance in steps:
         total += amount
         if balance is not None and opening != balance - total:
             if opening is not None:

@@ -9,8 +9,8 @@ from kitewell.formats.tables import column_key
 
 _BOOKING_DATES = (
     "buchungstag buchungsdatum buchung buchungsdat gebuchtam bookingdate dateofbooking posteddate postingdate postdate"
-    " entrydate completeddate datecompleted datecompletedutc settlementdateutc datecomptable datedecomptabilisation"
-    " dateoperation datedoperation datedeloperation dateop bookedat boekdatum boekingsdatum"
+    " entrydate completeddate datecompleted datecompletedutc settlementdatelocal settlementdateutc datecomptable"
+    " datedecomptabilisation dateoperation datedoperation datedeloperation dateop bookedat boekdatum boekingsdatum"
 )
 _NAMES = {
     "date": f"{_BOOKING_DATES} transactiondate transaktionsdatum transactiedatum uitvoeringsdatum umsatztag datum date",
@@ -19,6 +19,7 @@ _NAMES = {
     "amount": "betrag umsatz buchungsbetrag umsatzbetrag transaktionsbetrag amount transactionamount montant"
     " montantdeloperation bedrag transactiebedrag creditdebitamount",
     "net": "netto net",
+    "value": "value",
     "debit": "soll sollbetrag betragsoll belastung lastschrift ausgang ausgaben ausgabe abgang auszahlung debit debits"
     " debitamount amountdebit paidout moneyout out withdrawal withdrawals montantdebit debet af",
     "credit": "haben habenbetrag betraghaben gutschrift eingang einnahmen einnahme zugang einzahlung credit credits"
@@ -29,13 +30,14 @@ _NAMES = {
     "balance": "saldo saldonachbuchung kontostand kontosaldo balance runningbalance runningbal accountbalance"
     " balanceafter solde saldonatrn saldonamutatie saldonaboeking eindsaldo resultingbalance guthaben",
     "effect": "auswirkungaufguthaben balanceimpact impactsurlesolde",
-    "currency": "wahrung whg wkz currency ccy devise munt muntsoort muntsoortcode paymentcurrency",
+    "currency": "wahrung whg wkz currency ccy devise munt muntsoort muntsoortcode paymentcurrency betragwahrung",
     "status": "status umsatzstatus buchungsstatus state info statut etat",
-    "account": "auftragskonto ibanauftragskonto ibankontoinhaber ibanbban ownaccount rekening",
-    "any_account": "account konto",
+    "account": "auftragskonto ibanauftragskonto ibankontoinhaber ibanbban ownaccount eigeneiban accountiban rekening",
+    "any_account": "account konto accountnum",
     "iban": "ibanzahlungsbeteiligter kontonummeriban ibankontonummer partneriban gegenkonto ibangegenkonto"
     " gegenkontoiban empfangeriban ibanempfanger counterpartyiban counterpartyaccount payeeaccountnumber tegenrekening"
-    " tegenrekeningibanbban tegenrekeningnummer rekeningtegenpartij ibandelacontrepartie beneficiaryiban",
+    " tegenrekeningibanbban tegenrekeningnummer rekeningtegenpartij ibandelacontrepartie beneficiaryiban"
+    " rekeningnummertegenpartij begunstigterabsenderkontonummer",
     "any_iban": "iban kontonummer accountnumber rekeningnummer",
     "payer": "zahlungspflichtiger auftraggeber auftraggebername absender sender payer payername emetteur",
     "payee": "zahlungsempfanger zahlungsempfangerin empfanger empfangername begunstigter payee payeename recipient"
@@ -44,13 +46,16 @@ _NAMES = {
     " empfangerauftraggeber begunstigterauftraggeber auftraggeberbegunstigter senderempfanger partnername gegenpartei"
     " namegegenkonto gegenkontoname zahlungspartner zahlungsbeteiligter counterpartyname counterparty contrepartie"
     " nomdelacontrepartie tiers naamtegenpartij naamtegenrekening tegenpartij naamomschrijving namedescription"
-    " merchant name naam",
+    " begunstigterabsendername merchant name naam",
     "reference": "verwendungszweck vorgangverwendungszweck zahlungsreferenz paymentreference remittanceinformation"
-    " purpose mededelingen mededeling notifications communication mitteilung zahlungszweck reference referenz",
+    " verwendungszweckzeile purpose mededelingen mededeling vrijemededeling notifications communication mitteilung"
+    " zahlungszweck reference referenz",
     "text": "buchungsdetails buchungstext umsatztext beschreibung text avisierungstext description"
     " transactiondescription details narrative memo detaildelecriture libelle libelleoperation omschrijving label",
-    "invoice": "rechnungsnummer invoicenumber invoiceid numerodefacture betalingskenmerk",
+    "invoice": "rechnungsnummer invoicenumber invoiceid numerodefacture betalingskenmerk gestructureerdemededeling",
     "end_to_end_id": "kundenreferenzendtoend endtoendid endtoendreferenz",
+    "security": "wkn isin",
+    "charged_as": "cardmember appearsonyourstatementas erscheintaufihrerabrechnungals",
 }
 _SPELLED_OUT = re.compile("(?<=[aou])e")
 _CURRENCY = re.compile(r"(?:\b(?:in|en)\b)?[\s(\[]*(?<![^\W\d_])([^\W\d_]{3,5}|[€$£])[)\]\s]*$", re.IGNORECASE)
@@ -92,6 +97,8 @@ class Columns:
         if self.has("net", "fee", "balance") and not self.has("amount"):  # a payment service: gross, fee and net
             self._roles["amount"] = self._roles.pop("net")
             del self._roles["fee"]
+        if self.has("value", "balance") and not self.has("amount") and not self.has("debit", "credit"):
+            self._roles["amount"] = self._roles.pop("value")
         french = any(_key(name).startswith("libelle") for name in header)
         if french and (reference := self["reference"]) is not None and _key(header[reference]) == "reference":
             del self._roles["reference"]  # it is the bank's own
@@ -103,12 +110,15 @@ class Columns:
     def __getitem__(self, role: str) -> int | None:
         return self._roles[role][0] if role in self._roles else None
 
+    def all_of(self, role: str) -> list[int]:
+        return self._roles.get(role, [])
+
     def has(self, *roles: str) -> bool:
         return all(role in self._roles for role in roles)
 
     def pieces(self, role: str) -> list[int]:
         """The best column with those that continue it, such as `Omschrijving-2`."""
-        indexes = self._roles.get(role, [])
+        indexes = self.all_of(role)
         stems = [_key(self.header[index]).rstrip("0123456789") for index in indexes]
         return [index for index, stem in zip(indexes, stems, strict=True) if stem == stems[0]]
 
@@ -121,7 +131,19 @@ class Columns:
         """Whether it has a column that a list of orders or expenses would not."""
         keys = set(map(_key, self.header))
         telling = map(_key, ("verwendungszweck", *_BOOKING_DATES.split()))
-        return not keys.isdisjoint(telling) or any(map(self.has, ("value_date", "balance", "sign", "debit")))
+        return not keys.isdisjoint(telling) or any(
+            map(self.has, ("value_date", "balance", "sign", "debit", "charged_as"))
+        )
+
+    @property
+    def of_securities(self) -> bool:
+        """Whether it lists trades, whose money is booked in an account's table."""
+        return self.has("security") and not any(map(self.has, ("reference", "text", "balance")))
+
+    @property
+    def charges_are_positive(self) -> bool:
+        """As in American Express's exports, which have columns that no bank's has."""
+        return self.has("charged_as")
 
     @property
     def of_another_list(self) -> bool:

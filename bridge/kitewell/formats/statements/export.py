@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import cached_property
 
 from kitewell.formats.amounts import in_cents
 from kitewell.formats.statements.balances import Label, Step, label_of, running
@@ -10,20 +11,21 @@ from kitewell.formats.statements.columns import Columns
 from kitewell.formats.statements.narrative import in_one_cell
 from kitewell.formats.statements.notation import SIGNS, Amounts, DateOrder, currency_in, read_dates
 from kitewell.formats.statements.records import Entry, Statement, as_iban, stated
+from kitewell.formats.statements.sections import Section, account_in, sections
 from kitewell.formats.tables import Row, column_key, read_table
 from kitewell.model import Invalid, TooLarge
 
 _NOT_BOOKED = re.compile(
     r"(?:umsatz |noch |opérations )?(?:vorgemerkt|vormerkung|nicht gebucht|offen|ausstehend|reserviert|abgelehnt"
-    r"|pending|reserved|reverted|declined|failed|cancell?ed|en attente|en cours|à venir|in behandeling|gereserveerd)"
+    r"|in bearbeitung|fehlgeschlagen|abgebrochen|pending|processing|reserved|reverted|declined|rejected|failed"
+    r"|cancell?ed|en attente|en cours|à venir|refusé|annulé|in behandeling|gereserveerd|geweigerd)"
     r"(?:e|en)?(?: (?:ums(?:ä|ae)tze|buchungen|transactions))?:?",
     re.IGNORECASE,
 )
-_OWN_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?\b")
 _ABN_AMRO = ("rekening", "munt", "boekdatum", "beginsaldo", "eindsaldo", "rentedatum", "bedrag", "omschrijving")
 _ABN_AMRO_ROW = re.compile(r"\w{8,18}\t[A-Z]{3}\t\d{8}(?:\t-?[\d., ]+){2}\t\d{8}\t-?[\d., ]+\t")
 """Its text export has no header."""
-_ACCOUNT_LABELS = ("konto", "kontonummer", "kontonr", "account", "accountnumber", "compte", "numerodecompte")
+_BANKS_OWN_NUMBER = re.compile(r"'?\d{9,}'?")
 
 
 def read_export(content: bytes, date_order: DateOrder | None) -> list[Statement]:
@@ -37,7 +39,7 @@ def read_export(content: bytes, date_order: DateOrder | None) -> list[Statement]
         return bool(found)
 
     try:
-        table = read_table(content, is_header)
+        table = read_table(content, is_header, repeated_headers=True)
     except (Invalid, TooLarge):
         if found and found[0].of_a_bank:
             raise
@@ -47,8 +49,8 @@ def read_export(content: bytes, date_order: DateOrder | None) -> list[Statement]
     format = "xlsx" if table.workbook else "csv"
     if found[0].header is _ABN_AMRO:
         table = table._replace(above=[], rows=[*table.above, Row(len(table.above) + 1, table.header), *table.rows])
-    sections = _sections(table.above, found[0], table.rows)
-    return [statement for section in sections for statement in _Section(*section, date_order).statements(format)]
+    tables = (section for section in sections(table.above, found[0], table.rows) if not section.columns.of_securities)
+    return [statement for section in tables for statement in _Reader(section, date_order).statements(format)]
 
 
 def _has_a_debit(columns: Columns, rows: list[Row]) -> bool:
@@ -56,63 +58,41 @@ def _has_a_debit(columns: Columns, rows: list[Row]) -> bool:
     return index is not None and any(re.search(r"[-−–(]\D{0,4}\d|\d-$", row.cells[index]) for row in rows)
 
 
-def _sections(above: list[Row], columns: Columns, rows: list[Row]) -> Iterator[tuple[list[Row], Columns, list[Row]]]:
-    """A file may hold several tables, each with its titles: pending and booked rows, or one for each account."""
-    body: list[Row] = []
-    for row in rows:
-        if (
-            row.cells[0][:1].isdigit()
-            or any(cell[-1:].isdigit() for cell in row.cells)
-            or not Columns(row.cells).usable
-        ):
-            row.cells.extend([""] * (len(columns.header) - len(row.cells)))
-            body.append(row)
-            continue
-        titles: list[Row] = []
-        while body and sum(map(bool, body[-1].cells)) < 3 and not _ends_a_table(body[-1]):
-            titles.insert(0, body.pop())
-        yield above, columns, body
-        above, columns, body = titles if _account_in(titles) else above + titles, Columns(row.cells), []
-        above = [title for title in above if title in titles or not any(map(label_of, title.cells))]
-    yield above, columns, body
+class _Reader:
+    """Of one section."""
 
-
-def _ends_a_table(row: Row) -> bool:
-    return row.cells[0][:1].isdigit() or any(label_of(cell) in ("opening", "closing") for cell in row.cells)
-
-
-def _account_in(titles: list[Row]) -> str | None:
-    for row in titles:
-        if iban := _OWN_IBAN.search(" | ".join(row.cells)):
-            return as_iban(iban[0])
-    labelled = (row.cells[1] for row in titles if column_key(row.cells[0]) in _ACCOUNT_LABELS and row.cells[1:])
-    return next((number[0] for cell in labelled if (number := re.search(r"\d{5,}", cell))), None)
-
-
-class _Section:
-    def __init__(self, above: list[Row], columns: Columns, rows: list[Row], date_order: DateOrder | None) -> None:
-        self._above, self._columns, self._rows = above, columns, rows
+    def __init__(self, section: Section, date_order: DateOrder | None) -> None:
+        self._above, self._columns, self._rows = section
+        columns = section.columns
         figures = [cell for role in ("amount", "debit", "credit", "balance") for cell in self._column(role)]
-        self._amounts = Amounts(figures)
+        titled = (cell for row in self._above if any(map(label_of, row.cells)) for cell in row.cells)
+        self._amounts = Amounts(figures, beside=titled)
         british = columns.currency == "GBP" or "GBP" in self._column("currency")
         days = [*self._column("date"), *self._column("value_date")]
         self._dates = read_dates(days, date_order, columns.day_first or british)
         self._sign = self._sign_column()
         debits = [amount for cell in self._column("debit") if (amount := self._amounts.find(cell))]
         self._debit_sign = 1 if 2 * sum(amount < 0 for amount in debits) >= len(debits) else -1
-        self._texts = columns.pieces("reference"), columns.pieces("text")
+        self._pieces = {role: columns.pieces(role) for role in ("reference", "text", "name", "payer", "payee")}
+        self._iban = columns["iban"]
+        if (names := [*filter(None, self._column("name"))]) and all(
+            map(as_iban, names)
+        ):  # `Counterparty` beside `Name`
+            self._iban, self._pieces["name"] = columns["name"], columns.all_of("name")[1:2]
+        if columns.has("text") and self._has_the_banks_own_references():
+            self._pieces["reference"] = columns.pieces("text") + columns.pieces("reference")
         self._stated: dict[Label, Decimal] = {}
 
     def statements(self, format: str) -> Iterator[Statement]:
         """One for each account and currency."""
         booked: dict[tuple[str | None, str | None], list[tuple[Entry, Step]]] = {}
-        account, pending, among_pending = _account_in(self._above), 0, False
+        account, pending, among_pending = account_in(self._above), 0, False
         if len(named := set(self._column("any_account")) - {""}) == 1:
             account = account or named.pop()
         for row in self._above:
             self._note_balance(row)
             among_pending = _heading(row, among_pending)
-        for row in _with_continuations(self._rows, self._columns):
+        for row in self._rows:
             dated = bool(self._dates.get(self._cell(row, "date")))
             if self._note_balance(row, dated):
                 continue
@@ -151,20 +131,39 @@ class _Section:
         index = self._columns[role]
         return "" if index is None else row.cells[index]
 
+    def _text(self, row: Row, role: str) -> str:
+        return " ".join(row.cells[index] for index in self._pieces[role]).strip()
+
+    def _has_the_banks_own_references(self) -> bool:
+        """Whether a column that is only called `Reference` has a long number in every booking."""
+        index = self._columns["reference"]
+        if index is None or column_key(self._columns.header[index]) not in ("reference", "referenz"):
+            return False
+        return all(_BANKS_OWN_NUMBER.fullmatch(row.cells[index]) for row in self._dated())
+
+    def _dated(self) -> Iterator[Row]:
+        return (row for row in self._rows if self._dates.get(self._cell(row, "date")))
+
     def _sign_column(self) -> int | None:
         """Some banks leave it without a name, or call it `Type`."""
-        if self._columns.has("sign") or any("-" in cell for cell in self._column("amount")):
+        amounts = map(self._amounts.find, self._column("amount"))
+        if self._columns.has("sign") or any(amount and amount < 0 for amount in amounts):
             return self._columns["sign"]
-        dated = [row.cells for row in self._rows if self._dates.get(self._cell(row, "date"))]
-        indexes = range(min(map(len, dated), default=0))
-        return next((i for i in indexes if all(row[i] != "-" and row[i].lower() in SIGNS for row in dated)), None)
+        columns = list(zip(*(map(str.lower, row.cells) for row in self._dated()), strict=False))
+        whole = (index for index, cells in enumerate(columns) if "-" not in cells and SIGNS.keys() >= set(cells))
+        if (index := next(whole, None)) is not None or self._columns.has("debit") or self._columns.has("balance"):
+            return index
+        # Where only some rows say that money went out, the others are refused, and not taken to have come in.
+        texts = {index for role in ("reference", "text", "name") for index in self._columns.all_of(role)}
+        in_part = (i for i, cells in enumerate(columns) if any(len(c) > 3 and SIGNS.get(c) == -1 for c in cells))
+        return next((index for index in in_part if index not in texts), None)
 
     def _note_balance(self, row: Row, dated: bool = False) -> bool:
         """Whether the row states a balance or a total in place of a booking."""
         if dated and len(row.cells) - row.cells.count("") > 6:
             return False
         label = next(filter(None, map(label_of, row.cells)), None)
-        if label is None or (dated and label in ("balance", "total") and self._amount(row) is not None):
+        if label is None or (dated and self._is_a_booking(row, label)):
             return False
         figures = [amount for cell in row.cells if (amount := self._amounts.find(cell)) is not None]
         if figures:
@@ -172,13 +171,27 @@ class _Section:
             self._stated[label] = sign * figures[-1]
         return True
 
+    def _is_a_booking(self, row: Row, label: Label) -> bool:
+        """Of a dated row with a balance's label, which may be a shop's name, such as `Total` or `New Balance`."""
+        if (amount := self._amount(row)) is None:
+            return False
+        if label in ("balance", "total"):
+            return True
+        if (balance := self._amounts.find(self._cell(row, "balance"))) is not None:
+            return amount not in (0, balance)
+        return any(column_key(cell).startswith("newbalance") for cell in row.cells) and not self._has_an_opening
+
+    @cached_property
+    def _has_an_opening(self) -> bool:
+        return any(label_of(cell) == "opening" for row in (*self._above, *self._rows) for cell in row.cells)
+
     def _is_pending(self, row: Row, dated: bool) -> bool:
         day = self._cell(row, "date")
         if not dated and (_NOT_BOOKED.fullmatch(day) or (not day.strip("-") and self._cell(row, "value_date"))):
             return True
         if effect := self._cell(row, "effect"):
             return column_key(effect) == "memo"
-        return bool(_NOT_BOOKED.fullmatch(self._cell(row, "status")))
+        return any(_NOT_BOOKED.fullmatch(self._cell(row, role)) for role in ("status", "value_date"))
 
     def _amount(self, row: Row) -> Decimal | None:
         amount = self._amounts.read(self._cell(row, "amount"), row.line)
@@ -193,6 +206,8 @@ class _Section:
             amount *= SIGNS[mark]
         elif amount > 0 and abs(self._amounts.find(self._cell(row, "debit")) or 0) == amount:
             amount = -amount  # it has no sign, and stands in the debit column too
+        elif self._columns.charges_are_positive:
+            amount = -amount
         if self._columns.has("fee", "balance"):
             amount -= abs(self._amounts.read(self._cell(row, "fee"), row.line) or Decimal(0))
         return amount
@@ -205,22 +220,23 @@ class _Section:
             raise Invalid(f"Line {row.line}: {self._cell(row, 'date')[:40]!r} is not a date.")
         if (amount := self._amount(row)) is None:
             raise Invalid(f"Line {row.line} has a date but no amount. The file may be cut off.")
-        reference, text = (" ".join(row.cells[index] for index in pieces).strip() for pieces in self._texts)
-        told = in_one_cell(reference or f"{text} {self._cell(row, 'invoice')}".strip())
+        told = in_one_cell(
+            self._text(row, "reference") or f"{self._text(row, 'text')} {self._cell(row, 'invoice')}".strip()
+        )
         side = "payer" if amount > 0 and self._columns.has("payer") else "payee"
-        name = self._cell(row, "name") or self._cell(row, side)
+        name = self._text(row, "name") or self._text(row, side)
         currency = next(filter(None, (self._cell(row, role) for role in ("currency", "amount", "debit", "credit"))))
         entry = Entry(
             date=day,
             amount=amount,
             currency=self._columns.currency or currency_in(currency),
             counterparty=stated(name) or told.counterparty,
-            iban=as_iban(self._cell(row, "iban")) or told.iban,
+            iban=(None if self._iban is None else as_iban(row.cells[self._iban])) or told.iban,
             reference=told.reference,
             end_to_end_id=stated(self._cell(row, "end_to_end_id")) or told.end_to_end_id,
             value_date=self._dates.get(self._cell(row, "value_date")),
         )
-        return entry, Step(row.line, amount, self._amounts.read(self._cell(row, "balance"), row.line))
+        return entry, Step(row.line, day, amount, self._amounts.read(self._cell(row, "balance"), row.line))
 
 
 def _heading(row: Row, among_pending: bool) -> bool:
@@ -229,17 +245,3 @@ def _heading(row: Row, among_pending: bool) -> bool:
     if sum(map(bool, row.cells)) > 1 or len(text.split()) > 5:
         return among_pending
     return bool(_NOT_BOOKED.fullmatch(text))
-
-
-def _with_continuations(rows: list[Row], columns: Columns) -> list[Row]:
-    """A row with text and nothing else continues the text of the row above."""
-    texts = {*columns.pieces("reference"), *columns.pieces("text")} - {0}
-    joined: list[Row] = []
-    for row in rows:
-        filled = [] if row.cells[0] or not joined else [index for index, cell in enumerate(row.cells) if cell]
-        if filled and texts.issuperset(filled):
-            for index in filled:
-                joined[-1].cells[index] += f" {row.cells[index]}"
-        else:
-            joined.append(row)
-    return joined

@@ -12,10 +12,9 @@ from kitewell.model import Invalid
 
 DateOrder = Literal["day-first", "month-first"]
 
-SIGNS = {
-    **dict.fromkeys(("s", "soll", "d", "db", "dr", "dbit", "debit", "débit", "debet", "af", "belastung", "-"), -1),
-    **dict.fromkeys(("h", "haben", "c", "cr", "crdt", "credit", "crédit", "bij", "gutschrift", "+"), 1),
-}
+_DEBIT = "- s soll d db dr dbit debit débit debet af belastung ausgang ausgabe abgang out withdrawal expense"
+_CREDIT = "+ h haben c cr crdt credit crédit bij gutschrift eingang einnahme zugang in deposit income"
+SIGNS = dict.fromkeys(_DEBIT.split(), -1) | dict.fromkeys(_CREDIT.split(), 1)
 _MARKED = re.compile(r"(.*[\d\s€])(S|H|DR|CR|D|C)", re.IGNORECASE)
 _DECIMALS = re.compile(r"([.,])\d\d?(?![\d.,])")
 _CURRENCY = re.compile(rf"(?=\D)(?:{CURRENCY})", re.IGNORECASE)
@@ -24,8 +23,9 @@ _DAY_ZERO = date(1899, 12, 30).toordinal()
 
 
 class Amounts:
-    def __init__(self, cells: Iterable[str]) -> None:
-        marks = {match[1] for cell in cells if (match := _DECIMALS.search(cell))}
+    def __init__(self, cells: Iterable[str], beside: Iterable[str]) -> None:
+        """Where no cell has decimals, the balances `beside` the table may show the decimal mark."""
+        marks = _marks(cells) or _marks(cell for cell in beside if parse_amount(cell) is not None)
         self._mark = marks.pop() if len(marks) == 1 else None
 
     def find(self, cell: str) -> Decimal | None:
@@ -44,6 +44,10 @@ class Amounts:
             cause = "can be read in two ways" if open_mark else "is not an amount"
             raise Invalid(f"Line {line}: {cell[:40]!r} {cause}. Write amounts with two decimals, as the bank does.")
         return amount
+
+
+def _marks(cells: Iterable[str]) -> set[str]:
+    return {match[1] for cell in cells if (match := _DECIMALS.search(cell))}
 
 
 def currency_in(cell: str) -> str | None:

@@ -58,10 +58,11 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())
 
 
-def read_table(content: bytes, is_header: IsHeader | None = None) -> Table:
+def read_table(content: bytes, is_header: IsHeader | None = None, *, repeated_headers: bool = False) -> Table:
     """The table in a CSV file, or in the first sheet of an xlsx file that has one.
 
     A caller that knows its columns passes `is_header`, which is surer than going by the rows' widths.
+    A row that repeats the header, as in joined exports, is left out unless `repeated_headers` asks for it.
     """
     if len(content) > MAX_BYTES:
         raise TooLarge(f"The table is above {MAX_BYTES // 1024**2} MiB. Split it.")
@@ -70,16 +71,23 @@ def read_table(content: bytes, is_header: IsHeader | None = None) -> Table:
     workbook = archives.is_zip(content)
     for source in sheets(content) if workbook else delimited_rows(decoded(content), every_separator=bool(is_header)):
         rows = (Row(line, cells) for line, raw in source if any(cells := [cell.strip() for cell in raw]))
-        first: list[Row] = []
-        for row in islice(rows, HEADER_WITHIN):
-            first.append(row)
-            if is_header and is_header(row.cells):
-                return Table(row.cells, _body(rows, width=len(row.cells)), first[:-1], workbook)
-        if first and not is_header:
-            at = _widest(first)
+        first = _up_to_header(rows, is_header) if is_header else list(islice(rows, HEADER_WITHIN))
+        if first:
+            at = len(first) - 1 if is_header else _widest(first)
             header = first[at].cells
-            return Table(header, _body(chain(first[at + 1 :], rows), width=len(header)), first[:at], workbook)
+            below = (row for row in chain(first[at + 1 :], rows) if repeated_headers or row.cells != header)
+            return Table(header, _body(below, width=len(header)), first[:at], workbook)
     raise NoHeader("The file has no row with the expected column names." if is_header else "The file has no rows.")
+
+
+def _up_to_header(rows: Iterable[Row], is_header: IsHeader) -> list[Row]:
+    """Empty if there is no header."""
+    first = []
+    for row in islice(rows, HEADER_WITHIN):
+        first.append(row)
+        if is_header(row.cells):
+            return first
+    return []
 
 
 def _widest(rows: list[Row]) -> int:

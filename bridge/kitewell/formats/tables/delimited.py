@@ -31,7 +31,8 @@ def delimited_rows(text: str, every_separator: bool) -> Iterator[Rows]:
         return
     fits = {separator: _fit(text[:SAMPLE], separator) for separator in SEPARATORS}
     ranked = [*sorted(filter(fits.get, SEPARATORS), key=fits.__getitem__, reverse=True), NO_SEPARATOR]
-    for separator in ranked if every_separator else ranked[:1]:
+    unlikely = [separator for separator in SEPARATORS if not fits[separator] and separator in text[:SAMPLE]]
+    for separator in ranked + unlikely if every_separator else ranked[:1]:
         yield _rows(text, separator)
 
 

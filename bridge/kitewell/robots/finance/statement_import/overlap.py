@@ -96,7 +96,12 @@ def _may_overlap(old: _Booking, new: _Booking) -> bool:
     day, accounts = new.entry.date, (old.source.account, new.source.account)
     if _follows(old.source, new.source, day) or _follows(new.source, old.source, day):
         return False
-    return None in accounts or _same_account(*accounts)
+    return None in accounts or _numbered(old) != _numbered(new) or _same_account(*accounts)
+
+
+def _numbered(booking: _Booking) -> bool:
+    """Whether its account is given by a number. A name such as `EUR Main` may stand for any."""
+    return bool(re.search(r"\d{4}", booking.source.account or ""))
 
 
 def _follows(first: StatementSummary, second: StatementSummary, day: date) -> bool:
@@ -131,7 +136,7 @@ def _same(old: _Booking, new: _Booking) -> bool:
         return False
     if (a.iban and b.iban) or _within(old.party, new.party + new.text) or _within(new.party, old.party + old.text):
         return True
-    return bool(old.source.account and new.source.account) and not (old.party and new.party)
+    return _numbered(old) and _numbered(new) and not (old.party and new.party)
 
 
 def _differ(one: str | None, other: str | None) -> bool:

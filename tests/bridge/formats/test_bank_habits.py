@@ -1,0 +1,115 @@
+"""What banks do in their exports that a plain reading gets wrong. The files are our own, modelled on theirs."""
+
+import pytest
+
+from kitewell.formats.statements import read_statements
+from kitewell.model import Invalid
+
+IBAN = "DE89370400440532013000"
+HABITS = {
+    "whole amounts with a separator of thousands": """\
+"Kontostand vom 31.03.2026:";"1.234,56 €"
+"Buchungsdatum";"Verwendungszweck";"Betrag (€)"
+"05.03.26";"AR-7";"2.500"
+"16.03.26";"RE-1";"-1.190"
+""",
+    "more titles than bookings": """\
+Umsätze
+1.3.2026 - 31.3.2026
+Vorgemerkte Umsätze sind nicht Bestandteil dieser Übersicht.
+Buchungstag;Verwendungszweck;Betrag
+5.3.2026;AR-7;2500
+16.3.2026;RE-1;-1190
+""",
+    "a card company's signs, and its own references": """\
+Date,Description,Card Member,Amount,Reference
+03/05/2026,AR-7,ADA,-2500.00,'3202607502'
+03/16/2026,RE-1,ADA,1190.00,'3202607501'
+""",
+    "Value for the amount": """\
+Date, Description, Value, Balance
+05 Mar 2026,AR-7,2500.00,2500.00
+16 Mar 2026,RE-1,-1190.00,1310.00
+""",
+    "a shop called New Balance": """\
+Date,Description,Amount
+2026-03-05,AR-7,2500.00
+2026-03-16,NEW BALANCE 0123,-1190.00
+""",
+    "the direction in words": """\
+Buchungstag;Umsatzart;Verwendungszweck;Betrag
+05.03.2026;Eingang;AR-7;2500,00
+16.03.2026;Ausgang;RE-1;1190,00
+""",
+    "transfers that failed or wait": """\
+Buchung;Valuta;Status;Verwendungszweck;Betrag
+05.03.2026;05.03.2026;Gebucht;AR-7;2500,00
+15.03.2026;15.03.2026;Fehlgeschlagen;RE-1;-1190,00
+16.03.2026;16.03.2026;Gebucht;RE-1;-1190,00
+17.03.2026;vorgemerkt;;Karte;-9,00
+""",
+    "a local day beside UTC's": """\
+Settlement date (UTC);Settlement date (local);Reference;Debit;Credit
+04-03-2026 23:30:00;05-03-2026 00:30:00;AR-7;;2500,00
+16-03-2026 10:00:00;16-03-2026 11:00:00;RE-1;1190,00;
+""",
+}
+
+
+def entries(text):
+    return [entry for statement in read_statements(text.encode()) for entry in statement.entries]
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_each_gives_the_same_two_bookings(habit):
+    received, paid = entries(HABITS[habit])
+    assert [(str(entry.date), entry.amount) for entry in (received, paid)] == [
+        ("2026-03-05", 2500),
+        ("2026-03-16", -1190),
+    ]
+    assert "AR-7" in received.reference
+
+
+def test_amounts_without_signs_are_refused_where_only_some_rows_give_the_direction():
+    with pytest.raises(Invalid, match="Line 2: 'dauerauftrag' says neither debit nor credit"):
+        entries(HABITS["the direction in words"].replace("Eingang", "Dauerauftrag"))
+
+
+def test_each_table_of_a_file_has_its_own_balances_and_trades_are_no_bookings():
+    text = """\
+Umsätze Girokonto;Zeitraum: 30 Tage
+Neuer Kontostand;90,00 EUR
+Buchungstag;Buchungstext;Umsatz in EUR
+06.03.2026;Miete;-10,00
+Alter Kontostand;100,00 EUR
+Umsätze Karte;Zeitraum: 30 Tage
+Neuer Kontostand;-20,00 EUR
+Buchungstag;Buchungstext;Umsatz in EUR
+07.03.2026;Bahn;-20,00
+Alter Kontostand;0,00 EUR
+Buchungstag;Bezeichnung;WKN;Umsatz in EUR
+09.03.2026;Fonds;A00000;200,00
+"""
+    found = read_statements(text.encode())
+    assert [(each.opening, each.closing, each.reconciles) for each in found] == [(100, 90, True), (0, -20, True)]
+
+
+def test_a_balance_may_be_that_of_the_whole_day_and_still_shows_a_missing_row():
+    rows = ["2026-03-06;-1190,00;1300", "2026-03-06;-10,00;1300", "2026-03-05;2500,00;2500"]
+    whole, cut = ("\n".join(["dateOp;amount;accountbalance", *some]).encode() for some in (rows, rows[1:]))
+    assert [read_statements(content)[0].reconciles for content in (whole, cut)] == [True, False]
+
+
+def test_the_rows_below_a_batch_give_its_references():
+    [batch] = entries("""\
+Datum;Whg;Betrag Detail;Belastung CHF;Gutschrift CHF;Zahlungszweck
+06.03.2026;;;1190.00;;
+;CHF;1000.00;;;RE-1
+;CHF;190.00;;;RE-2
+""")
+    assert (batch.amount, batch.reference) == (-1190, "RE-1 RE-2")
+
+
+def test_a_counterparty_that_is_always_an_iban_is_no_name():
+    [paid] = entries(f"Date,Amount,Counterparty,Name\n2026-03-05,-1.00,{IBAN},Kunde AG")
+    assert (paid.iban, paid.counterparty) == (IBAN, "Kunde AG")
