@@ -4,6 +4,7 @@ import asyncio
 import base64
 import re
 import ssl
+from array import array
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -109,11 +110,11 @@ class Imap:
         highest = numbers[b"UIDNEXT"] - 1 if b"UIDNEXT" in numbers else max(await self.uids(0), default=0)
         return Opened(numbers[b"UIDVALIDITY"], highest)
 
-    async def uids(self, after: int, up_to: int | None = None) -> list[int]:
+    async def uids(self, after: int, up_to: int | None = None) -> Sequence[int]:
         """A server answers `28:*` with 27 if that is its last."""
         if up_to is None:
             self._wire.news.clear()
-        return [uid for uid in await self._search("UID", f"{after + 1}:{up_to or '*'}") if uid > after]
+        return array("Q", (uid for uid in await self._search("UID", f"{after + 1}:{up_to or '*'}") if uid > after))
 
     async def holds(self, message_id: str) -> bool:
         return bool(await self._search("HEADER", "Message-ID", quoted(message_id)))

@@ -6,20 +6,18 @@ import re
 import ssl
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any
 
 from aioimaplib import aioimaplib
 
 from kitewell.formats.mail.heading import one_line
 from kitewell.mailservers.errors import Refused, ServerError
+from kitewell.mailservers.imap_frames import Frames, TooLong
 
 logging.getLogger("aioimaplib").setLevel(logging.ERROR)  # below that it logs tokens and mails
 
 Lines = list[bytes | bytearray]
 """An answer: lines as bytes, and literals as bytearray. The last line is the server's verdict."""
 
-_SLICE = 6 * 1024
-"""aioimaplib recurses for each line that it is given at once."""
 _SLOWEST_UPLOAD = 20_000
 """Bytes a second."""
 _EXISTS = re.compile(rb"\* \d+ EXISTS", re.IGNORECASE)
@@ -53,6 +51,12 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         self._deadline: asyncio.Timeout | None = None
         self._ended: str | None = None
         self._farewell = ""
+        self._longer = 0.0
+        self._frames = Frames()
+        self._addressee: aioimaplib.Command | None = None
+        """Of the last line, and so of a literal that follows."""
+        self._continued: aioimaplib.Command | None = None
+        """Set after a literal, since the next line is the rest of the one before."""
 
     @classmethod
     async def dial(cls, host: str, port: int, context: ssl.SSLContext | None, timeout: float) -> "Wire":
@@ -69,10 +73,11 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
 
     async def start_tls(self, host: str, context: ssl.SSLContext) -> None:
         await self.command("STARTTLS")
-        self.incomplete_line = b""  # nothing that came in plain text may pass as verified
-        self.current_command = None
+        self._frames, self._continued = Frames(), None  # nothing that came in plain text may pass as verified
         async with asyncio.timeout(self._timeout):
-            self.transport: Any = await self.loop.start_tls(self.transport, self, context, server_hostname=host)
+            self.transport: asyncio.Transport | None = await self.loop.start_tls(
+                self.transport, self, context, server_hostname=host
+            )
 
     async def command(self, name: str, *arguments: str, uid: bool = False, literal: bytes | None = None) -> Lines:
         """Raises Refused for NO and BAD. Arguments must be quoted already."""
@@ -117,7 +122,7 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         if self._deadline and not self._deadline.expired():
             self._deadline.reschedule(0)
 
-    async def _run(self, command: Any, longer: float = 0) -> Lines:
+    async def _run(self, command: aioimaplib.Command, longer: float = 0) -> Lines:
         async with self._answered(longer):
             result, lines = await self.execute(command)
         if result != "OK":
@@ -147,15 +152,21 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         if self._deadline and not self._ended and not self._deadline.expired():
             self._deadline.reschedule(self.loop.time() + self._timeout + self._longer)
         try:
-            for start in range(0, len(data), _SLICE):
-                super().data_received(data[start : start + _SLICE])
-        except (aioimaplib.AioImapException, ValueError, RecursionError):
+            for frame in self._frames.feed(data):
+                if isinstance(frame, bytearray):
+                    self._continued = self._addressee or aioimaplib.Command("IGNORED", "")
+                    self._continued.append_to_resp(frame)
+                else:
+                    self._addressee, self._continued = self._handle_line(frame, self._continued), None
+        except (aioimaplib.AioImapException, ValueError):
             self.end("The server's answer is not IMAP")
+        except TooLong:
+            self.end("The server's answer is too long")
 
     def connection_lost(self, error: Exception | None) -> None:
         self.end()
 
-    def _handle_line(self, line: bytes, current: Any) -> Any:
+    def _handle_line(self, line: bytes, current: aioimaplib.Command | None) -> aioimaplib.Command | None:
         if current is None and line.startswith(b"* "):
             if _EXISTS.match(line):
                 self.news.set()

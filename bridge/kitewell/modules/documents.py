@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import sqlite3
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -12,7 +13,7 @@ from kitewell.model import Conflict, Invalid, NotFound, Page, Record, moment
 from kitewell.modules.calls import Call, action, query, write
 from kitewell.modules.change import Change
 from kitewell.sdk.documents import Document, document_id
-from kitewell.store.blobs import HEAD, Draft, read_chunk
+from kitewell.store.blobs import HEAD, Draft, by_size, read_chunk
 from kitewell.store.database import Cursor, Limit, newest_first
 from kitewell_shared.sqlite import Reader, Transaction
 
@@ -147,7 +148,7 @@ async def read(call: Call, *, document_id: str, offset: Offset) -> bytes:
     document = get(call.tenant.db.quick, document_id=document_id)
     if offset >= document.size:
         return b""
-    return await asyncio.to_thread(read_chunk, call.tenant.blobs.path(document.content_hash), offset)
+    return await by_size(document.size, partial(read_chunk, call.tenant.blobs.path(document.content_hash), offset))
 
 
 @action
@@ -162,14 +163,14 @@ async def begin_upload(call: Call) -> int:
     if len(call.drafts) >= MAX_UPLOADS:
         raise Invalid(f"A run can add up to {MAX_UPLOADS:,} documents.")
     if call.drafts:
-        await asyncio.to_thread(call.drafts[-1].finish)  # one at a time, so that a run holds one descriptor
+        call.drafts[-1].close()  # one at a time, so that a run holds one descriptor
     call.drafts.append(call.tenant.blobs.draft())
     return len(call.drafts) - 1
 
 
 @action
 async def upload(call: Call, *, upload: int, chunk: bytes) -> None:
-    await asyncio.to_thread(_current(call, upload).write, chunk)
+    await by_size(len(chunk), partial(_current(call, upload).write, chunk))
 
 
 @action

@@ -1,5 +1,6 @@
-"""Contents on disk, each once under its SHA-256. The methods block: call them in a thread."""
+"""Contents on disk, each once under its SHA-256. The methods block: call them in a thread, or `by_size`."""
 
+import asyncio
 import hashlib
 import os
 import sys
@@ -19,6 +20,9 @@ MAX_SIZE = 256 * 1024 * 1024
 CHUNK = 1024 * 1024
 HEAD = 4096
 MANY = 32
+SMALL = 256 * 1024
+FRESH = 10
+"""Seconds within which a draft's own time keeps the sweep off it."""
 
 
 class Draft:
@@ -30,7 +34,8 @@ class Draft:
         self.head = b""
         """The first bytes, to tell its type by."""
         self._hash = hashlib.sha256()
-        self._file = open(path, "xb")  # noqa: SIM115
+        self._begun_at = time.time()
+        self._file = open(path, "xb", buffering=HEAD)  # noqa: SIM115
         self._synced = False
         self._gone = False
 
@@ -38,7 +43,7 @@ class Draft:
     def content_hash(self) -> str:
         return self._hash.hexdigest()
 
-    def write(self, chunk: bytes) -> None:
+    def write(self, chunk: bytes | bytearray) -> None:
         self.size += len(chunk)
         if self.size > MAX_SIZE:
             raise TooLarge(f"A document can be up to {MAX_SIZE // 1024**2} MiB.")
@@ -63,6 +68,8 @@ class Draft:
             self._synced = True
 
     def move(self, target: str) -> None:
+        if time.time() - self._begun_at > FRESH:
+            os.utime(self.path)
         os.replace(self.path, target)
         self._gone = True
 
@@ -111,7 +118,6 @@ class Blobs:
             os.makedirs(folder, exist_ok=True)
         for target, draft in new.items():
             draft.move(target)
-            os.utime(target)
         for draft in given:
             draft.discard()
         self._sync_each(sync_folder, [Path(folder) for folder in folders])
@@ -126,6 +132,14 @@ class Blobs:
         else:
             for item in items:
                 sync(item)
+
+
+async def by_size(size: int, job: Callable[[], T]) -> T:
+    """Hash, read or write so many bytes, with no sync: in a thread only if they are many.
+
+    A little is done sooner than a thread could win the interpreter lock back after each of its system calls.
+    """
+    return job() if size <= SMALL else await asyncio.to_thread(job)
 
 
 def read_chunk(path: Path, offset: int) -> bytes:

@@ -8,8 +8,10 @@ import re
 import pytest
 
 from kitewell.mailservers.checks import mailbox_problems
+from kitewell.mailservers.imap_frames import Frames, TooLong
 from kitewell.model import Invalid
 from kitewell.operations import mailboxes, secrets
+from kitewell.store.blobs import MAX_SIZE
 from tests.support.mail import Provider, Smtp, message
 from tests.support.waiting import soon
 from tests.support.web import send
@@ -21,6 +23,8 @@ class Between:
     def __init__(self, target):
         self.target, self.sent, self.clients = target, b"", []
         self.silent, self.refusals, self.rewrite = False, 0, (b"", b"")
+        self.cut_at = []
+        """The connection is dropped once for each of these, when it is about to pass."""
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
@@ -51,6 +55,9 @@ class Between:
         with contextlib.suppress(OSError), contextlib.closing(writer):
             while data := await reader.read(65536):
                 self.sent += data * upward
+                if self.cut_at and self.cut_at[0] in data:
+                    del self.cut_at[0]
+                    break
                 if not self.silent:
                     writer.write(data.replace(*self.rewrite))
 
@@ -82,6 +89,29 @@ async def test_mail_that_came_during_silence_a_goodbye_and_refusals_needs_no_oth
         imap.deliver(message("after the goodbye"))
         assert [mail.subject for mail in await office.read(2)] == ["in the silence", "after the goodbye"]
         assert between.refusals == 0
+
+
+async def test_a_connection_that_drops_during_a_fetch_does_not_get_the_mail_skipped(office, imap, dovecot):
+    async with Between(dovecot.port) as between:
+        between.cut_at = [b"Subject: cut off"]
+        imap.deliver(message("cut off"))
+        await office.configure(imap=imap.settings(port=between.port, tls="none"), since="all", poll="1h")
+        assert (await office.read(1))[0].subject == "cut off"
+        assert between.cut_at == office.alerts() == []
+
+
+@pytest.mark.parametrize("piece", [1, 2, 7, 1000])
+def test_lines_and_literals_come_out_whole_however_they_were_split(piece):
+    sent, frames = b"* 1 FETCH (BODY[] {9}\r\na {3}\r\n\r\n X {0}\r\n)\r\nbare\nend\r\nbegun", Frames()
+    got = [frame for at in range(0, len(sent), piece) for frame in frames.feed(sent[at : at + piece])]
+    assert got == [b"* 1 FETCH (BODY[] {9}", b"a {3}\r\n\r\n", b" X {0}", b"", b")", b"bare\nend"]
+    assert [type(frame) for frame in got] == [bytes, bytearray, bytes, bytearray, bytes, bytes]
+
+
+def test_a_literal_beyond_the_size_of_a_document_is_refused_when_it_is_announced():
+    assert list(Frames().feed(b"* 1 FETCH (BODY[] {%d}\r\n" % MAX_SIZE))
+    with pytest.raises(TooLong):
+        list(Frames().feed(b"* 1 FETCH (BODY[] {%d}\r\n" % (MAX_SIZE + 1)))
 
 
 @pytest.mark.parametrize("tls", ["tls", "starttls"])

@@ -150,6 +150,16 @@ async def test_a_mail_that_the_server_cannot_read_blocks_no_other(office, imap):
     await soon(lambda: not office.mails(state="skipped"))
 
 
+async def test_small_and_large_mails_are_stored_byte_for_byte_over_several_batches(office, imap, monkeypatch):
+    monkeypatch.setattr(reader, "BATCH_BYTES", 10_000)
+    raws = [message(files=[("data.bin", b"%d" % size * size)]) for size in (10, 900, 100_000, 800, 20, 1500)]
+    imap.fill(raws)
+    await office.configure(since="all")
+    await office.read(6)
+    hashes = office.db.execute("SELECT content_hash FROM documents WHERE file_name = 'mail.eml' ORDER BY seq")
+    assert [office.project.tenant.blobs.path(row[0]).read_bytes() for row in hashes] == raws
+
+
 async def test_many_old_mails_are_passed_over(office, imap):
     imap.fill(f"Subject: old {number}\r\n\r\nText\r\n".encode() for number in range(1200))
     await office.start()

@@ -1,8 +1,11 @@
 """Commits what one fetch brought: the raw mails, their events, what was skipped, and the cursor, all together."""
 
 import asyncio
+import time
 from collections.abc import Awaitable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 from kitewell.channels.mailbox import cursor, marks
@@ -15,9 +18,11 @@ from kitewell.modules.change import Change
 from kitewell.modules.documents import Arrival
 from kitewell.outbox.alerts import clear_alert, raise_alert
 from kitewell.sdk.context import keyed_id
-from kitewell.store.blobs import CHUNK, Draft
-from kitewell_shared.sqlite import Reader, Transaction
+from kitewell.store.blobs import Draft, by_size
+from kitewell_shared.sqlite import Transaction
 
+TURN = 0.02
+"""Seconds of writing mails, after which the rest of the bridge gets its turn."""
 Chore = Literal["fetch", "tidy"]
 
 
@@ -63,31 +68,28 @@ class Intake:
 
     async def store(self, haul: Haul, earlier: Awaitable[None] | None = None) -> None:
         """Its cursor covers the `earlier` haul too, so it commits only after that one."""
-        arrivals = {}
-        if haul.contents and (unknown := await self._tenant.db.read(lambda db: self._unknown(haul, db))):
-            arrivals = await asyncio.to_thread(self._keep, unknown)
+        arrivals = await self._keep(haul.contents) if haul.contents else {}
         if earlier:
             await earlier
         await self._engine.commit(f"channel:{self._account.name}", lambda change: self._record(change, haul, arrivals))
 
-    def _unknown(self, haul: Haul, db: Reader) -> dict[bytes, bytearray]:
-        """The mails that were not taken before, by their marks."""
-        marked = {marks.of_taken(self._account.name, content): content for content in haul.contents.values()}
-        return {mark: content for mark, content in marked.items() if not marks.known(db, mark)}
-
-    def _keep(self, contents: dict[bytes, bytearray]) -> dict[bytes, Arrival]:
+    async def _keep(self, contents: dict[int, bytearray]) -> dict[bytes, Arrival]:
+        """Store the mails that were not taken before, and give them by their marks. Each is emptied on the way."""
         name, blobs = self._account.name, self._tenant.blobs
         drafts: dict[bytes, Draft] = {}
-        try:
-            for mark, content in contents.items():
-                draft = drafts[mark] = blobs.draft()
-                for start in range(0, len(content), CHUNK):
-                    draft.write(bytes(content[start : start + CHUNK]))
-                draft.close()
-            blobs.keep(drafts.values())
-        finally:
-            for draft in drafts.values():
-                draft.discard()
+        began = time.monotonic()
+        with ExitStack() as stack:
+            for content in contents.values():
+                mark = await by_size(len(content), partial(marks.of_taken, name, content))
+                if mark not in drafts and not marks.known(self._tenant.db.quick, mark):
+                    draft = drafts[mark] = stack.enter_context(blobs.drafting())
+                    await by_size(len(content), partial(draft.write, content))
+                    draft.close()
+                content.clear()
+                if time.monotonic() - began > TURN:
+                    await asyncio.sleep(0)
+                    began = time.monotonic()
+            await asyncio.to_thread(blobs.keep, drafts.values())
         return {mark: Arrival.of(draft, "mail.eml", name) for mark, draft in drafts.items()}
 
     def _record(self, change: Change, haul: Haul, arrivals: dict[bytes, Arrival]) -> None:

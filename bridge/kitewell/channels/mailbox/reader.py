@@ -1,12 +1,11 @@
 """Reads one folder in batches, so that no single mail can hold up those behind it."""
 
 import asyncio
-from array import array
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -22,10 +21,12 @@ from kitewell.model import KitewellError
 from kitewell_shared.backoff import backoff
 
 T = TypeVar("T")
+Position = Literal["last_uid", "swept_uid"]
 
 WINDOW = 500
 """Mails that are listed at once, and the most in a batch."""
-BATCH_BYTES = 8 * 1024 * 1024
+BATCH_BYTES = 2 * 1024 * 1024
+"""A larger mail is a batch of its own."""
 STORED_AT_ONCE = 2
 """So that one batch is written while another waits for the disk."""
 SWEEP_STEP = 10 * WINDOW
@@ -59,7 +60,7 @@ class Reader:
         elif self._cursor != stored:
             await self._intake.store(Haul(self._cursor))
         self.started = True
-        await self._take(array("L", await self._imap.uids(self._cursor.last_uid)), "last_uid")
+        await self._take(await self._imap.uids(self._cursor.last_uid), "last_uid")
         await self._retry()
         if self._cursor.sweeping:
             await self._sweep()
@@ -73,7 +74,7 @@ class Reader:
     async def _sweep(self) -> None:
         start, end = self._cursor.swept_uid, self._cursor.sweep_end
         up_to = min(end, start + max(SWEEP_STEP, end // 100))  # UIDs can lie far apart
-        await self._take(array("L", await self._imap.uids(start, up_to)), "swept_uid")
+        await self._take(await self._imap.uids(start, up_to), "swept_uid")
         self._cursor = replace(self._cursor, swept_uid=up_to)
         await self._intake.store(Haul(self._cursor))
 
@@ -88,7 +89,7 @@ class Reader:
         if not uids or now >= self._retry_at:
             self._retry_at = now + backoff(self._retries + 1, self._settings.poll, 3600)
 
-    async def _take(self, uids: Sequence[int], position: str | None) -> None:
+    async def _take(self, uids: Sequence[int], position: Position | None) -> None:
         """Fetch each batch while those before it are stored. `position` is the cursor's field that follows along."""
         storing: deque[asyncio.Task[None]] = deque()
         try:
@@ -97,33 +98,49 @@ class Reader:
                     if len(storing) == STORED_AT_ONCE:
                         await storing[0]
                         storing.popleft()
+                    large = sum(map(len, haul.contents.values())) > 2 * BATCH_BYTES
                     storing.append(asyncio.create_task(self._intake.store(haul, storing[-1] if storing else None)))
-                    if sum(map(len, haul.contents.values())) > 2 * BATCH_BYTES:  # large mails do not pile up in memory
+                    if large:  # or several would be in memory at once
                         await storing[-1]
         finally:
             await asyncio.gather(*storing)
 
-    async def _hauls(self, uids: Sequence[int], position: str | None) -> AsyncGenerator[Haul, None]:
+    async def _hauls(self, uids: Sequence[int], position: Position | None) -> AsyncGenerator[Haul, None]:
         for start in range(0, len(uids), WINDOW):
             window = uids[start : start + WINDOW]
-            skipped: dict[int, Skipped] = {}
-            listed = await self._surely(self._imap.listing, window, skipped)
-            mails = [listed[uid] for uid in window if uid in listed]
-            passed = await self._passed_over(mails) if position == "swept_uid" else {}
-            wanted = [mail for mail in mails if mail.uid not in passed]
-            for mail in wanted:
-                if mail.size > self._settings.max_size_mb * 1024**2:
-                    skipped[mail.uid] = await self._too_large(mail)
-            batches = list(_batches([mail for mail in wanted if mail.uid not in skipped])) or [[]]
+            haul = Haul(self._cursor)
+            wanted = await self._wanted(window, haul, sweeping=position == "swept_uid")
+            skipped: set[int] = set()
+            batches = list(_batches(wanted)) or [[]]
             for batch in batches:
-                contents = await self._surely(self._imap.contents, batch, skipped) if batch else {}
-                for uid in set(batch) - contents.keys() - skipped.keys():
-                    skipped[uid] = Skipped("The server listed it, but did not hand it out.", listed[uid].size)
+                await self._fetch(batch, haul)
+                skipped.update(haul.skipped)
                 last = batch is batches[-1]
                 if position:
-                    self._cursor = replace(self._cursor, **{position: window[-1] if last else batch[-1]})
-                settled = [uid for uid in window if uid not in skipped] if last and not position else []
-                yield Haul(self._cursor, contents, dict(skipped), list(filter(None, passed.values())), settled)
+                    reached = window[-1] if last else batch[-1].uid
+                    haul.cursor = self._cursor = replace(self._cursor, **{position: reached})
+                elif last:
+                    haul.settled = [uid for uid in window if uid not in skipped]
+                yield haul
+                haul = Haul(self._cursor)
+
+    async def _wanted(self, uids: Sequence[int], haul: Haul, sweeping: bool) -> list[Listed]:
+        """Those to fetch. The haul is told of the others."""
+        listed = await self._surely(self._imap.listing, uids, haul.skipped)
+        mails = [listed[uid] for uid in uids if uid in listed]
+        passed = await self._passed_over(mails) if sweeping else {}
+        haul.passed = list(filter(None, passed.values()))
+        for mail in mails:
+            if mail.uid not in passed and mail.size > self._settings.max_size_mb * 1024**2:
+                haul.skipped[mail.uid] = await self._too_large(mail)
+        return [mail for mail in mails if mail.uid not in passed and mail.uid not in haul.skipped]
+
+    async def _fetch(self, mails: list[Listed], haul: Haul) -> None:
+        if mails:
+            haul.contents = await self._surely(self._imap.contents, [mail.uid for mail in mails], haul.skipped)
+        for mail in mails:
+            if mail.uid not in haul.contents:
+                haul.skipped.setdefault(mail.uid, Skipped("The server listed it, but did not hand it out.", mail.size))
 
     async def _passed_over(self, mails: list[Listed]) -> dict[int, bytes | None]:
         """The old mails among these, each with its mark if that is new."""
@@ -151,6 +168,7 @@ class Reader:
         fetch: Callable[[Sequence[int]], Awaitable[dict[int, T]]],
         uids: Sequence[int],
         skipped: dict[int, Skipped],
+        again: bool = False,
     ) -> dict[int, T]:
         """Where a fetch fails although the server is there, halve it until the mails to blame are found."""
         try:
@@ -161,11 +179,14 @@ class Reader:
                 await self._imap.reconnect()
             if (await self._open()).validity != self._validity:
                 raise ServerError(f"The folder {self._folder!r} was numbered anew.") from None
-            if len(uids) == 1:
+            if len(uids) == 1 and again:  # once may have been the connection's fault
                 skipped[uids[0]] = Skipped(f"The server cannot hand out UID {uids[0]}. {error}")
                 return {}
         half = len(uids) // 2
-        return await self._surely(fetch, uids[:half], skipped) | await self._surely(fetch, uids[half:], skipped)
+        found: dict[int, T] = {}
+        for some in filter(None, (uids[:half], uids[half:])):
+            found |= await self._surely(fetch, some, skipped, again=True)
+        return found
 
     async def _tidy(self) -> None:
         """Mark and move what is committed. After a crash this goes on where it stopped."""
@@ -181,14 +202,14 @@ class Reader:
             self.note = f"Mail in {self._folder!r} is stored, but cannot be marked or moved: {refusal}"
 
 
-def _batches(mails: list[Listed]) -> Iterator[list[int]]:
-    batch: list[int] = []
+def _batches(mails: list[Listed]) -> Iterator[list[Listed]]:
+    batch: list[Listed] = []
     size = 0
     for mail in mails:
         if batch and size + mail.size > BATCH_BYTES:
             yield batch
             batch, size = [], 0
-        batch.append(mail.uid)
+        batch.append(mail)
         size += mail.size
     if batch:
         yield batch
