@@ -48,10 +48,13 @@ def install_command(*names):
     return "sudo apt-get install " + " ".join(PROGRAMS[name].packages for name in names)
 
 
-def require(name):
-    """The program's path. Without it the test is skipped, which in CI is a failure."""
+def cannot_run(reason):
+    """Skips the test, which in CI is a failure."""
     import pytest
 
-    if path := find(name):
-        return path
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is missing: {install_command(name)}")
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require(name):
+    """The program's path, or else the test cannot run."""
+    return find(name) or cannot_run(f"{name} is missing: {install_command(name)}")

@@ -15,7 +15,7 @@ import pytest
 from kitewell.operations import runs, workflows
 from kitewell.operations.logs import read_logs
 from tests.support.processes import Server, write
-from tests.support.programs import require
+from tests.support.programs import cannot_run, require
 from tests.support.web import free_port
 
 IMAGE = "localhost/kitewell-test"
@@ -136,10 +136,14 @@ def podman_with_image():
         assert ran.returncode == 0, ran.stderr
         return ran.stdout
 
-    call("import", "--change", "ENV PATH=/bin", str(folder / "image.tar"), IMAGE)
     call.variables = variables
     try:
+        try:
+            call("import", "--change", "ENV PATH=/bin", str(folder / "image.tar"), IMAGE)
+            call("run", "--rm", IMAGE, "echo")
+        except AssertionError as error:
+            cannot_run(f"Podman cannot start a container here: {error}")
         yield call
-    finally:
         call("rm", "--all", "--force")
+    finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -94,6 +94,11 @@ async def test_a_schema_fetches_nothing(bench, served):
     assert ("not a part of it" in run.summary, served.listings) == (True, 0)
 
 
+async def test_a_schema_that_leads_to_itself_is_named(bench, served):
+    served.answer = "{}"
+    assert "leads to itself" in (await bench.run("steps: [{ai: Hello, model: local, schema: {$ref: '#'}}]")).summary
+
+
 async def test_a_refusal_does_not_show_the_key(bench, served):
     served.status = 401
     run = await bench.run(ASK)

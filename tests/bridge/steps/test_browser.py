@@ -20,7 +20,8 @@ LOGIN = """<form method=post action=/in><input id=user name=user><input id=passw
 INVOICES = """<script>setTimeout(() => document.body.innerHTML = `<b id=total> 12,50 € </b>
 <a href=/170.pdf>Invoice 170</a> <a href=/17.pdf target=_blank>Invoice 17</a>
 <button onclick="window.open('/more')">More</button>`, 100)</script><body>"""
-PAGES = {"/in": INVOICES, "/more": "<iframe src=/in></iframe>"}
+CUT = "<b id=cut></b><script>cut.textContent = 'a\\u{1F600}'.slice(0, 2)</script>"
+PAGES = {"/in": INVOICES, "/more": "<iframe src=/in></iframe>", "/cut": CUT}
 
 
 @pytest.fixture
@@ -32,6 +33,8 @@ async def portal(aiohttp_server, project):
         seen.update({**request.query, **await request.post()})
         if request.path.endswith(".pdf") and request.cookies.get("in"):
             return web.Response(body=f"%PDF-1.4 {request.path}".encode(), content_type="application/pdf")
+        if request.path == "/empty":
+            return web.Response(headers={"Content-Disposition": "attachment; filename=empty.pdf"})
         response = web.Response(text=PAGES.get(request.path, LOGIN), content_type="text/html")
         if request.path == "/in":
             response.set_cookie("in", "yes")
@@ -76,6 +79,8 @@ async def test_an_invoice_is_fetched_from_a_portal(bench, portal):
               - {{click: button, text: More, new_tab: true}}
               - {{press: button, value: Tab, frame: iframe}}
               - {{read: "#total", as: framed, frame: iframe}}
+              - open: {portal.url}cut
+              - {{read: "#cut", as: cut}}
         """,
         inputs={"who": who, "number": 17},
         wait=120,
@@ -85,7 +90,7 @@ async def test_an_invoice_is_fetched_from_a_portal(bench, portal):
     output = json.loads(run.steps[0].output)
     fetched = [content(bench.project, id)[9:] for id in output.pop("documents")]
     assert fetched == [b"/17.pdf", b"/170.pdf", b"/17.pdf", b"/3.pdf"]
-    assert output.pop("framed") == "12,50 €"
+    assert (output.pop("framed"), output.pop("cut")) == ("12,50 €", "a?")
     assert output == {"typed": "***", "total": "12,50 €", "links": ["Invoice 170", "Invoice 17"]}
     assert sorted(announced(bench.project)) == ["17.pdf", "170.pdf", "3.pdf"]
     assert run.produced[0].label == "list.png"
@@ -99,6 +104,13 @@ async def test_a_failure_keeps_a_screenshot_with_secrets_covered(bench, portal):
     with Image.open(io.BytesIO(content(bench.project, shot.ref))) as image:
         assert (255, 0, 255) in {colour for _, colour in image.convert("RGB").getcolors(2**24)}
     assert announced(bench.project) == []
+
+
+async def test_an_empty_download_fails_its_move_and_those_before_it_are_kept(bench, portal):
+    moves = ", ".join(f"open: '{portal.url}{path}'" for path in ("in", "3.pdf", "empty"))
+    run = await bench.run(f"steps: [browser: [{moves}]]", wait=120)
+    assert "Move 3" in run.summary and "the file is empty" in run.summary
+    assert announced(bench.project) == ["3.pdf"]
 
 
 async def test_cancel_ends_the_browser(bench, portal):

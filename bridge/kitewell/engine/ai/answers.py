@@ -31,9 +31,12 @@ def fitting_json(answer: str, wanted: Validator) -> str:
     blocks = _FENCED.findall(answer)
     try:
         value = msgspec.json.decode(blocks[0] if len(blocks) == 1 else answer)
-        error = best_match(wanted.iter_errors(value))
     except (msgspec.DecodeError, RecursionError):
         raise KitewellError("The model's answer is not JSON. The step's log has it.") from None
+    try:
+        error = best_match(wanted.iter_errors(value))
+    except RecursionError:
+        raise KitewellError("A `$ref` in `schema` leads to itself, or the model's answer is nested too deep.") from None
     except Unresolvable as unknown:
         raise KitewellError(f"`schema` refers to {unknown.ref}, which is not a part of it.") from None
     if error:

@@ -1,7 +1,5 @@
 """Talks to a model's server by the OpenAI-compatible protocol."""
 
-from typing import Any
-
 import msgspec
 from msgspec import Struct
 from yarl import URL
@@ -15,6 +13,10 @@ from kitewell.streaming import gathered
 from kitewell.tenant import Tenant
 
 MAX_REPLY = 16 * 1024 * 1024
+_CUT_OFF_BY = {
+    "length": "a limit of tokens. Raise `max_tokens` or the context's size",
+    "content_filter": "a filter of the provider",
+}
 
 
 class _Message(Struct):
@@ -42,7 +44,7 @@ class _Listing(Struct):
 async def complete(tenant: Tenant, model: Model, system: str, prompt: str, schema: Payload | None, log: StepLog) -> str:
     """The model's answer. What a server says in a refusal goes to `log` alone, since it may quote the prompt."""
     messages = [{"role": role, "content": text} for role, text in (("system", system), ("user", prompt)) if text]
-    body: dict[str, Any] = {"messages": messages, **({"model": model.model} if model.model else {})}
+    body: Payload = {"messages": messages, **({"model": model.model} if model.model else {})}
     if schema is not None:
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
     sent = {name: value for name, value in (body | model.options).items() if value is not None}
@@ -54,10 +56,9 @@ async def complete(tenant: Tenant, model: Model, system: str, prompt: str, schem
         choice = msgspec.json.decode(reply, type=_Completion).choices[0]
     except (msgspec.DecodeError, IndexError, RecursionError):
         raise _not_compatible(model) from None
-    if choice.finish_reason in ("length", "content_filter"):
+    if why := _CUT_OFF_BY.get(choice.finish_reason or ""):
         log.say(choice.message.content or "")
-        why = "a limit of tokens. Raise `max_tokens` or the context's size" if choice.finish_reason == "length" else ""
-        raise KitewellError(f"The model's answer was cut off by {why or 'a filter of the provider'}.")
+        raise KitewellError(f"The model's answer was cut off by {why}.")
     return choice.message.content or ""
 
 

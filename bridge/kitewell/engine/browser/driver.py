@@ -12,6 +12,7 @@ import msgspec
 from playwright.sync_api import BrowserContext, Download, Error, Locator, Page, TimeoutError, sync_playwright
 
 from kitewell.engine.browser.moves import Job, Order, Report, Saved
+from kitewell.store.blobs import MAX_SIZE
 
 MAX_FILES = 1000
 _NOWHERE = "https://127.0.0.1:1/"
@@ -100,7 +101,7 @@ class Player:
     def read(self, order: Order) -> None:
         elements = self._find(order)
         (elements.first if order.all else elements).wait_for()
-        texts = elements.evaluate_all(_TEXT_OF)
+        texts = [_whole_characters(text) for text in elements.evaluate_all(_TEXT_OF)]
         if not texts:
             raise Failed("the element went away")
         self._report.read[order.name] = texts if order.all else texts[0]
@@ -129,16 +130,25 @@ class Player:
         return scope.locator(order.target, has_text=text).locator("visible=true")
 
     def _collect(self, index: int, order: Order) -> None:
-        """Keep the download of this number, which may begin in any tab."""
+        """Keep the download of this number, which may begin in any tab, and those that begin while it lasts."""
         deadline = time.monotonic() + order.seconds
         while len(self._downloads) == index:
             if time.monotonic() > deadline:
                 raise Failed(f"no download began within {order.seconds:g} s")
             self._page.wait_for_timeout(20)
-        download = self._downloads[index]
+        while index < len(self._downloads):
+            self._keep(self._downloads[index])
+            index += 1
+
+    def _keep(self, download: Download) -> None:
         if download.failure():
             raise Failed("the download broke off")
-        self._save(Saved(str(download.path()), download.suggested_filename, download=True))
+        path = download.path()
+        if not (size := path.stat().st_size):
+            raise Failed("the file is empty")
+        if size > MAX_SIZE:
+            raise Failed(f"a document can be up to {MAX_SIZE // 1024**2} MiB")
+        self._save(Saved(str(path), _whole_characters(download.suggested_filename), download=True))
 
     def _watch(self, page: Page) -> None:
         page.on("download", lambda download: self._downloads.append(download))
@@ -147,6 +157,11 @@ class Player:
         if len(self._report.files) >= MAX_FILES:
             raise Failed(f"a step can keep up to {MAX_FILES:,} files")
         self._report.files.append(file)
+
+
+def _whole_characters(text: str) -> str:
+    """A page's script can cut a character in half, and JSON in UTF-8 cannot hold the half."""
+    return text.encode(errors="replace").decode()
 
 
 def _reason(error: Exception, order: Order) -> str:

@@ -48,7 +48,7 @@ class Ai(Probing, frozen=True, kw_only=True):
                 attempt.log.say(answer)
                 return exit_outcome(attempt, status)
         if len(answer.encode()) > MAX_OUTPUT:
-            raise KitewellError(f"The model's answer is above {MAX_OUTPUT // 1024**2} MiB.")
+            raise _too_large()
         if not (answer := _THOUGHTS.sub("", answer).strip()):
             raise KitewellError("The model gave an empty answer.")
         if self.schema is not None:
@@ -57,8 +57,12 @@ class Ai(Probing, frozen=True, kw_only=True):
             except KitewellError:
                 attempt.log.say(answer)
                 raise
-        attempt.log.stdout(f"{answer}\n".encode())
-        return Outcome(RunState.SUCCEEDED, "Done", attempt.log.output())
+        attempt.log.stdout(answer.encode())
+        output = attempt.log.output()
+        attempt.log.say("")  # ends the log's line, without counting towards the output
+        if output is None:  # it has grown by being masked, or written again as JSON
+            raise _too_large()
+        return Outcome(RunState.SUCCEEDED, "Done", output)
 
     async def check(self, means: Means, workflow: Workflow) -> list[str]:
         try:
@@ -74,6 +78,10 @@ class Ai(Probing, frozen=True, kw_only=True):
 
     def probe(self) -> Probe:
         return Probe(f"The model {self.model}", _try, (self.model,))
+
+
+def _too_large() -> KitewellError:
+    return KitewellError(f"The model's answer is above {MAX_OUTPUT // 1024**2} MiB.")
 
 
 def _configured(tenant: Tenant, name: str) -> Model:
