@@ -50,9 +50,9 @@ class Postgres:
         self.sql(f"CREATE DATABASE {name} OWNER kitewell")
         return self.url(name)
 
-    def sql(self, statement):
+    def sql(self, statement, database="postgres"):
         """As the superuser."""
-        return self._run("psql", "-XAtq", "-d", self.url("postgres", "admin"), "-c", statement).strip()
+        return self._run("psql", "-XAtq", "-d", self.url(database, "admin"), "-c", statement).strip()
 
     def _run(self, program, *arguments):
         ran = subprocess.run(

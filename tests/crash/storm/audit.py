@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-import sqlite3
 from collections import Counter, defaultdict
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import psutil
 
 from tests.crash.storm.feeds import content_of
+from tests.crash.storm.stores import unsound
 
 _EVENTS = """
 SELECT e.id, CASE e.name
@@ -22,7 +22,7 @@ FROM events e WHERE item NOT NULL
 
 
 def audit(site, accepted, unsure):
-    """Call it once both servers have stopped. `unsure` items got no answer, and may have been taken."""
+    """Call it once the servers have stopped. `unsure` items got no answer, and may have been taken."""
     events = site.bridge.sql(_EVENTS)
     arrived = Counter(item for _, item in events)
     due = accepted | (unsure & arrived.keys()) | _slots(site)
@@ -47,10 +47,8 @@ def audit(site, accepted, unsure):
         "left at the source": _left_at_source(site),
         "files left": _litter(site),
         "processes left": list(_processes(site)),
-        "unsound databases": [fault for path in site.databases for fault in _unsound(path)],
-        "tracebacks": [
-            text[:3000] for server in (site.bridge, site.gateway) for text in server.log.split("Traceback")[1:]
-        ],
+        "unsound databases": [*unsound(site.database), *site.store.damage()],
+        "tracebacks": [text[:3000] for server in site.servers for text in server.log.split("Traceback")[1:]],
     }
     return {promise: hits for promise, hits in findings.items() if hits}
 
@@ -94,8 +92,8 @@ def _damaged(site, due):
 
 
 def _left_at_source(site):
-    with closing(sqlite3.connect(site.gateway.db)) as gateway:
-        waiting = gateway.execute("SELECT id FROM messages").fetchall()
+    waiting = ["a request"] * site.store.count("messages")
+    waiting += ["a miscounted backlog"] * site.store.count("devices WHERE waiting != 0 OR waiting_bytes != 0")
     return [*waiting, *(path.name for path in site.inbox.glob("*.*")), *(["a mail"] * len(site.mailbox.mails()))]
 
 
@@ -110,9 +108,3 @@ def _processes(site):
         with suppress(psutil.Error):
             if process.cwd().startswith((str(site.bridge.home), str(site.state))):
                 yield process.cmdline()
-
-
-def _unsound(path):
-    with closing(sqlite3.connect(path)) as db:
-        yield from (row for row in db.execute("PRAGMA integrity_check") if row != ("ok",))
-        yield from db.execute("PRAGMA foreign_key_check")

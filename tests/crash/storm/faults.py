@@ -17,6 +17,7 @@ class Faults:
     def strike(self):
         """One kill, and mostly some other trouble around it. Each kind comes once before any comes again."""
         kills = [self._kill_bridge, self._kill_gateway, self._kill_workers, self._kill_bridge_twice]
+        kills += [self._kill_database] if self._site.store.server else []
         troubles = [self._cut, self._stall, self._fill_disk, self._lose_answers]
         self._kills = self._kills or self._chance.sample(kills, len(kills))
         self._troubles = self._troubles or self._chance.sample(troubles, len(troubles))
@@ -49,8 +50,15 @@ class Faults:
         self._kill_bridge()
 
     def _kill_gateway(self):
-        self._kill(self._site.gateway, "gateway")
-        self._site.start_gateway()
+        gateway = self._chance.choice(self._site.gateways)
+        self._kill(gateway, "gateway")
+        self._site.start_gateway(gateway)
+
+    def _kill_database(self):
+        self._site.store.server.crash()
+        self.counts["kills of the database"] += 1
+        self._pause(1)
+        self._site.store.server.start()
 
     def _kill_workers(self):
         hit = False
@@ -86,16 +94,16 @@ class Faults:
     def _fill_disk(self):
         """Half the time the bridge is also killed, and starts while the disk is full."""
         site = self._site
-        for path in site.databases:  # a WAL that is being written over again needs no room
+        for path in (site.database, *site.store.files):  # a WAL that is being written over again needs no room
             with closing(sqlite3.connect(path, timeout=0.5)) as db:
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        site.disk.fill(site.bridge, site.gateway, leaving=self._chance.choice([0, 0, 2**14, 2**17]))
+        site.fill_disks(leaving=self._chance.choice([0, 0, 2**14, 2**17]))
         self.counts["full disks"] += 1
         self._pause(1)
         if restarts := self._chance.random() < 0.5:
             self._kill(site.bridge, "bridge")
             site.start_bridge(wait=False)
             self._pause(3)
-        site.disk.free(site.bridge, site.gateway)
+        site.free_disks()
         if restarts:
             site.wait_for_bridge()

@@ -6,13 +6,14 @@ import queue
 import random
 import threading
 import time
+from itertools import count
 
 from tests.support.mail import message
 from tests.support.processes import write
 from tests.support.web import send
 
 CHANNELS = ("webhook", "once", "rest", "upload", "folder", "mail")
-"""`once` is a webhook with no id, from a sender that never tries again."""
+"""`once` is a webhook with no id, from a sender that never tries again. It sends a new item instead."""
 
 
 class Feeds:
@@ -48,7 +49,7 @@ class Feeds:
             try:
                 time.sleep(chance.uniform(0, 0.04))
                 if channel == "once":
-                    (self.accepted if hand_in(item) else self.unsure).add(item)
+                    self._until_one_is_accepted(item)
                     continue
                 for _ in range(2 if item.endswith("3") else 1):  # senders also repeat what was accepted
                     while not (self._closed or hand_in(item)):
@@ -58,6 +59,16 @@ class Feeds:
                 self.errors.append(f"{item}: {error!r}")
             finally:
                 items.task_done()
+
+    def _until_one_is_accepted(self, first):
+        item, numbers = first, count(1)
+        while not self._closed:
+            if self._once(item):
+                self.accepted.add(item)
+                return
+            self.unsure.add(item)
+            item = f"{first}-{next(numbers)}"
+            time.sleep(0.1)
 
     def _webhook(self, item):
         return _post(self._site.hook_url, json.dumps({"item": item}), {"X-GitHub-Delivery": item})

@@ -1,7 +1,6 @@
 """One storm from start to end: feed, strike, let it settle, and audit."""
 
 import random
-import sqlite3
 import time
 from collections import Counter
 from contextlib import closing
@@ -28,11 +27,14 @@ _SIZE_LIMIT = {"that met the size limit": "state = 'failed'"}
 @dataclass(frozen=True)
 class Plan:
     items: int
+    """So many are accepted, at least."""
     kills: int
     seed: int = 1
     patience: float = 90
     """Seconds without progress, after the last fault, at which what is left counts as stuck."""
     mount: bool = True
+    postgres: bool = False
+    """Two nodes on PostgreSQL, in place of one on SQLite."""
     env: dict = field(default_factory=dict)
     """Added to the bridge's environment."""
 
@@ -49,7 +51,7 @@ class Report:
 
 
 def storm(folder, plan, progress=lambda _: None):
-    with site_in(folder, 24 + plan.items // 16, plan.mount) as site:
+    with site_in(folder, 24 + plan.items // 16, plan.mount, plan.postgres) as site:
         site.bridge.env |= plan.env
         slots = min(max(plan.items // 20, 1), 900)
         site.open(slots)
@@ -65,8 +67,8 @@ def storm(folder, plan, progress=lambda _: None):
                 "senders that were refused": feeds.errors,
                 "senders that are stuck": [f"{feeds.waiting} items"] * bool(feeds.waiting),
             }
-        site.bridge.stop()
-        site.gateway.stop()
+        for server in site.servers:
+            server.stop()
         findings = audit(site, feeds.accepted, feeds.unsure) | {what: hits for what, hits in feeding.items() if hits}
         accepted = Counter(item.partition("-")[0] for item in feeds.accepted)
         accepted["schedule"] = (site.last_slot - site.first_slot) // 60 + 1
@@ -96,9 +98,7 @@ def _settle(site, feeds, patience, progress):
 def _outstanding(site, feeds):
     """Counted in the order in which work flows, so that nothing slips past the count."""
     left = feeds.waiting + len(list(site.inbox.glob("*.txt"))) + site.mails_waiting()
-    with closing(sqlite3.connect(site.gateway.db, timeout=30)) as gateway:
-        left += gateway.execute("SELECT count(*) FROM messages").fetchone()[0]
-    return left + site.bridge.sql(_BUSY)[0][0]
+    return left + site.store.count("messages") + site.bridge.sql(_BUSY)[0][0]
 
 
 def _repeats(site):

@@ -1,4 +1,4 @@
-"""What a storm hits: a gateway, a bridge, Dovecot and a receiver of webhooks, with a proxy on each line."""
+"""What a storm hits: a gateway's nodes, a bridge, Dovecot and a receiver of webhooks, with a proxy on each line."""
 
 import json
 import random
@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 
 from tests.crash.storm.proxy import Proxy
+from tests.crash.storm.stores import PostgresStore, SqliteStore
 from tests.support.disks import small_disk
 from tests.support.mail import Certificates, Dovecot
 from tests.support.processes import BIN, BridgeProcess, GatewayProcess
@@ -44,39 +45,53 @@ steps:
 
 
 class Site:
-    def __init__(self, folder, stack, megabytes, mount):
+    def __init__(self, folder, stack, megabytes, mount, postgres):
         self.disk = stack.enter_context(small_disk(folder / "disk", megabytes, mount))
         self.receiver = stack.enter_context(Receiver())
         self.dovecot = Dovecot(Certificates(folder))
         stack.callback(self.dovecot.remove)
         self.mailbox = self.dovecot.start().account()
-        self.gateway = GatewayProcess(folder, folder / "disk" / "gateway.db")
+        self.store = PostgresStore(stack, megabytes, mount) if postgres else SqliteStore(folder / "disk")
+        self.gateways = [GatewayProcess(folder, self.store.location, f"gateway{n}") for n in range(self.store.nodes)]
         self.bridge = BridgeProcess(folder)
         self.inbox = self.bridge.folder / "inbox"
         self.inbox.mkdir()
         (self.bridge.folder / "commands").mkdir()
         self.state = folder / "disk" / "state"
         self.state.mkdir()
-        self.databases = [self.gateway.db, self.state / "projects/default/project.db"]
+        self.database = self.state / "projects/default/project.db"
         (self.bridge.home / "state").symlink_to(self.state)
-        gateway_port, self._api_port = _lasting_ports(2)
-        self.gateway.url = f"http://127.0.0.1:{gateway_port}"
+        self._api_port, *gateway_ports = _lasting_ports(1 + len(self.gateways))
+        for gateway, port in zip(self.gateways, gateway_ports, strict=True):
+            gateway.url = f"http://127.0.0.1:{port}"
+            gateway.env["KITEWELL_GATEWAY_KEY"] = "key-of-the-storm"
         ports = {
-            "senders": gateway_port,
-            "relay": gateway_port,
+            "senders": gateway_ports[0],
+            "relay": gateway_ports[-1],  # of two nodes, each hears of the other's work only through the database
             "rest": self._api_port,
             "imap": self.dovecot.tls_port,
             "outbox": int(self.receiver.url.rpartition(":")[2]),
         }
-        self.lines = {name: Proxy(port) for name, port in ports.items()}
+        self.lines = {name: Proxy(port) for name, port in ports.items()} | self.store.lines
         for line in self.lines.values():
             stack.callback(line.close)
-        for server in (self.gateway, self.bridge):
+        self.servers = [self.bridge, *self.gateways]
+        for server in self.servers:
             server.env |= self.disk.env
             stack.callback(lambda server=server: server.process and server.kill())
 
-    def start_gateway(self):
-        self.gateway.start("--rate", 10**6)
+    def start_gateway(self, gateway):
+        gateway.start("--rate", 10**6)
+
+    def fill_disks(self, leaving):
+        self.disk.fill(*self.servers, leaving=leaving)
+        for disk in self.store.disks:
+            disk.fill(leaving=leaving)
+
+    def free_disks(self):
+        self.disk.free(*self.servers)
+        for disk in self.store.disks:
+            disk.free()
 
     def start_bridge(self, wait=True):
         command = [BIN / "kitewell", "up", "--listen", f"127.0.0.1:{self._api_port}"]
@@ -110,8 +125,9 @@ class Site:
         """Start everything, with a schedule that has `slots` minutes to catch up on."""
         bridge = self.bridge
         self._write_project()
-        self.start_gateway()
-        bridge.use(self.lines["relay"], self.gateway.add_device())
+        for gateway in self.gateways:
+            self.start_gateway(gateway)
+        bridge.use(self.lines["relay"], self.gateways[0].add_device())
         self.start_bridge()
         for name, value in {"mail": self.mailbox.password, "receiver": "whsec_c2VjcmV0"}.items():
             assert bridge.api("PUT", f"/secrets/{name}", {"value": value}).status < 300
@@ -139,9 +155,9 @@ class Site:
 
 
 @contextmanager
-def site_in(folder, megabytes, mount):
+def site_in(folder, megabytes, mount, postgres):
     with ExitStack() as stack:
-        yield Site(folder, stack, megabytes, mount)
+        yield Site(folder, stack, megabytes, mount, postgres)
 
 
 def _lasting_ports(count):
