@@ -37,6 +37,7 @@ def test_a_table_that_does_not_fit_queues_nothing_and_a_workbook_that_does_runs(
         ("greet", "name,email\nAda,a@x,extra", "Line 2"),
         ("greet", "name,email,due\nAda,a@x,5\nTotal:,,5", "looks like a sum"),
         ("add", "n\n1\nmany", "Line 3"),
+        ("add", "n\n1\n2.000", "--decimal"),
     ]:
         assert words in bridge.cli("run", id, "--each", "-", input=text, status=2).stderr
     assert bridge.runs() == []

@@ -20,6 +20,7 @@ from kitewell_shared.ids import new_id
 log = logging.getLogger(__name__)
 
 MAX_NESTING = 100
+_TOO_DEEP = f"The body is nested more than {MAX_NESTING} deep."
 
 
 class Api:
@@ -95,18 +96,13 @@ async def _json_body(request: web.BaseRequest) -> dict[str, Any]:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Invalid(f"The body must be a JSON object. {error}") from None
     except RecursionError:
-        content = None
+        raise Invalid(_TOO_DEEP) from None
     level: list[Any] = [content]
     for _ in range(MAX_NESTING):
-        level = [
-            inner
-            for v in level
-            for inner in (v.values() if isinstance(v, dict) else v or ())
-            if isinstance(inner, dict | list)
-        ]
-    if content is None or level:
-        raise Invalid(f"The body is nested more than {MAX_NESTING} deep.")
-    return content
+        values = (inner for outer in level for inner in (outer.values() if isinstance(outer, dict) else outer))
+        if not (level := [value for value in values if isinstance(value, dict | list)]):
+            return content
+    raise Invalid(_TOO_DEEP)
 
 
 async def _render(request: web.BaseRequest, route: Route, result: object) -> web.StreamResponse:

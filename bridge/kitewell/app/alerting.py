@@ -1,9 +1,10 @@
 """A project's task that watches its channels, and has its alerts sent."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 
-from kitewell.operations.subjects import Project
+from kitewell.channels.supervisor import ChannelStatus
 from kitewell.outbox.alerts import DAY, active_alerts, clear_alert, raise_alert
 from kitewell.outbox.news import News
 from kitewell.tenant import Tenant
@@ -17,22 +18,21 @@ PAST_SECONDS = 7 * DAY
 """How long an alert about missed slots or the clock stays, since nothing else ends it."""
 
 
-async def alert_forever(project: Project) -> None:
-    tenant, news = project.tenant, News(project.tenant)
+async def alert_forever(tenant: Tenant, statuses: Callable[[], list[ChannelStatus]]) -> None:
+    news = News(tenant)
     alerted = {alert.key for alert in active_alerts(tenant.db.quick, limit=-1) if alert.key.startswith("channel ")}
     tidied = 0.0
     while True:
         await asyncio.sleep(LOOK_SECONDS)
-        await _watch_channels(project, alerted)
+        await _watch_channels(tenant, statuses(), alerted)
         await news.send_due()
         if abs((now := tenant.clock.now()) - tidied) > 3600:
             await tenant.db.write(partial(_forget_past, tenant=tenant, before=now - PAST_SECONDS))
             tidied = now
 
 
-async def _watch_channels(project: Project, alerted: set[str]) -> None:
-    tenant = project.tenant
-    channels = {f"channel {channel.kind} {channel.name}": channel for channel in project.channel_statuses()}
+async def _watch_channels(tenant: Tenant, statuses: list[ChannelStatus], alerted: set[str]) -> None:
+    channels = {f"channel {channel.kind} {channel.name}": channel for channel in statuses}
     for key in alerted - channels.keys():
         await tenant.db.write(partial(clear_alert, tenant=tenant, key=key))
         alerted.discard(key)

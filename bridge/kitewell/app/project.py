@@ -121,7 +121,7 @@ class _Keeper:
 
     def _housekeeping(self) -> Iterator[Service]:
         yield Service("task", "outbox", lambda _: send_forever(self._tenant))
-        yield Service("task", "alerts", lambda _: alert_forever(self.project))
+        yield Service("task", "alerts", lambda _: alert_forever(self._tenant, self.project.channel_statuses))
         yield Service("task", "batches", lambda _: resume_batches(self._tenant, self._engine))
         yield Service("task", "retries", lambda _: self._engine.wake_retries())
         yield Service("task", "pruning", lambda _: prune_forever(self._tenant), self._tenant.device.history)

@@ -17,7 +17,7 @@ _SUM_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "gesamt
 _UNSUCCESSFUL = ("failed", "declined", "cancelled")
 
 
-def start(session: Session, id: str, file: BinaryIO, inputs: dict[str, str]) -> Json:
+def start(session: Session, id: str, file: BinaryIO, inputs: dict[str, str], decimal: str | None) -> Json:
     """The file is read here, so that the bridge parses none."""
     from kitewell.formats import tables
     from kitewell.model import Invalid
@@ -36,7 +36,12 @@ def start(session: Session, id: str, file: BinaryIO, inputs: dict[str, str]) -> 
             raise Invalid(
                 f"Line {found.rows[-1].line} begins with {first!r}, and looks like a sum of the rows. {advice}"
             )
-        body = {"rows": found.records(), "lines": [row.line for row in found.rows], "inputs": inputs}
+        body = {
+            "rows": found.records(),
+            "lines": [row.line for row in found.rows],
+            "inputs": inputs,
+            "decimal": "." if found.workbook else decimal,
+        }
     sent = json.dumps(body, ensure_ascii=False).encode(errors="replace")
     batch: Json = session.call("POST", "/batches", query={"id": id, "name": name}, content=[sent])
     return batch

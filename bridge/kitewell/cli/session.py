@@ -220,4 +220,7 @@ def read_hidden(prompt: str) -> str:
     """A secret from a prompt or from standard input, less the line end that `echo` adds."""
     if sys.stdin.isatty():
         return str(click.prompt(prompt, hide_input=True, err=True))
-    return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise Failure("Standard input is not text in UTF-8. Save it with that encoding, or as base64.", 400) from None

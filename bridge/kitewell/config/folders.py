@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from kitewell.config.values import Duration, Settings
+from kitewell.config.values import BACKSLASHES, Duration, Settings
 
 
 class Folder(Settings, frozen=True, kw_only=True):
@@ -21,6 +21,8 @@ class Folder(Settings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.path.strip() or "\0" in self.path:
             raise ValueError("`path` must name a folder, such as inbox or /mnt/scans.")
+        if min(self.path) < " ":
+            raise ValueError(f"`path` holds the control character {min(self.path)!r}. {BACKSLASHES}")
         if "://" in self.path:
             raise ValueError("`path` cannot be a URL. Mount the share, and give the folder where it is mounted.")
         if self.poll < 0.05:

@@ -19,6 +19,7 @@ from ruamel.yaml.cyaml import CSafeLoader
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from kitewell.config.values import BACKSLASHES
 from kitewell.model import Invalid, Problem, suggestion
 
 T = TypeVar("T")
@@ -112,9 +113,17 @@ def _syntax_problem(file: str, content: bytes, error: Exception) -> Problem:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return Problem(file, "The file is not text in UTF-8. Save it again with that encoding.")
-    tabs = any(line.lstrip(b" ").startswith(b"\t") for line in content.splitlines()[mark.line : mark.line + 1])
-    advice = "Indent with spaces, not tabs." if tabs else _QUOTING
-    return Problem(file, f"This is not valid YAML: {getattr(error, 'problem', '')}. {advice}", line=mark.line + 1)
+    problem = getattr(error, "problem", "")
+    line = b"".join(content.splitlines()[mark.line : mark.line + 1]).lstrip(b" ")
+    if line.startswith(b"\t"):
+        advice = "Indent with spaces, not tabs."
+    elif line.startswith(b"```"):
+        advice = "Remove the lines with ```, which came along when the text was copied."
+    elif "escape" in problem or "hexdecimal" in problem:
+        advice = BACKSLASHES
+    else:
+        advice = _QUOTING
+    return Problem(file, f"This is not valid YAML: {problem}. {advice}", line=mark.line + 1)
 
 
 @cache
@@ -125,6 +134,11 @@ def _fields(kind: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
 @cache
 def _required(kind: type[msgspec.Struct]) -> list[str]:
     return [name for name, field in _fields(kind).items() if field.required]
+
+
+@cache
+def _example(kind: type[msgspec.Struct]) -> str:
+    return getattr(kind, "example", None) or f"`{next(iter(_required(kind) or _fields(kind)))}: …`"
 
 
 def _is_null(node: Node) -> bool:
@@ -203,7 +217,7 @@ class _Reader:
         return self._value(node, choices[-1], key)
 
     def _struct(self, node: Node, kind: Any, key: str) -> Any:
-        entries = self._entries(node, key)
+        entries = self._entries(node, key, _example(kind))
         kind = self._variants[kind](entries) if kind in self._variants else kind
         fields, values = _fields(kind), {}
         for name, (name_node, value, inner) in entries.items():
@@ -215,12 +229,14 @@ class _Reader:
             raise ValueError(f"{missing[0]!r} is missing.")
         return kind(**values)
 
-    def _entries(self, node: Node, key: str) -> dict[str, tuple[Node, Node, str]]:
+    def _entries(self, node: Node, key: str, example: str = "`name: value`") -> dict[str, tuple[Node, Node, str]]:
         """By name: the name's node, the value's node and the full key."""
         if _is_null(node):
             return {}
-        if not isinstance(node, MappingNode) or not all(isinstance(name, ScalarNode) for name, _ in node.value):
-            raise ValueError("Expected keys with values, like `key: value`. If this is text, put it in quotes.")
+        if not isinstance(node, MappingNode):
+            raise ValueError(f"Expected keys with values, like {example}.")
+        if not all(isinstance(name, ScalarNode) for name, _ in node.value):
+            raise ValueError("Expected a name before each colon. If this is text, put it in quotes.")
         merged: dict[str, tuple[Node, Node, str]] = {}
         own = {}
         for name, value in node.value:

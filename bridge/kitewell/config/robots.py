@@ -1,5 +1,6 @@
 """A robot's manifest.json, and what project.yaml says about the robot."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import date
@@ -27,6 +28,7 @@ _TYPES: dict[str, Any] = {
     "array": list[Any],
     "any": Any,
 }
+_EXAMPLES = {"number": ", like 1234.5", "integer": ", like 1234", "boolean": ", like true", "date": ", like 2026-03-31"}
 
 
 class Input(str):
@@ -53,7 +55,20 @@ class Input(str):
         if self.type in ("object", "array") and isinstance(value, str):
             with suppress(msgspec.DecodeError):
                 value = msgspec.json.decode(value)
-        return msgspec.to_builtins(msgspec.convert(value, _TYPES[self.type], strict=False))
+        try:
+            return self._converted(value)
+        except msgspec.ValidationError:
+            from kitewell.formats.typed_values import readings
+
+            if isinstance(value, str) and (plain := readings(value, self.type).only):
+                return self._converted(plain)
+            raise
+
+    def _converted(self, value: object) -> Any:
+        converted = msgspec.convert(value, _TYPES[self.type], strict=False)
+        if self.type == "number" and isinstance(converted, float) and not math.isfinite(converted):
+            raise msgspec.ValidationError("JSON has no such number")
+        return msgspec.to_builtins(converted)
 
 
 class Manifest(Settings, frozen=True, kw_only=True, rename="camel"):
@@ -86,7 +101,8 @@ class Manifest(Settings, frozen=True, kw_only=True, rename="camel"):
             try:
                 inputs[name] = declared.convert(value)
             except msgspec.ValidationError:
-                raise Invalid(f"The input {name!r} of robot {self.id} must be of type {declared.type}.") from None
+                wanted = f"{declared.type}{_EXAMPLES.get(declared.type, '')}"
+                raise Invalid(f"The input {name!r} of robot {self.id} must be of type {wanted}.") from None
         return inputs
 
 

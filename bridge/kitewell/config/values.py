@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}\Z"
 Name = Annotated[str, Meta(pattern=NAME_PATTERN, description="a name of letters, digits, '.', '_' and '-'")]
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z", description="a variable's name, like API_TOKEN")]
+BACKSLASHES = "In double quotes a backslash starts an escape. Put a Windows path in single quotes."
 
 _UNITS = {
     **dict.fromkeys(("ms", "millisecond", "milliseconds"), 0.001),
@@ -22,7 +23,10 @@ _NUMBER = r"\d{1,12}(?:\.\d+)?"
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    """A mapping in a file. Raise ValueError in `__post_init__` for a rule that spans fields."""
+    """A mapping in a file. Raise ValueError in `__post_init__` for a rule that spans fields.
+
+    A class variable `example` is shown to someone who has written something other than a mapping.
+    """
 
 
 class Duration(float):

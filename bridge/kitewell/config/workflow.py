@@ -1,7 +1,7 @@
 """workflows/<id>.yaml: when to start, and a list of steps."""
 
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from msgspec import Meta
 
@@ -63,6 +63,8 @@ def _fits(value: Any, patterns: list[str]) -> bool:
 
 
 class Triggers(Settings, frozen=True, kw_only=True):
+    example: ClassVar[str] = "`on: {webhook: true}`"
+
     webhook: bool | Webhook | None = None
     schedule: list[Schedule] = []
     events: list[EventFilter] = []
@@ -86,6 +88,8 @@ class Retry(Settings, frozen=True, kw_only=True):
 
 class Step(Settings, frozen=True, kw_only=True):
     """What every kind of step has. The kinds are in `engine/steps`."""
+
+    example: ClassVar[str] = "`- run: echo hello`"
 
     id: Name | None = None
     name: str | None = None

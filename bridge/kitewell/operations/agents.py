@@ -2,6 +2,7 @@
 
 from kitewell.config.robots import Category
 from kitewell.engine.catalog import RobotEntry
+from kitewell.engine.engine import Engine
 from kitewell.model import Payload, Problem, Record
 from kitewell.operations.subjects import Project
 
@@ -34,17 +35,17 @@ class Agent(Record, frozen=True):
 async def list_agents(project: Project) -> list[Agent]:
     """Every robot's manifest, by id."""
     await project.refresh()
-    return [_agent(project, robot) for _, robot in sorted(project.engine.catalog.robots.items())]
+    return [_agent(project.engine, robot) for _, robot in sorted(project.engine.catalog.robots.items())]
 
 
 async def get_agent(project: Project, *, id: str) -> Agent:
     """One robot's manifest."""
     await project.refresh()
-    return _agent(project, project.engine.catalog.robot(id))
+    return _agent(project.engine, project.engine.catalog.robot(id))
 
 
-def _agent(project: Project, robot: RobotEntry) -> Agent:
-    catalog, manifest = project.engine.catalog, robot.manifest
+def _agent(engine: Engine, robot: RobotEntry) -> Agent:
+    catalog, manifest = engine.catalog, robot.manifest
     settings = catalog.robot_settings(manifest.id)
     return Agent(
         id=manifest.id,
@@ -62,6 +63,6 @@ def _agent(project: Project, robot: RobotEntry) -> Agent:
         built_in=robot.built_in,
         enabled=settings.enabled,
         triggers_on=catalog.triggers_on(manifest),
-        refusal=project.engine.means.robots.refusal(robot),
+        refusal=engine.means.robots.refusal(robot),
         problem=robot.problem,
     )

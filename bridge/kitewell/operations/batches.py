@@ -2,39 +2,27 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from kitewell.config.robots import Manifest
 from kitewell.engine import batches
-from kitewell.engine.batches import UNSUCCESSFUL, Batch, BatchRow, NumberedRow
+from kitewell.engine.batches import UNSUCCESSFUL, Batch, BatchRow
 from kitewell.engine.journal import run_row
 from kitewell.engine.runs import Kind
 from kitewell.engine.templates import references
-from kitewell.formats.tables import column_key
-from kitewell.model import Conflict, Invalid, Page, Payload, RunState, TooLarge, suggestion
+from kitewell.model import Conflict, Page, RunState, TooLarge
+from kitewell.operations.batch_rows import rows_of
 from kitewell.operations.runs import runnable
 from kitewell.operations.subjects import Project
 from kitewell.store.database import MAX_PAGE, Cursor, Limit
 from kitewell.streaming import gathered
 from kitewell_shared.sqlite import Transaction
 
-MAX_ROWS = 100_000
 MAX_BYTES = 64 * 1024**2
-
-_Cells = dict[str, str | int | float | bool | None]
-
-
-class _Table(Struct, forbid_unknown_fields=True):
-    rows: list[_Cells]
-    lines: list[int] = []
-    """Where each row is in its file. Without them, rows count from 1."""
-    inputs: _Cells = {}
-    """For every row."""
 
 
 async def needed_inputs(project: Project, *, id: str) -> list[str]:
@@ -61,7 +49,7 @@ async def start_batch(
     tenant, needed = project.tenant, await needed_inputs(project, id=id)
     kind: Kind = await runnable(project, id)
     manifest = project.engine.catalog.robot(id).manifest if kind == "robot" else None
-    parts = await asyncio.to_thread(lambda: batches.parts_of(_rows(_table(content), id, needed, manifest)))
+    parts = await asyncio.to_thread(lambda: batches.parts_of(rows_of(content, id, needed, manifest)))
 
     async def queue() -> str:
         batch_id = await tenant.db.write(lambda tx: batches.accept(tx, tenant, kind, id, name, actor, parts))
@@ -129,47 +117,3 @@ async def _for_rows(
     for start in range(0, len(rows), batches.PART):
         await project.tenant.db.write(partial(act_on, rows=rows[start : start + batches.PART]))
     return len(rows)
-
-
-def _table(content: bytearray) -> _Table:
-    try:
-        table = msgspec.json.decode(content, type=_Table)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Invalid(f'The body must be JSON like {{"rows": [{{"name": "Ada"}}]}}. {error}') from None
-    if len(table.rows) > MAX_ROWS:
-        raise TooLarge(f"A batch can have up to {MAX_ROWS:,} rows, and this has {len(table.rows):,}. Split it.")
-    if not table.rows:
-        raise Invalid("There are no rows to run. The first row of a file names its columns.")
-    if len(table.lines) not in (0, len(table.rows)):
-        raise Invalid("`lines` needs one number for each row.")
-    return table
-
-
-def _rows(table: _Table, target: str, needed: list[str], manifest: Manifest | None) -> list[NumberedRow]:
-    columns = list(dict.fromkeys(column for row in table.rows for column in row))
-    names = _input_names(columns, manifest.inputs if manifest else needed)
-    if both := table.inputs.keys() & set(names.values()):
-        raise Invalid(f"{min(both)!r} is both a column and an input for every row. Give it only once.")
-    if missing := [name for name in needed if name not in (*names.values(), *table.inputs)]:
-        raise Invalid(
-            f"{target} needs the input {missing[0]!r}, and no column has that name.{suggestion(missing[0], columns)}"
-        )
-    rows = []
-    for line, cells in zip(table.lines or range(1, len(table.rows) + 1), table.rows, strict=True):
-        inputs: Payload = {names[c]: value for c, value in cells.items() if not manifest or names[c] in manifest.inputs}
-        try:
-            rows.append((line, manifest.checked_inputs(table.inputs | inputs) if manifest else table.inputs | inputs))
-        except Invalid as error:
-            raise Invalid(f"Line {line}: {error}") from None
-    return rows
-
-
-def _input_names(columns: list[str], inputs: Iterable[str]) -> dict[str, str]:
-    """By column. One that spells an input another way, as `E-Mail` does `email`, is that input."""
-    names = {column: column for column in columns}
-    for name in set(inputs) - set(columns):
-        alike = [column for column in columns if column_key(column) == column_key(name) and column not in inputs]
-        if len(alike) > 1:
-            raise Invalid(f"The columns {alike[0]!r} and {alike[1]!r} could both be the input {name!r}. Rename one.")
-        names |= dict.fromkeys(alike, name)
-    return names

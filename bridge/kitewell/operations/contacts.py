@@ -79,7 +79,7 @@ async def delete_contact(project: Project, actor: str, *, id: str) -> None:
 
 async def import_contacts(project: Project, actor: str, body: AsyncIterator[bytes]) -> Imported:
     """Take in the body: CSV, xlsx or vCard. The file is not kept, and a second import of it changes nothing."""
-    found = await read_in_sandbox(project, body, "kitewell.robots.address_book", {})
+    found = await read_in_sandbox(project.engine.means, body, "kitewell.robots.address_book", {})
     book = await asyncio.to_thread(msgspec.convert, found, AddressBook)
     effects: Counter[contacts.Effect] = Counter()
     for start in range(0, len(book.contacts), _IN_A_COMMIT):

@@ -19,6 +19,7 @@ from kitewell.store.secrets import MissingSecret
 from kitewell_shared.ids import new_id
 from kitewell_shared.senders import PLAIN, SENDERS, Delivery
 from kitewell_shared.serving import is_loopback
+from kitewell_shared.sqlite import Reader
 
 
 class HookUrl(Record, frozen=True):
@@ -112,7 +113,7 @@ async def send_test(
         delivery = sender.proof.sign(delivery, check.secrets[0], project.tenant.clock.now())
     async with connect(relay.link) as gateway:
         answer = await gateway.post(f"/{hook.token}?{delivery.query}", delivery.headers, delivery.body)
-    request = await _arrived(project, id, msgspec.json.decode(answer).get("id"))
+    request = await _arrived(project.tenant.db.quick, id, msgspec.json.decode(answer).get("id"))
     return HookTest(request, await get_run(project, run_id=request.run_id, wait=wait) if request.run_id else None)
 
 
@@ -126,11 +127,11 @@ async def _announced(project: Project, workflow_id: str) -> Hook:
     return hook
 
 
-async def _arrived(project: Project, workflow_id: str, request_id: str | None) -> HookRequest:
+async def _arrived(db: Reader, workflow_id: str, request_id: str | None) -> HookRequest:
     if request_id is None:
         raise Conflict("The gateway took this for the sender's handshake, which starts nothing.")
     for _ in range(1500):
-        for request in requests.recent(project.tenant.db.quick, workflow_id):
+        for request in requests.recent(db, workflow_id):
             if request.id == request_id:
                 return request
         await asyncio.sleep(0.01)

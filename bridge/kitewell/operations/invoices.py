@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from typing import Annotated, Literal, cast
@@ -43,7 +44,7 @@ async def list_invoices(
 ) -> Page[Invoice]:
     """Invoices, newest first and without their lines. `since` and `until` bound the invoice's date."""
     equal = {"state": state, "paid": paid, "seller": seller, "number": number, "iban": iban, "document_id": document_id}
-    where = _filters(project, since, until, due_by, **equal)
+    where = _filters(project.tenant.clock.today(), since, until, due_by, **equal)
     return await project.tenant.db.read(partial(invoices.find, where=where, limit=limit, cursor=cursor))
 
 
@@ -85,7 +86,7 @@ async def export_invoices(
     due_by: Day | None = None,
 ) -> Download:
     """Every invoice that matches, newest first."""
-    where = _filters(project, since, until, due_by, state=state, paid=paid, seller=seller)
+    where = _filters(project.tenant.clock.today(), since, until, due_by, state=state, paid=paid, seller=seller)
     db, query = project.tenant.db, partial(invoices.find, where=where)
     if format == "json":
         return Download("application/json", json_array(db, query, MAX_PAGE), "invoices.json")
@@ -108,11 +109,7 @@ def _row(invoice: Invoice, delimiter: str) -> list[object]:
     return [_WithComma(cell) if delimiter == ";" and isinstance(cell, Decimal) else cell for cell in cells]
 
 
-def _filters(project: Project, since: str | None, until: str | None, due_by: str | None, **equal: object) -> Filters:
+def _filters(today: date, since: str | None, until: str | None, due_by: str | None, **equal: object) -> Filters:
     days = {"issued_from": (since, -1), "issued_to": (until, -1), "due_to": (due_by, 1)}
-    ranges = {
-        name: typed_day(text, project.tenant.clock.today(), direction)
-        for name, (text, direction) in days.items()
-        if text
-    }
+    ranges = {name: typed_day(text, today, direction) for name, (text, direction) in days.items() if text}
     return cast(Filters, {name: value for name, value in (equal | ranges).items() if value is not None})

@@ -1,7 +1,6 @@
 """The journal by date, as pages of runs or as one streamed file."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import Annotated, Literal
@@ -11,12 +10,13 @@ from msgspec import Meta
 from kitewell.engine import journal
 from kitewell.engine.runs import Kind
 from kitewell.formats import csv_out
-from kitewell.formats.typed_day import typed_day
 from kitewell.model import Download, Invalid, Page, Run, RunState
 from kitewell.operations.exports import Query, encoded_pages, headed, json_array, json_names
 from kitewell.operations.runs import require_known
 from kitewell.operations.subjects import Project
+from kitewell.operations.times import typed_time
 from kitewell.store.database import Cursor, Limit, to_json
+from kitewell_shared.sqlite import Database
 
 Format = Literal["json", "csv"]
 Bound = Annotated[
@@ -48,7 +48,7 @@ async def read_journal(
     """The journal, newest first. `id` is a workflow's or a robot's."""
     query = await _query(project, id, kind, state, batch, from_, to)
     if format == "csv":
-        return Download(csv_out.MEDIA_TYPE, _csv(project, query, limit, cursor), "runs.csv")
+        return Download(csv_out.MEDIA_TYPE, _csv(project.tenant.db, query, limit, cursor), "runs.csv")
     return await project.tenant.db.read(partial(query, limit=limit or 20, cursor=cursor))
 
 
@@ -64,7 +64,7 @@ async def export_journal(
     """The whole journal as one file, newest first. JSON has each run with its steps and their outputs."""
     query = await _query(project, id, None, state, None, from_, to)
     if format == "csv":
-        return Download(csv_out.MEDIA_TYPE, _csv(project, query, None, None), "runs.csv")
+        return Download(csv_out.MEDIA_TYPE, _csv(project.tenant.db, query, None, None), "runs.csv")
     chunks = json_array(project.tenant.db, partial(query, max_output=2**31), _AT_ONCE)
     return Download("application/json", chunks, "runs.json")
 
@@ -89,19 +89,15 @@ async def _query(
 def _instant(text: str | None, today: date, days_after: int) -> float | None:
     if not text:
         return None
-    with suppress(ValueError, OverflowError, OSError):
-        if ":" in text:  # in a query, the plus of an offset arrives as a space
-            day, _, clock = text.strip().upper().replace("T", " ").partition(" ")
-            return datetime.fromisoformat(f"{day} {clock.replace(' ', '+')}").timestamp()
-        bounded = min(max(typed_day(text, today, -1), _FIRST_DAY), _LAST_DAY)
-        return datetime.combine(bounded + timedelta(days_after), time()).timestamp()
-    raise Invalid(f"{text!r} is not a time that can be used. Write it like 2026-03-31 or 2026-03-31T18:00+02:00.")
+    typed = typed_time(text, today, -1)
+    day = min(max(typed.date() if isinstance(typed, datetime) else typed, _FIRST_DAY), _LAST_DAY)
+    if isinstance(typed, datetime):
+        return datetime.combine(day, typed.timetz()).timestamp()
+    return datetime.combine(day + timedelta(days_after), time()).timestamp()
 
 
-def _csv(project: Project, query: Query[Run], limit: int | None, cursor: int | None) -> AsyncIterator[bytes]:
-    rows = encoded_pages(
-        project.tenant.db, query, lambda runs: csv_out.csv_rows(map(_row, runs)), _AT_ONCE, limit, cursor
-    )
+def _csv(db: Database, query: Query[Run], limit: int | None, cursor: int | None) -> AsyncIterator[bytes]:
+    rows = encoded_pages(db, query, lambda runs: csv_out.csv_rows(map(_row, runs)), _AT_ONCE, limit, cursor)
     return headed(csv_out.csv_rows([json_names(Run, _COLUMNS)]), rows)
 
 

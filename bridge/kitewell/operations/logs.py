@@ -5,11 +5,8 @@ from collections.abc import AsyncIterator
 
 from kitewell.engine import journal
 from kitewell.engine.logs import log_path
-from kitewell.model import (
-    Download,
-    NotFound,
-    suggestion,
-)
+from kitewell.engine.step import Means
+from kitewell.model import Download, NotFound, suggestion
 from kitewell.operations.runs import at_rest
 from kitewell.operations.subjects import Project
 from kitewell.store.blobs import read_chunk
@@ -20,25 +17,26 @@ async def read_logs(project: Project, *, run_id: str, step: str | None = None, f
     ids, _ = journal.progress(project.tenant.db.quick, project.engine.catalog, run_id)
     if step is not None and ids and step not in ids:
         raise NotFound(f"The run has no step {step!r}.{suggestion(step, ids)}")
-    return Download("text/plain; charset=utf-8", _log_chunks(project, run_id, step, follow))
+    return Download("text/plain; charset=utf-8", _log_chunks(project.engine.means, run_id, step, follow))
 
 
-async def _log_chunks(project: Project, run_id: str, only: str | None, follow: bool) -> AsyncIterator[bytes]:
-    position = offset = 0
-    db = project.tenant.db.quick
+async def _log_chunks(means: Means, run_id: str, only: str | None, follow: bool) -> AsyncIterator[bytes]:
+    db, position, offset = means.tenant.db.quick, 0, 0
     while True:
-        run, (ids, current) = journal.get_run(db, run_id), journal.progress(db, project.engine.catalog, run_id)
+        last_round = not follow or at_rest(journal.get_run(db, run_id))
+        ids, current = journal.progress(db, means.catalog, run_id)
         while position < len(ids):
-            path = log_path(project.tenant.paths.logs, run_id, position)
-            while only in (None, ids[position]) and path.exists():
-                if not (chunk := await asyncio.to_thread(read_chunk, path, offset)):
-                    break
-                yield (f"── {ids[position]} ──\n".encode() if not offset and not only and len(ids) > 1 else b"") + chunk
+            path = log_path(means.tenant.paths.logs, run_id, position)
+            wanted = only in (None, ids[position]) and path.exists()
+            while wanted and (chunk := await asyncio.to_thread(read_chunk, path, offset)):
+                if not offset and not only and len(ids) > 1:
+                    yield f"── {ids[position]} ──\n".encode()
+                yield chunk
                 offset += len(chunk)
             if position >= current:
                 break
             position, offset = position + 1, 0
-        if not follow or at_rest(run):
+        if last_round:
             return
         yield b""  # lets the server notice a reader that has gone
         await asyncio.sleep(0.1)

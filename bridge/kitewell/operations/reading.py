@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kitewell.engine.step import Means
 from kitewell.formats.pages.reading import PICTURES
 from kitewell.model import Download, KitewellError, NotFound, Page, Payload, Record
 from kitewell.modules import documents, texts
@@ -27,7 +28,7 @@ async def inspect(project: Project, body: AsyncIterator[bytes], file_name: str) 
     """What Kitewell reads from the body. Nothing is stored."""
     languages = project.engine.catalog.robot_settings("doc-ocr").config.get("languages")
     inputs = {"fileName": file_name, "languages": languages}
-    found: Payload = await read_in_sandbox(project, body, "kitewell.robots.inspection", inputs)
+    found: Payload = await read_in_sandbox(project.engine.means, body, "kitewell.robots.inspection", inputs)
     return found
 
 
@@ -53,12 +54,12 @@ async def get_text(project: Project, *, id: str) -> DocumentText:
 
 async def count_pages(project: Project, *, id: str) -> Pages:
     """How many pages of a document have a preview: 0 unless it is a PDF or a picture."""
-    return Pages((await _rendered(project, id, 0, 0))[0])
+    return Pages((await _rendered(project.engine.means, id, 0, 0))[0])
 
 
 async def preview_page(project: Project, *, id: str, page: PageNumber, size: Pixels = 1400) -> Download:
     """A page of a PDF or a picture, counted from 1, as a PNG."""
-    pages, png = await _rendered(project, id, page, size)
+    pages, png = await _rendered(project.engine.means, id, page, size)
     if not pages:
         raise KitewellError("Only a PDF or a picture has a preview.")
     if not png:
@@ -70,10 +71,10 @@ def has_preview(media_type: str) -> bool:
     return media_type == "application/pdf" or media_type in PICTURES
 
 
-async def _rendered(project: Project, id: str, page: int, size: int) -> tuple[int, bytes]:
-    media_type = documents.get(project.tenant.db.quick, document_id=id).media_type
+async def _rendered(means: Means, id: str, page: int, size: int) -> tuple[int, bytes]:
+    media_type = documents.get(means.tenant.db.quick, document_id=id).media_type
     if not has_preview(media_type):
         return 0, b""
     inputs = {"documentId": id, "mediaType": media_type, "page": page, "size": size}
-    pages, png = await project.engine.means.robots.call("kitewell.robots.preview", inputs)
+    pages, png = await means.robots.call("kitewell.robots.preview", inputs)
     return pages, png

@@ -9,18 +9,7 @@ from msgspec import Meta
 from kitewell.engine import journal
 from kitewell.engine.queues import BEHIND
 from kitewell.engine.runs import Kind, NewRun
-from kitewell.model import (
-    Conflict,
-    Event,
-    Invalid,
-    NotFound,
-    Origin,
-    Page,
-    Payload,
-    Run,
-    RunState,
-    suggestion,
-)
+from kitewell.model import Conflict, Event, Invalid, NotFound, Origin, Page, Payload, Run, RunState, suggestion
 from kitewell.operations.subjects import Project
 from kitewell.store.database import Cursor, Limit
 from kitewell_shared.sqlite import Transaction

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime, time
 from itertools import islice
 from typing import Annotated
 
@@ -17,10 +17,13 @@ from kitewell.config.schedule import Action, Schedule
 from kitewell.config.schedule.entries import Entry, entries_of
 from kitewell.model import Invalid, Page, Payload, Record, moment
 from kitewell.operations.subjects import Project
+from kitewell.operations.times import typed_time
 from kitewell.store.database import Cursor, Limit
 
 Count = Annotated[int, Meta(ge=1, le=10_000)]
-After = Annotated[str, Meta(description="A time in ISO 8601. Without an offset it is read in each schedule's zone")]
+After = Annotated[
+    str, Meta(description="A day or an ISO 8601 time. Without an offset it is read in each schedule's zone")
+]
 
 
 class Slot(Record, frozen=True):
@@ -72,7 +75,7 @@ async def list_missed(
 
 
 async def _slots(clock: Clock, entries: Sequence[Entry], after: str | None, count: int) -> list[Slot]:
-    start, local = _time(after) if after else moment(clock.now()), zone_for(entries)
+    start, local = _time(after, clock.today()) if after else moment(clock.now()), zone_for(entries)
     slots = (
         Slot(shared[0].local_time(slot, local), shared[0].workflow, joint_action(shared))
         for slot, shared in upcoming(entries, start, local)
@@ -80,11 +83,8 @@ async def _slots(clock: Clock, entries: Sequence[Entry], after: str | None, coun
     return await asyncio.to_thread(list, islice(slots, count))
 
 
-def _time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
-        raise Invalid(f"{text!r} is not a time. Write it like 2027-03-28, 2027-03-28T09:00 or with +01:00.") from None
-    if not 1970 < time.year < 3000:
+def _time(text: str, today: date) -> datetime:
+    typed = typed_time(text, today, 1)
+    if not 1970 < typed.year < 3000:
         raise Invalid(f"{text!r} is not between the years 1971 and 2999.")
-    return time
+    return typed if isinstance(typed, datetime) else datetime.combine(typed, time())

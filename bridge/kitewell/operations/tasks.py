@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from kitewell.clock import Clock
 from kitewell.formats.typed_day import typed_day
 from kitewell.model import Conflict, Page, Produced
 from kitewell.modules import tasks
@@ -33,7 +34,7 @@ async def list_tasks(
     cursor: Cursor | None = None,
 ) -> Page[Task]:
     """Tasks, newest first. `link` is the id of an object that they link to."""
-    wanted, due = None if state == "all" else state, _day(project, due_by)
+    wanted, due = None if state == "all" else state, _day(project.tenant.clock, due_by)
     return await project.tenant.db.read(
         partial(
             tasks.find, state=wanted, kind=kind, assignee=assignee, link=link, due_by=due, limit=limit, cursor=cursor
@@ -59,7 +60,7 @@ async def create_task(
     links: Annotated[list[Produced], Meta(max_length=100)] | None = None,
 ) -> Task:
     """Create a task. The same Idempotency-Key gives the one that it created."""
-    task_id, due = keyed_id("requested task", idempotency_key or new_id()), _day(project, due_date)
+    task_id, due = keyed_id("requested task", idempotency_key or new_id()), _day(project.tenant.clock, due_date)
     create = partial(tasks.create, task_id=task_id, title=title, description=description, kind=kind, links=links or ())
     task = await _changed(project, actor, task_id, partial(create, assignee=assignee or None, due_date=due))
     if (task.title, task.description) != (title, description):
@@ -77,7 +78,7 @@ async def assign_task(
     version: Cursor | None = None,
 ) -> Task:
     """Change who does a task, or by when. Empty text clears either. With `version`, a change since then is 409."""
-    due = _day(project, due_date)
+    due = _day(project.tenant.clock, due_date)
 
     def assign(change: Change) -> None:
         task = tasks.get(change.tx, task_id=id)
@@ -102,5 +103,5 @@ async def _changed(project: Project, actor: str, task_id: str, job: Callable[[Ch
     return await get_task(project, id=task_id)
 
 
-def _day(project: Project, text: str | None) -> date | None:
-    return typed_day(text, project.tenant.clock.today()) if text else None
+def _day(clock: Clock, text: str | None) -> date | None:
+    return typed_day(text, clock.today()) if text else None

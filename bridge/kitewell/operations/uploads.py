@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
+from kitewell.engine.step import Means
 from kitewell.model import Invalid, Payload
-from kitewell.operations.subjects import Project
 
 
-async def read_in_sandbox(project: Project, body: AsyncIterator[bytes], module: str, inputs: Payload) -> Any:
+async def read_in_sandbox(means: Means, body: AsyncIterator[bytes], module: str, inputs: Payload) -> Any:
     """The `data` of the module's `run`, which gets the body by `documents.read_given`."""
-    with project.tenant.blobs.drafting() as draft:
+    with means.tenant.blobs.drafting() as draft:
         async for chunk in body:
             await asyncio.to_thread(draft.write, chunk)
         if not draft.size:
             raise Invalid("The file is empty.")
         draft.close()
-        return await project.engine.means.robots.call(module, inputs, draft.path)
+        return await means.robots.call(module, inputs, draft.path)

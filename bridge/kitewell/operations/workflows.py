@@ -1,10 +1,14 @@
 """The project's workflows: listing, checking, pausing and resuming them."""
 
+import asyncio
+
 from kitewell.engine.catalog import WorkflowEntry
 from kitewell.engine.checks import remote_problems, robot_problems, workflow_problems
+from kitewell.engine.queues import Queues
 from kitewell.mailservers.checks import mailbox_problems
 from kitewell.model import Problem, Record
 from kitewell.operations.autostart import starts_at_login
+from kitewell.operations.slips import slips
 from kitewell.operations.subjects import Device, Project
 
 _NO_AUTOSTART = "The bridge does not start at login. Unless something else starts it, run `kitewell autostart on`."
@@ -39,13 +43,13 @@ class Check(Record, frozen=True):
 async def list_workflows(project: Project) -> list[WorkflowInfo]:
     """Every workflow, also one whose file is broken."""
     await project.refresh()
-    return [_info(project, entry) for entry in project.engine.catalog.workflows.values()]
+    return [_info(project.engine.queues, entry) for entry in project.engine.catalog.workflows.values()]
 
 
 async def get_workflow(project: Project, *, id: str) -> WorkflowInfo:
     """One workflow."""
     await project.refresh()
-    return _info(project, project.engine.catalog.workflow(id))
+    return _info(project.engine.queues, project.engine.catalog.workflow(id))
 
 
 async def check(device: Device, project: Project, *, id: str | None = None, quick: bool = False) -> Check:
@@ -59,7 +63,9 @@ async def check(device: Device, project: Project, *, id: str | None = None, quic
     verdicts = [Verdict(workflow_id, not problems, problems) for workflow_id, problems in found.items()]
     lacking = [problem for verdict in verdicts for problem in verdict.problems]
     problems = [*broken, *robot_problems(means), *remote_problems(tenant), *mailbox_problems(tenant), *lacking]
-    advice = [] if starts_at_login(device) else [_NO_AUTOSTART]
+    advice = await asyncio.to_thread(lambda: [str(slip) for slip in slips(catalog, tenant.settings, entries)])
+    if not starts_at_login(device):
+        advice.append(_NO_AUTOSTART)
     return Check(not problems, bool(broken), list(dict.fromkeys(problems)), verdicts, advice)
 
 
@@ -81,11 +87,11 @@ async def _set_pause(project: Project, workflow_id: str | None, on: bool) -> Non
     await project.refresh()
 
 
-def _info(project: Project, entry: WorkflowEntry) -> WorkflowInfo:
+def _info(queues: Queues, entry: WorkflowEntry) -> WorkflowInfo:
     workflow, triggers = entry.workflow, []
     if workflow:
         triggers = ["webhook"] * bool(workflow.on.hook) + ["schedule"] * bool(workflow.on.schedule)
         triggers += [wanted.name for wanted in workflow.on.events]
     name, queue = (workflow.name, workflow.queue) if workflow else (None, None)
-    paused = project.engine.queues.paused(entry.id)
+    paused = queues.paused(entry.id)
     return WorkflowInfo(entry.id, name or entry.id, entry.path, triggers or ["manual"], queue, paused, entry.problem)

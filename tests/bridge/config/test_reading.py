@@ -52,13 +52,21 @@ def test_other_spellings_give_the_same_workflow(content):
         ("steps: " + "{a: " * 50_000, "nested too deeply"),
         ("steps: [{robot: r, inputs: &a {a: *a}}]", "nested too deeply"),
         ("#" * 2_000_000, "above 1024 KiB"),
+        (f"```yaml\n{CLEAN}```\n", "Remove the lines with ```"),
+        (CLEAN + '    dir: "C:\\Users\\ada"', "Put a Windows path in single quotes"),
+        ("on: webhook\nsteps: {run: a}", "like `on: {webhook: true}`"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_a_broken_file_is_reported_with_its_place_and_a_suggestion(content, message):
     with pytest.raises(BrokenFile) as raised:
         workflow(content.encode("latin-1"))
     assert (message or "not text in UTF-8") in str(raised.value)
+
+
+def test_a_windows_path_whose_backslashes_became_escapes_is_refused():
+    with pytest.raises(BrokenFile, match="single quotes"):
+        read_file("project.yaml", rb'folders: {in: {path: "C:\temp\new"}}')
 
 
 @pytest.mark.parametrize(

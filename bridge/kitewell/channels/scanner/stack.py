@@ -13,6 +13,7 @@ from kitewell.channels.scanner.spool import sheets_in
 from kitewell.channels.scanner.storing import store_pdf, store_pictures
 from kitewell.engine.engine import Engine
 from kitewell.formats.scan_pdf import Sheet
+from kitewell.formats.wording import counted
 from kitewell.model import Produced
 from kitewell.modules import documents, tasks
 from kitewell.modules.change import Change
@@ -29,7 +30,7 @@ _TOO_LARGE = f"The PDF would be above {MAX_SIZE // 1024**2} MiB. Scan fewer page
 
 
 def pages(count: int) -> str:
-    return f"{count} page{'s' * (count != 1)}"
+    return counted(count, "page")
 
 
 class Stack:

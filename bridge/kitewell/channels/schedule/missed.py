@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
+from kitewell.formats.wording import counted
 from kitewell.model import Page, Record, moment
 from kitewell.outbox.alerts import raise_alert
 from kitewell.store.database import newest_first
@@ -48,7 +49,7 @@ def record(
         "INSERT INTO missed_slots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
         (workflow_id, now, reason, count, at_least, caught_up, slots[0], slots[-1]),
     )
-    missed = f"{'at least ' * at_least}{count} slot{'s' * (count != 1)}"
+    missed = f"{'at least ' * at_least}{counted(count, 'slot')}"
     message = f"Workflow {workflow_id} missed {missed} because {_BECAUSE[reason]}. Caught up: {caught_up or 'none'}."
     raise_alert(tx, tenant, f"missed {workflow_id}", message)
 

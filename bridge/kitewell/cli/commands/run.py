@@ -14,13 +14,16 @@ from kitewell.cli.wording import finish_with
 @click.argument("id")
 @click.option("--input", "-i", "pairs", multiple=True, metavar="KEY=VALUE", help="An input. Can be repeated.")
 @click.option("--each", type=click.File("rb"), metavar="FILE", help="Run once for each row of a CSV or xlsx file.")
+@click.option("--decimal", type=click.Choice((".", ",")), help="The decimal mark, where FILE leaves it open.")
 @click.option("--wait/--no-wait", default=True, help="Whether to wait for the run to end.")
 @with_session()
-def run(session: Session, id: str, pairs: tuple[str, ...], each: BinaryIO | None, wait: bool) -> None:
+def run(
+    session: Session, id: str, pairs: tuple[str, ...], each: BinaryIO | None, decimal: str | None, wait: bool
+) -> None:
     """Run a workflow or a robot, and print the run."""
     inputs = key_values(pairs, "--input")
     if each:
-        batch.finish(session, batch.start(session, id, each, inputs), wait)
+        batch.finish(session, batch.start(session, id, each, inputs, decimal), wait)
     else:
         finish_with(session, session.post("/runs", id=id, inputs=inputs, wait=30 * wait), wait)
 

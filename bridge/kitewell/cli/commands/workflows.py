@@ -6,7 +6,7 @@ import click
 
 from kitewell.cli.session import Session, path, say, with_session
 from kitewell.cli.wording import Json, problem_text
-from kitewell_shared.tables import table
+from kitewell_shared.tables import plain, table
 
 
 @click.command()
@@ -35,7 +35,7 @@ def check(session: Session, workflow: str | None) -> None:
     if not session.as_json:
         say("\n".join(map(problem_text, result["problems"])) or "All is in order.")
         for advice in result["advice"]:
-            say(f"Advice: {advice}")
+            say(plain(f"Advice: {advice}"))
         if workflow and not result["brokenFiles"] and (times := session.get(path("schedules", workflow))):
             say("\n  ".join(["It starts next at:", *times]))
     sys.exit(2 if result["brokenFiles"] else 0 if result["ok"] else 1)

@@ -1,0 +1,111 @@
+"""The body of a batch, and the inputs that each of its rows comes to. All of this blocks."""
+
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from kitewell.config.robots import Manifest
+from kitewell.engine.batches import NumberedRow
+from kitewell.formats.tables import column_key
+from kitewell.formats.typed_values import Readings, readings
+from kitewell.model import Invalid, TooLarge, suggestion
+
+MAX_ROWS = 100_000
+
+_Cells = dict[str, str | int | float | bool | None]
+
+
+class _Table(Struct, forbid_unknown_fields=True):
+    rows: list[_Cells]
+    lines: list[int] = []
+    """Where each row is in its file. Without them, rows count from 1."""
+    inputs: _Cells = {}
+    """For every row."""
+    decimal: Literal[".", ","] | None = "."
+    """For a cell such as `1.234`. With None, only the other cells of its column can tell."""
+
+
+def rows_of(content: bytes | bytearray, target: str, needed: list[str], manifest: Manifest | None) -> list[NumberedRow]:
+    table = _table(content)
+    columns = list(dict.fromkeys(column for row in table.rows for column in row))
+    names = _input_names(columns, manifest.inputs if manifest else needed)
+    if both := table.inputs.keys() & set(names.values()):
+        raise Invalid(f"{min(both)!r} is both a column and an input for every row. Give it only once.")
+    if missing := [name for name in needed if name not in (*names.values(), *table.inputs)]:
+        raise Invalid(
+            f"{target} needs the input {missing[0]!r}, and no column has that name.{suggestion(missing[0], columns)}"
+        )
+    rows = [
+        (
+            line,
+            {names[column]: cell for column, cell in row.items() if not manifest or names[column] in manifest.inputs},
+        )
+        for line, row in zip(table.lines or range(1, len(table.rows) + 1), table.rows, strict=True)
+    ]
+    if manifest is None:
+        return [(line, table.inputs | cells) for line, cells in rows]
+    for name, declared in manifest.inputs.items():
+        if declared.type in ("number", "integer", "date"):
+            _spell_plainly(rows, name, declared.type, table.decimal)
+    return [_checked(line, table.inputs | cells, manifest) for line, cells in rows]
+
+
+def _table(content: bytes | bytearray) -> _Table:
+    try:
+        table = msgspec.json.decode(content, type=_Table)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Invalid(f'The body must be JSON like {{"rows": [{{"name": "Ada"}}]}}. {error}') from None
+    if len(table.rows) > MAX_ROWS:
+        raise TooLarge(f"A batch can have up to {MAX_ROWS:,} rows, and this has {len(table.rows):,}. Split it.")
+    if not table.rows:
+        raise Invalid("There are no rows to run. The first row of a file names its columns.")
+    if len(table.lines) not in (0, len(table.rows)):
+        raise Invalid("`lines` needs one number for each row.")
+    return table
+
+
+def _input_names(columns: list[str], inputs: Collection[str]) -> dict[str, str]:
+    """By column. One that spells an input another way, as `E-Mail` does `email`, is that input."""
+    names = {column: column for column in columns}
+    for name in set(inputs) - set(columns):
+        alike = [column for column in columns if column_key(column) == column_key(name) and column not in inputs]
+        if len(alike) > 1:
+            raise Invalid(f"The columns {alike[0]!r} and {alike[1]!r} could both be the input {name!r}. Rename one.")
+        names |= dict.fromkeys(alike, name)
+    return names
+
+
+def _spell_plainly(rows: list[tuple[int, _Cells]], name: str, type: str, decimal: str | None) -> None:
+    """A cell that can be read in two ways, as `1.234` or `03/04/2026` can, is read as the others of its column are."""
+    texts = {text for _, cells in rows if isinstance(text := cells.get(name), str)}
+    read = {text: readings(text, type) for text in texts}
+    european = _is_european(read.values())
+    if decimal and type != "date":
+        european = decimal == "," if european in (None, decimal == ",") else None
+    for line, cells in rows:
+        if isinstance(text := cells.get(name), str):
+            found = read[text]
+            if not found.ambiguous:
+                cells[name] = found.only or text
+            elif european is not None:
+                cells[name] = found.european if european else found.american
+            else:
+                advice = "Write it so." if type == "date" or decimal else "Name the decimal mark with --decimal."
+                raise Invalid(
+                    f"Line {line}: {text!r} in {name!r} can be {found.american} or {found.european}. {advice}"
+                )
+
+
+def _is_european(column: Iterable[Readings]) -> bool | None:
+    """None unless some cells fit only one habit, and none only the other."""
+    habits = {found.american is None for found in column if found.count(None) == 1}
+    return habits.pop() if len(habits) == 1 else None
+
+
+def _checked(line: int, cells: _Cells, manifest: Manifest) -> NumberedRow:
+    try:
+        return line, manifest.checked_inputs(cells)
+    except Invalid as error:
+        raise Invalid(f"Line {line}: {error}") from None

@@ -1,0 +1,23 @@
+"""A day or a time, as a person types it to say from when or until when."""
+
+import re
+from datetime import date, datetime, time
+
+from kitewell.formats.typed_day import typed_day
+from kitewell.model import Invalid
+
+_WITH_CLOCK = re.compile(r"(.+?)(?:(?<=\d)t(?=\d)|\s+(?=\d\d?:))(.+)", re.IGNORECASE)
+_LONGEST = 100
+
+
+def typed_time(text: str, today: date, direction: int) -> date | datetime:
+    """A day as `typed_day` reads it, or that with a time of day, which may have an offset."""
+    parts = _WITH_CLOCK.fullmatch(text.strip()) if len(text) < _LONGEST else None
+    if parts is None:
+        return typed_day(text, today, direction)
+    clock = re.sub(r"^(?=\d:)", "0", parts[2].upper())
+    clock = re.sub(r" \+?(?=\d)", "+", clock)  # in a query, the plus of an offset arrives as a space
+    try:
+        return datetime.combine(typed_day(parts[1], today, direction), time.fromisoformat(clock))
+    except ValueError:
+        raise Invalid(f"{text!r} is not a time. Write it like 2026-03-31T18:00, or with +02:00 after it.") from None
