@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -42,8 +43,8 @@ def state(page):
 
 def test_a_schedule_is_set_up_with_its_next_times_in_view(page, bridge):
     follow(page, "Workflows", "New workflow")
-    page.get_by_label("Name").fill("Weekly report")
-    page.locator("[name=command]").fill("echo report")
+    page.get_by_label("Name of the workflow").fill("Weekly report")
+    page.locator("[name=run]").fill("echo report")
     press(page, "Create", "was created")
     path = bridge.folder / "workflows" / "weekly-report.yaml"
     bridge.workflow("weekly-report", f"# For the board\n{path.read_text()}")
@@ -141,6 +142,64 @@ def test_a_reply_is_edited_and_approved(page, bridge, smtp):
     press(page, "Approve and send", "Approved")
     [sent] = eventually(lambda: smtp.mails)
     assert (sent["To"], sent.get_content().split()) == ("ada@example.com", ["On", "Friday.", "Regards"])
+
+
+def test_an_erasure_spares_what_is_ticked_and_its_record_stays_legible(page, bridge):
+    hers = ingest(bridge, "note.txt", b"Eva Roth has called.")
+    namesakes = ingest(bridge, "choir.txt", b"Eva Roth sings alto.")
+    console.settle(bridge)
+    follow(page, "Robots")
+    page.get_by_role("link", name="GDPR guard").click()
+    page.get_by_label("Name (optional)").fill("Eva Roth")
+    page.get_by_label("Erase (optional)").select_option("Yes")
+    press(page, "Run")
+    follow(page, "Decide")
+    page.get_by_role("listitem").filter(has_text="choir.txt").get_by_label("Keep").check()
+    expect(page.get_by_role("button", name="Erase for good")).to_be_hidden()
+    forced = Client(bridge).post(f"{urlsplit(page.url).path}/approve", f"spare.{namesakes}=on")
+    assert b"would also erase what you have ticked" in forced.body
+    press(page, "Plan again, and keep these", "new plan")
+    record = page.url
+    press(page, "Erase for good")
+    expect(page.locator(".lead")).to_contain_text("Erased 1 document")
+    assert [bridge.api("GET", f"/documents/{id}").status for id in (hers, namesakes)] == [404, 200]
+    page.goto(record)
+    expect(page.locator("main")).to_contain_text("Approved by owner")
+    assert "Eva Roth" not in page.content()
+
+
+def test_a_workflow_is_built_step_by_step_and_run_for_each_row_of_a_table(page, bridge):
+    follow(page, "Workflows", "New workflow")
+    page.get_by_label("Name of the workflow").fill("Call back")
+    page.get_by_label("What it does first").select_option("robot:task-dispatch")
+    page.get_by_label("Title (optional)").fill("Call ${inputs.name}")
+    press(page, "Create", "was created")
+    follow(page, "Add a step")
+    page.get_by_label("What it does").select_option("Ask for approval")
+    page.get_by_role("textbox", name="Question").fill("Call ${inputs.name}?")
+    press(page, "Add", "is added")
+    press(page, "Up with step 2", "is moved")
+    press(page, "Run now", "needs inputs")
+    page.get_by_label("Name").fill("Ada")
+    press(page, "Run")
+    follow(page, "Decide")
+    expect(page.locator(".numbered")).to_contain_text("Call Ada")
+    press(page, "Approve", "Approved")
+
+    follow(page, "Workflows", "Call back", "Ask for approval")
+    press(page, "Remove", "is removed")
+    follow(page, "Run for each row of a table")
+    expect(page.locator("#columns")).to_contain_text("needs this column: name")
+    table = "Kunden März\n\nOrt;NAME\nUlm;Jörg\nKiel;Eva\n"
+    for text in (f"{table}Summe;2\n", table):
+        file = {"name": "März.csv", "mimeType": "text/csv", "buffer": text.encode("cp1252")}
+        page.locator("[type=file]").set_input_files(file)
+        press(page, "Start")
+        if text != table:
+            expect(page.locator(".answer")).to_contain_text("Line 6 begins with 'Summe'")
+    expect(state(page)).to_have_text("Succeeded")
+    expect(page.locator("tbody a")).to_have_text(["Line 4", "Line 5"])
+    assert sorted(task["title"] for task in bridge.get("/tasks")) == ["Call Ada", "Call Eva", "Call Jörg"]
 
 
 def test_a_run_shows_its_log_as_it_goes_and_is_cancelled_and_retried_by_keyboard(page, bridge):

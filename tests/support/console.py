@@ -56,7 +56,7 @@ def logged_in(browser, bridge, **options):
 
 def kind_of(path):
     """The same for pages that differ only in what they show."""
-    return re.sub(r"[\da-f-]{36}|=[^&]*|(?<=robots/).*|(?<=workflows/)[\w-]+", "", path)
+    return re.sub(r"[\da-f-]{36}|=[^&]*|(?<=robots/).*|(?:(?<=workflows/)|(?<=steps/))[\w-]+", "", path)
 
 
 class Client:

@@ -7,6 +7,7 @@ a new key below the comment that introduces the next one.
 import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
@@ -23,6 +24,10 @@ class _Line:
     remark: str = ""
     above: list[str] = field(default_factory=list)
 
+    @property
+    def indent(self) -> str:
+        return " " * (len(self.code) - len(self.code.lstrip()))
+
 
 def with_comments_of(before: str, after: str) -> str:
     """`after`, with the comments of `before` in place of its own."""
@@ -34,10 +39,16 @@ def with_comments_of(before: str, after: str) -> str:
     for source, target, same in _pairs(old, new):
         home = next(line for line in new[target:] if not line.continued)
         home.above += source.above
-        if source.remark and same and not new[target].open:
+        ends_in_text = new[target].open or (new[target].continued and not source.continued)
+        if source.remark and same and not ends_in_text:
             new[target].remark = source.remark
         elif source.remark:
-            home.above.append(" " * (len(home.code) - len(home.code.lstrip())) + source.remark.strip())
+            home.above.append(home.indent + source.remark.strip())
+    for previous, line in pairwise(new):
+        if previous.continued:  # indented as far as a block of text, a comment would become part of it
+            line.above = [
+                line.indent + row.lstrip() if row.startswith(f"{line.indent} ") else row for row in line.above
+            ]
     text = "\n".join(part for line in new for part in (*line.above, line.code + line.remark))
     try:
         return text if _values(text) == _values(after) else after
@@ -47,11 +58,16 @@ def with_comments_of(before: str, after: str) -> str:
 
 def _pairs(old: list[_Line], new: list[_Line]) -> list[tuple[_Line, int, bool]]:
     """Each old line, with the new one that it became or else the one that follows, and which of the two that is."""
+    before, after = ([line.code.strip() for line in lines[:-1]] for lines in (old, new))
+    blocks = SequenceMatcher(None, before, after).get_opcodes()
+    arrived = {after[at]: at for tag, _, _, first, last in blocks if tag != "equal" for at in range(first, last)}
     pairs = []
-    matcher = SequenceMatcher(None, [line.code.strip() for line in old[:-1]], [line.code.strip() for line in new[:-1]])
-    for _, start, end, first, last in matcher.get_opcodes():
+    for tag, start, end, first, last in blocks:
         for offset, line in enumerate(old[start:end]):
-            pairs.append((line, min(first + offset, last), first + offset < last))
+            if tag != "equal" and line.code.strip() in arrived:  # it was moved
+                pairs.append((line, arrived.pop(line.code.strip()), True))
+            else:
+                pairs.append((line, min(first + offset, last), first + offset < last))
     return [*pairs, (old[-1], len(new) - 1, False)]
 
 

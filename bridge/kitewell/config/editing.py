@@ -2,23 +2,27 @@
 
 import hashlib
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
+from ruamel.yaml.scalarstring import LiteralScalarString
 
 from kitewell.config.comments import with_comments_of
 from kitewell.model import Conflict, Invalid
 from kitewell_shared.files import write_whole
 
-Changes = Mapping[tuple[str, ...], Any]
+Keys = tuple[str, ...]
+Changes = Mapping[Keys, object]
 """New values by their path of keys. None removes the key."""
+Written = dict[Any, Any]
+"""A mapping in a file, whose values are written again as they are spelled."""
 
 
 class _Spelled(str):
@@ -60,8 +64,7 @@ def version_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def loaded(content: bytes) -> dict[Any, Any]:
-    """A file's values, each of which is written again as it is spelled."""
+def loaded(content: bytes) -> Written:
     try:
         root = _yaml().load(_text(content))
     except (YAMLError, UnicodeDecodeError):
@@ -72,13 +75,32 @@ def loaded(content: bytes) -> dict[Any, Any]:
 
 
 def edited(content: bytes, changes: Changes) -> bytes:
-    root, text = loaded(content), _text(content)
+    root = loaded(content)
     for keys, value in changes.items():
         _set(root, keys, value)
-    out = io.StringIO()
-    if root:
-        _yaml().dump(root, out)
-    return with_comments_of(text, out.getvalue()).replace("\n", "\r\n" if b"\r\n" in content else "\n").encode()
+    return _dumped(root, content)
+
+
+def with_list_revised(content: bytes, key: str, revise: Callable[[list[Written]], None]) -> bytes:
+    """`revise` changes the list under a key at the top. A single item there stands for a list of one."""
+    root = loaded(content)
+    before = root[key]
+    items = list(before) if isinstance(before, list) else [before]
+    revise(items)
+    root[key] = CommentedSeq(items)
+    if isinstance(before, CommentedSeq) and before.fa.flow_style():
+        root[key].fa.set_flow_style()
+    return _dumped(root, content)
+
+
+def changed(mapping: Written, changes: Changes) -> Written:
+    """A copy, since an alias may lead to the same mapping from elsewhere."""
+    copy = CommentedMap(mapping.items())
+    if isinstance(mapping, CommentedMap) and mapping.fa.flow_style():
+        copy.fa.set_flow_style()
+    for keys, value in changes.items():
+        _set(copy, keys, value)
+    return copy
 
 
 def save(path: Path, content: bytes, version: str) -> None:
@@ -93,21 +115,30 @@ def _text(content: bytes) -> str:
     return io.StringIO(content.decode("utf-8-sig"), newline=None).read()
 
 
-def _set(mapping: dict[Any, Any], keys: tuple[str, ...], value: Any) -> None:
+def _dumped(root: Written, before: bytes) -> bytes:
+    out = io.StringIO()
+    if root:
+        _yaml().dump(root, out)
+    return with_line_ends_of(before, with_comments_of(_text(before), out.getvalue()))
+
+
+def with_line_ends_of(before: bytes, text: str) -> bytes:
+    return text.replace("\r\n", "\n").replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
+
+
+def _set(mapping: Written, keys: Keys, value: object) -> None:
     key = next((own for own in mapping if str(own) == keys[0]), keys[0])
-    if isinstance(inner := mapping.get(key), CommentedMap):  # through an alias, other keys may hold it too
-        mapping[key] = CommentedMap(inner.items())
-        if inner.fa.flow_style():
-            mapping[key].fa.set_flow_style()
-    if len(keys) > 1:
-        if value is not None and not isinstance(mapping.get(key), dict):
-            mapping[key] = CommentedMap()
-        if isinstance(mapping.get(key), dict):
-            _set(mapping[key], keys[1:], value)
+    before = mapping.get(key)
+    if keys[1:]:
+        if isinstance(before, dict) or value is not None:
+            mapping[key] = changed(before if isinstance(before, dict) else {}, {keys[1:]: value})
     elif value is None:
         mapping.pop(key, None)
-    elif isinstance(value, dict) and isinstance(mapping.get(key), dict):  # key by key, so that comments stay
-        for name in [*map(str, mapping[key]), *value]:
-            _set(mapping[key], (name,), value.get(name))
-    elif mapping.get(key) != value:
-        mapping[key] = value
+    elif isinstance(value, dict) and isinstance(before, dict):  # key by key, so that comments stay
+        mapping[key] = changed(before, {(name,): value.get(name) for name in [*map(str, before), *value]})
+    elif before != value:
+        mapping[key] = LiteralScalarString(value) if isinstance(value, str) and _reads_as_block(value) else value
+
+
+def _reads_as_block(text: str) -> bool:
+    return "\n" in text and not text[0].isspace() and text.replace("\n", "").replace("\t", "").isprintable()

@@ -1,26 +1,22 @@
-"""The forms for the named entries of project.yaml, such as folders. Each is a list of fields."""
+"""The forms for the named entries of project.yaml and device.yaml, such as folders."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from dataclasses import dataclass
+from typing import get_args
 
 import msgspec
 
+from kitewell.config.adapters import Adapter
+from kitewell.config.editing import Keys
 from kitewell.config.endpoints import Endpoint
 from kitewell.config.folders import Folder
 from kitewell.config.mailboxes import Mailbox
+from kitewell.config.models import Model
 from kitewell.config.scanners import Mode, Scanner, Source
-
-
-@dataclass(frozen=True)
-class Field:
-    key: str
-    """In the entry. A dot leads into a mapping."""
-    label: str
-    hint: str = ""
-    kind: Literal["text", "number", "list", "switch", "secret"] = "text"
-    choices: Mapping[str, str] = field(default_factory=dict)
-    required: bool = False
+from kitewell.config.values import NAME_PATTERN
+from kitewell.console.forms import Field, Form, below, defaults_of
+from kitewell.model import Invalid
 
 
 @dataclass(frozen=True)
@@ -31,59 +27,36 @@ class Section:
     purpose: str
     settings: type[msgspec.Struct]
     fields: Sequence[Field]
+    of_device: bool = False
 
-    def shown(self, entry: object | None) -> dict[str, str]:
-        """What each field holds: the entry's values, or the defaults for a new one. A secret's is its name."""
-        defaults = {each.name: each.default for each in msgspec.structs.fields(self.settings)}
-        return {f.key: _text(_value(entry, f.key) if entry else defaults.get(f.key)) for f in self.fields}
+    def form(self, entry: object | None) -> Form:
+        return Form(self.fields, entry or defaults_of(self.settings))
 
     def changes(
-        self, name: str, entry: object | None, form: Mapping[str, str]
-    ) -> tuple[dict[tuple[str, ...], Any], dict[str, str]]:
+        self, name: str, entry: object | None, given: Mapping[str, str]
+    ) -> tuple[dict[Keys, object], dict[str, str]]:
         """The keys that the form has changed, and the secrets that it sets. Whatever else the entry has stays."""
-        shown, changes, secrets = self.shown(entry), dict[tuple[str, ...], Any](), {}
+        form, secrets = self.form(entry), dict[str, str]()
+        changes = form.changes(given)
         for each in self.fields:
-            path, typed = (self.key, name, *each.key.split(".")), form.get(each.key, "")
-            if each.kind == "secret":
-                if typed or each.required:
-                    changes[path] = shown[each.key] or f"{self.noun}-{name}"[:100]
-                if typed:
-                    secrets[changes[path]] = typed
-            elif typed.strip() != shown[each.key]:
-                changes[path] = _parsed(each, typed.strip(), _value(entry, each.key))
-        if "smtp.host" in shown and not form.get("smtp.host", "").strip():
-            changes[self.key, name, "smtp"] = None
-        return changes if entry else {(self.key, name): {}} | changes, secrets
+            typed = given.get(each.key, "")
+            if each.kind == "secret" and (typed or each.required):
+                secret = changes[each.keys] = form.shown(each) or f"{self.noun}-{name}"[:100]
+                secrets |= {secret: typed} if typed else {}
+        return below((self.key, name), changes if entry else {(): {}, **changes}), secrets
 
 
-def _value(entry: object, key: str) -> object:
-    for name in key.split("."):
-        entry = getattr(entry, name, None)
-    return entry
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(str(getattr(item, "name", item)) for item in value)
-    return "on" if value is True else "" if value is msgspec.NODEFAULT or value in (None, 0) else str(value)
-
-
-def _parsed(field: Field, text: str, before: object) -> object:
-    if field.kind == "switch":
-        return bool(text)
-    if field.kind == "list":
-        # An event's `where` has no field of its own, and must not be lost when the list around it changes.
-        filtered = [item for item in before if getattr(item, "where", None)] if isinstance(before, list) else []
-        names = dict.fromkeys(filter(None, map(str.strip, text.split(","))))
-        kept = {name: [msgspec.to_builtins(item) for item in filtered if item.name == name] for name in names}
-        return [item for name in names for item in kept[name] or [name]] or None
-    return int(text) if field.kind == "number" and text.isdecimal() and len(text) < 10 else text or None
+def checked_name(typed: str) -> str:
+    if not re.match(NAME_PATTERN, typed.strip()):
+        raise Invalid("Name: use up to 100 letters, digits, '-' and '_', with no spaces.")
+    return typed.strip()
 
 
 def _choices(literal: object) -> dict[str, str]:
     return {choice: choice.capitalize() for choice in get_args(literal)}
 
 
+_KEPT = "Kept as a secret, and never shown again"
 _AFTER = {"keep": "Leave it there", "move": "Move it to done/", "delete": "Delete it"}
 _EXISTING = {"take": "Take them too", "skip": "Leave them alone"}
 _FOLDER = [
@@ -107,8 +80,8 @@ _MAILBOX = [
     Field("imap.host", "IMAP server", "Such as imap.example.com", required=True),
     Field("imap.port", "IMAP port", "Empty means the usual one", "number"),
     Field("imap.user", "User", "Often the mail address", required=True),
-    Field("imap.secret", "Password", "Kept as a secret, and never shown again", "secret", required=True),
-    Field("smtp.host", "SMTP server", "Only if Kitewell should send from this mailbox"),
+    Field("imap.secret", "Password", _KEPT, "secret", required=True),
+    Field("smtp.host", "SMTP server", "Only if Kitewell should send from this mailbox", leading=True),
     Field("smtp.port", "SMTP port", "Empty means the usual one", "number"),
     Field("folders", "Folders to read", "Empty means INBOX", "list"),
     Field("move_to", "Move mail that was read to", "Empty leaves it where it is"),
@@ -120,21 +93,35 @@ _MAILBOX = [
 _ENDPOINT = [
     Field("url", "URL", "Such as https://erp.example.com/in", required=True),
     Field("events", "Events to send", "Such as invoice.imported, document.created", "list"),
-    Field("secret", "Signing secret", "Kept as a secret, and never shown again", "secret"),
+    Field("secret", "Signing secret", _KEPT, "secret"),
     Field("timeout", "Give up an attempt after", "Such as 30s"),
 ]
-SECTIONS = {
-    section.key: section
-    for section in (
-        Section(
-            "folders", "folder", "Folders", "A file that lands in a watched folder becomes a document.", Folder, _FOLDER
-        ),
-        Section(
-            "scanners", "scanner", "Scanners", "Each is a device with the settings to scan with.", Scanner, _SCANNER
-        ),
-        Section(
-            "mailboxes", "mailbox", "Mailboxes", "Mail is fetched, and attachments become documents.", Mailbox, _MAILBOX
-        ),
-        Section("webhooks", "endpoint", "Endpoints", "Other systems that get events as webhooks.", Endpoint, _ENDPOINT),
-    )
-}
+_ADAPTER = [
+    Field("url", "URL", "Such as https://crm.example.com/api/. No request leaves it", required=True),
+    Field("secret", "Token, key or password", _KEPT, "secret"),
+    Field("user", "User", "Only if the server wants a user with a password"),
+    Field("header", "Header for the key", "Only if the server wants the key in a header, such as X-Api-Key"),
+    Field("timeout", "Give up a request after", "Such as 30s"),
+    Field("ca_file", "Certificate authority", "A PEM file, for a server with a private one"),
+    Field("unattended", "Robots that may add to it without approval", "Such as calendar-sync", "list"),
+    Field("headers", "Further headers", "One on each line, like Api-Version = 2", "pairs", box="code"),
+]
+_MODEL = [
+    Field("url", "URL", "Of an OpenAI-compatible server, such as http://127.0.0.1:11434/v1"),
+    Field("model", "Model", "Its name at that server"),
+    Field("secret", "API key", f"{_KEPT}. Each project needs its own", "secret"),
+    Field("command", "Or a command", "In place of a server: a program that reads the question and prints its answer"),
+]
+_ALL = [
+    Section(
+        "folders", "folder", "Folders", "A file that lands in a watched folder becomes a document.", Folder, _FOLDER
+    ),
+    Section("scanners", "scanner", "Scanners", "Each is a device with the settings to scan with.", Scanner, _SCANNER),
+    Section(
+        "mailboxes", "mailbox", "Mailboxes", "Mail is fetched, and attachments become documents.", Mailbox, _MAILBOX
+    ),
+    Section("webhooks", "endpoint", "Endpoints", "Other systems that get events as webhooks.", Endpoint, _ENDPOINT),
+    Section("adapters", "adapter", "Adapters", "Other systems that you can let a robot use.", Adapter, _ADAPTER),
+    Section("models", "model", "Models", "Language models that a step can ask.", Model, _MODEL, of_device=True),
+]
+SECTIONS = {section.key: section for section in _ALL}

@@ -1,6 +1,7 @@
 """One request of someone who is logged in: what it asks, and the ways to answer it."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote, urlencode
@@ -39,6 +40,24 @@ class Visit:
 
     def __getitem__(self, name: str) -> str:
         return self.given.get(name, "")
+
+    def under(self, prefix: str) -> dict[str, str]:
+        """The fields that are named like `prefix.name`, by that name."""
+        start = f"{prefix}."
+        return {name.removeprefix(start): value for name, value in self.given.items() if name.startswith(start)}
+
+    def number(self, name: str) -> int | None:
+        return int(self[name]) if re.fullmatch(r"[0-9]{1,9}", self[name]) else None
+
+    def name_of(self, id: str) -> str:
+        """What people call a workflow or a robot."""
+        catalog = self.project.engine.catalog
+        if entry := catalog.workflows.get(id):
+            return (entry.workflow and entry.workflow.name) or id
+        return catalog.robots[id].manifest.name if id in catalog.robots else id
+
+    def by_name(self, ids: Iterable[str]) -> list[tuple[str, str]]:
+        return sorted(((self.name_of(id), id) for id in ids), key=lambda pair: pair[0].casefold())
 
     async def call(self, operation: Callable[..., Awaitable[T]], **fixed: Any) -> T:
         """Call an operation with what was given for its parameters. An empty field counts as not given."""

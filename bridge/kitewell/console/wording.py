@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
 
 import msgspec
 from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
+from kitewell.engine.batches import Batch
 from kitewell.formats.wording import counted
 from kitewell.model import Run, StepRecord
 
@@ -30,10 +30,15 @@ def tone(state: str) -> str:
     return _TONE_OF.get(state, "quiet")
 
 
+def visible(text: str) -> str:
+    """Someone else's text. Marks that would turn `gpj.exe` around are shown, and not obeyed."""
+    return _UNSEEN.sub("\ufffd", text)
+
+
 def brief(text: str | None, length: int = 160) -> str:
-    """Someone else's text, cut short. Marks that would turn `gpj.exe` around are shown, and not obeyed."""
+    """The same, cut short."""
     text = text or ""
-    return _UNSEEN.sub("\ufffd", text if len(text) <= length else f"{text[: length - 1]}…")
+    return visible(text if len(text) <= length else f"{text[: length - 1]}…")
 
 
 def prose(message: object) -> Markup:
@@ -44,6 +49,10 @@ def prose(message: object) -> Markup:
 def without_commands(message: str) -> str:
     """Less its closing advice to type a command, where the page has a button for that."""
     return re.sub(r"(?<=[.!?])\s+[^.`]{0,80}`kitewell .*", "", message, flags=re.DOTALL)
+
+
+def first_sentence(text: str) -> str:
+    return re.split(r"(?<=[a-z`]{2}[.!?])\s+(?=[A-Z])", text, maxsplit=1)[0]
 
 
 def words(name: str) -> str:
@@ -90,6 +99,17 @@ def took(context: Context, record: Run | StepRecord) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def batch_state(batch: Batch) -> str:
+    """That of the rows which most need looking at."""
+    if not batch.at_rest:
+        return "running"
+    present = [state.value for state, count in batch.states.items() if count]
+    worst = next(
+        (state for state in ("waiting", "queued", "failed", "declined", "cancelled") if state in present), None
+    )
+    return "held" if worst == "queued" else worst or ("succeeded" if present else "ended")
+
+
 def size(count: int) -> str:
     if count < 1000:
         return f"{count} B"
@@ -98,7 +118,7 @@ def size(count: int) -> str:
 
 def money(amount: Decimal | None, currency: str | None = None) -> str:
     """With a space between thousands, which no reader takes for a decimal mark."""
-    return "" if amount is None else f"{amount:,f} {currency or ''}".strip().translate({44: "\u202f", 32: "\xa0"})
+    return "" if amount is None else f"{amount:,f} {currency or ''}".strip().replace(",", "\u202f").replace(" ", "\xa0")
 
 
 def as_text(value: object) -> str:
@@ -106,17 +126,20 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.format(msgspec.json.encode(value)).decode()
 
 
-_FILTERS: list[Callable[..., Any]] = [
+_FILTERS: list[Callable[..., object]] = [
     tone,
+    visible,
     brief,
     prose,
     without_commands,
+    first_sentence,
     words,
     counted,
     day,
     clock_time,
     ago,
     took,
+    batch_state,
     size,
     money,
     as_text,

@@ -4,39 +4,61 @@ import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar
 
 from kitewell.config import editing
 from kitewell.config.device import DeviceSettings
 from kitewell.config.folder import PROJECT_FILE
+from kitewell.config.project import ProjectSettings
 from kitewell.config.reading import BrokenFile, read_settings
+from kitewell.config.workflow import Workflow
 from kitewell.engine.catalog import read_file
 from kitewell.model import Conflict, Invalid, Problem
 from kitewell.operations.secrets import set_secret
 from kitewell.operations.subjects import Device, Project
 
 DEVICE_FILE = "device.yaml"
+T = TypeVar("T", covariant=True)
 
 
 @dataclass(frozen=True)
-class File:
+class File(Generic[T]):
     name: str
     text: str
     version: str
-    settings: Any
-    """A Workflow, ProjectSettings or DeviceSettings; None while the file is broken."""
+    settings: T | None
+    """None while the file has a `problem`."""
     problem: Problem | None
 
+    @property
+    def valid(self) -> T:
+        if self.settings is None:
+            raise Invalid(f"{self.problem} Mend the file first.")
+        return self.settings
 
-async def get_file(device: Device, project: Project, *, name: str) -> File:
-    """`name` is device.yaml, project.yaml or a workflow's path."""
-    content = await asyncio.to_thread(editing.current, _path(device, project, name))
-    settings, problem = None, None
+
+async def device_file(device: Device) -> File[DeviceSettings]:
+    return await asyncio.to_thread(_read, device.home.root, DEVICE_FILE, DeviceSettings)
+
+
+async def project_file(project: Project) -> File[ProjectSettings]:
+    return await asyncio.to_thread(_read, project.tenant.paths.folder, PROJECT_FILE, ProjectSettings)
+
+
+async def workflow_file(project: Project, *, id: str) -> File[Workflow]:
+    name = project.engine.catalog.workflow(id).path
+    return await asyncio.to_thread(_read, project.tenant.paths.folder, name, Workflow)
+
+
+def _read(folder: Path, name: str, kind: type[T]) -> File[T]:
+    content = editing.current(folder / name)
+    text, version = content.decode("utf-8-sig", "replace"), editing.version_of(content)
     try:
-        settings = await asyncio.to_thread(settings_in, name, content)
+        settings = settings_in(name, content)
     except BrokenFile as broken:
-        problem = broken.problem
-    return File(name, content.decode("utf-8-sig", "replace"), editing.version_of(content), settings, problem)
+        return File(name, text, version, None, broken.problem)
+    assert isinstance(settings, kind)
+    return File(name, text, version, settings, None)
 
 
 async def check_text(*, name: str, text: str) -> Problem | None:
@@ -50,11 +72,7 @@ async def check_text(*, name: str, text: str) -> Problem | None:
 
 async def save_text(device: Device, project: Project, *, name: str, text: str, version: str) -> None:
     """Replace a file's text. Its line ends stay as they are."""
-
-    def replaced(content: bytes) -> bytes:
-        return text.replace("\r\n", "\n").replace("\n", "\r\n" if b"\r\n" in content else "\n").encode()
-
-    await rewrite(device, project, name, version, replaced)
+    await rewrite(device, project, name, version, lambda content: editing.with_line_ends_of(content, text))
 
 
 async def change_file(
@@ -94,7 +112,7 @@ async def rewrite(
     await project.refresh()
 
 
-def settings_in(name: str, content: bytes) -> Any:
+def settings_in(name: str, content: bytes) -> object:
     return read_settings(content, DeviceSettings, name) if name == DEVICE_FILE else read_file(name, content)
 
 

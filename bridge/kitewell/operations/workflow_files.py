@@ -3,32 +3,22 @@
 import json
 import re
 import unicodedata
-from typing import Annotated, Any
-
-from msgspec import Meta
-from ruamel.yaml.scalarstring import LiteralScalarString
 
 from kitewell.config import editing
 from kitewell.config.reading import read_settings
 from kitewell.config.schedule import Schedule
-from kitewell.config.workflow import Webhook, Workflow
+from kitewell.config.workflow import Webhook
 from kitewell.model import Conflict, Invalid, Payload
 from kitewell.operations import files
 from kitewell.operations.subjects import Device, Project
 from kitewell.operations.workflows import WorkflowInfo, get_workflow
 
 
-async def create_workflow(
-    project: Project, *, name: Annotated[str, Meta(max_length=200)], command: str = "", robot: str = ""
-) -> WorkflowInfo:
-    """Write a workflow of one step: a robot, or else a command. Its id is made from its name."""
+async def create_workflow(project: Project, *, name: str, step: editing.Written) -> WorkflowInfo:
+    """Write a workflow of one step. Its id is made from its name."""
     await project.refresh()
-    if not name.strip() or not (robot or command.strip()):
-        raise Invalid("A workflow needs a name, and a command or a robot to run.")
-    command = command.replace("\r\n", "\n").strip()
-    step = {"run": LiteralScalarString(f"{command}\n") if "\n" in command else command}
-    if robot:
-        step = {"robot": project.engine.catalog.robot(robot).manifest.id}
+    if not 0 < len(name.strip()) <= 200:
+        raise Invalid("A workflow needs a name, of up to 200 characters.")
     id = _free_id(project, name)
     file, content = f"workflows/{id}.yaml", editing.edited(b"", {("name",): name.strip(), ("steps",): [step]})
     files.settings_in(file, content)
@@ -60,21 +50,21 @@ async def set_schedule(
     device: Device, project: Project, *, id: str, schedule: list[Payload], catch_up: bool | Payload | None, version: str
 ) -> None:
     """Replace a workflow's schedules and its `catch_up`. A schedule that stays the same keeps its spelling."""
-    name = (await get_workflow(project, id=id)).file
+    file = await files.workflow_file(project, id=id)
 
     def change(content: bytes) -> bytes:
-        workflow: Workflow = files.settings_in(name, content)
+        workflow = file.valid
         written = (editing.loaded(content).get("on") or {}).get("schedule")
         spellings = written if isinstance(written, list) else [written]
         wanted = read_settings(json.dumps(schedule).encode(), list[Schedule], "schedule.json")
         old = workflow.on.schedule
         entries = [spellings[old.index(new)] if new in old else own for new, own in zip(wanted, schedule, strict=True)]
-        changes: dict[tuple[str, ...], Any] = {} if wanted == old else {("on", "schedule"): entries or None}
+        changes: editing.Changes = {} if wanted == old else {("on", "schedule"): entries or None}
         if not entries and not workflow.on.events and workflow.on.webhook is None:
             changes = {("on",): None}
         return editing.edited(content, {**changes, ("catch_up",): catch_up})
 
-    await files.rewrite(device, project, name, version, change)
+    await files.rewrite(device, project, file.name, version, change)
 
 
 async def switch_webhook(device: Device, project: Project, *, id: str, on: bool, version: str) -> None:
@@ -87,8 +77,8 @@ async def set_sender_check(
     device: Device, project: Project, *, id: str, version: str, verify: str = "", secret: str = "", events: str = ""
 ) -> None:
     """Choose whose signature a webhook needs, and which events start it. `secret` is the value, if it is a new one."""
-    file = await files.get_file(device, project, name=(await get_workflow(project, id=id)).file)
-    hook: Webhook = (file.settings and file.settings.on.hook) or Webhook()
+    file = await files.workflow_file(project, id=id)
+    hook = file.valid.on.hook or Webhook()
     names = hook.secret or [f"hook-{re.sub(r'[^A-Za-z0-9_.-]', '-', id)[:90]}"]
     settings = {
         "verify": verify,

@@ -10,7 +10,7 @@ from kitewell.config.reading import BrokenFile
 from kitewell.console import schedule_form
 from kitewell.console.sections import SECTIONS
 from kitewell.model import Conflict
-from kitewell.operations import files, workflow_files
+from kitewell.operations import files, workflow_files, workflow_steps
 from tests.support.processes import write
 
 WORKFLOW = """\
@@ -57,7 +57,7 @@ def submitted(rows):
 
 
 async def save_rows(device, project, change):
-    file = await files.get_file(device, project, name=FILE)
+    file = await files.workflow_file(project, id="report")
     entries = schedule_form.schedules_in(submitted(change(schedule_form.rows_of(file.settings.on.schedule))))
     await workflow_files.set_schedule(
         device, project, id="report", schedule=entries, catch_up=None, version=file.version
@@ -114,7 +114,7 @@ def test_a_comment_on_top_stays_there(content):
 
 
 async def test_an_edit_made_meanwhile_stays_and_no_secret_is_set(device, project, report):
-    version = (await files.get_file(device, project, name=FILE)).version
+    version = (await files.workflow_file(project, id="report")).version
     report.write_text(WORKFLOW + "# added by hand\n")
     with pytest.raises(Conflict, match="changed meanwhile"):
         await workflow_files.set_sender_check(
@@ -126,19 +126,20 @@ async def test_an_edit_made_meanwhile_stays_and_no_secret_is_set(device, project
 
 
 async def test_text_that_is_not_valid_is_not_saved(device, project, report):
-    version = (await files.get_file(device, project, name=FILE)).version
+    version = (await files.workflow_file(project, id="report")).version
     with pytest.raises(BrokenFile, match="Did you mean 'steps'"):
         await files.save_text(device, project, name=FILE, text="stepz: []", version=version)
     assert report.read_text() == WORKFLOW
 
 
 async def test_a_new_workflow_takes_no_one_elses_id_and_its_text_stays_text(project, report):
-    command = "echo 'a: b' # c\nsteps: []"
+    command = "echo 'a: b' # c\nsteps: []\n"
+    step = workflow_steps.new_step("run", {("run",): command})
     names = ("Report", "Größe: {x}", "日本", "doc scan")
-    created = [await workflow_files.create_workflow(project, name=name, command=command) for name in names]
+    created = [await workflow_files.create_workflow(project, name=name, step=step) for name in names]
     assert [each.id for each in created] == ["report-2", "grosse-x", "workflow", "doc-scan-2"]
     workflow = project.engine.catalog.workflow("grosse-x").workflow
-    assert (workflow.name, workflow.steps[0].run) == ("Größe: {x}", f"{command}\n")
+    assert (workflow.name, workflow.steps[0].run) == ("Größe: {x}", command)
 
 
 async def test_an_entrys_form_changes_only_what_was_typed(device, project):
@@ -150,10 +151,11 @@ webhooks:
     events: [{name: document.created, where: {channel: inbox}}]
 """
     path, section = write(project.tenant.paths.folder / "project.yaml", text), SECTIONS["webhooks"]
-    file = await files.get_file(device, project, name="project.yaml")
+    file = await files.project_file(project)
     entry = file.settings.webhooks["erp"]
-    assert section.changes("erp", entry, section.shown(entry)) == ({}, {})
-    typed = section.shown(entry) | {"events": "document.created, task.created", "secret": "s3cret"}
+    shown = {field.key: section.form(entry).shown(field) for field in section.fields}
+    assert section.changes("erp", entry, shown) == ({}, {})
+    typed = shown | {"events": "document.created, task.created", "secret": "s3cret"}
     changes, secrets = section.changes("erp", entry, typed)
     await files.change_file(device, project, name=file.name, changes=changes, version=file.version, secrets=secrets)
     saved = project.tenant.settings.webhooks["erp"]

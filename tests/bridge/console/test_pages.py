@@ -4,8 +4,9 @@ import re
 from html import unescape
 from urllib.parse import urlencode
 
-from tests.support.console import Client, furnish, settle
+from tests.support.console import Client, furnish, ingest, settle
 from tests.support.desktop import Login
+from tests.support.receiver import Receiver
 from tests.support.waiting import eventually
 from tests.support.web import send
 
@@ -93,6 +94,51 @@ def test_each_button_does_what_it_says(bridge):
     assert bridge.get("/secrets") == []
     press(client, "overview", "pause")
     assert bridge.get("/status")["state"] == "paused"
+
+
+def test_alerts_adapters_grants_settings_and_events_are_set_up_by_form(bridge):
+    code = """
+    from kitewell.sdk.adapters import Http, Request
+    Http(ctx, "crm").propose("Tidy up", [Request("DELETE", "people/1"), Request("PUT", "people/2", "<Eva>")])
+    return Result(True, repr(ctx.config))
+    """
+    bridge.robot("tidy", code, config={"limit": None, "words": [], "rules": []})
+    bridge.workflow("note", "steps: {run: 'true'}")
+    client = Client(bridge.start())
+    with Receiver() as receiver:
+        hidden = f"{receiver.url.replace('http', 'json')}/t0ken"
+        press(client, "alerts", "desktop")
+        press(client, "alerts", "alerts", name="chat", url=hidden)
+        assert b"Sent." in press(client, "alerts", "test").body and receiver.requests.pop().path == "/t0ken"
+        assert (
+            "t0ken" not in (bridge.folder / "project.yaml").read_text() + client.get("/p/default/alerts").body.decode()
+        )
+        press(client, "alerts", "remove")
+        assert bridge.api("POST", "/alerts:test").json == []
+
+        typed = {"new_name": "crm", "url": f"{receiver.url}/api/", "secret": "s3cret", "headers": "Api-Version: 2"}
+        press(client, "entries/adapters/+", "%2B", **typed)
+        assert not bridge.run("tidy")["approvalId"]
+        press(client, "robots/tidy", "grants", **{"adapters:crm": "on"})
+        config = {"config.limit": "1.000", "config.words": "12\r\n\r\n a, b", "config.rules": '{"to": 1}'}
+        press(client, "robots/tidy", "config", **config)
+        run = bridge.run("tidy")
+        assert run["summary"] == repr({"limit": "1.000", "words": ["12", "a, b"], "rules": [{"to": 1}]})
+        page = f"approvals/{run['approvalId']}"
+        assert b"<pre>&lt;Eva&gt;</pre>" in client.get(f"/p/default/{page}").body
+        press(client, page, "approve", **{"edit.skip": "1"})
+        [sent] = eventually(lambda: receiver.requests)
+        assert (sent.path, sent.headers["authorization"], sent.headers["api-version"]) == (
+            "/api/people/2",
+            "Bearer s3cret",
+            "2",
+        )
+
+    press(client, "workflows/note/events", "events", **{"on.events:document.created": "on"})
+    ingest(bridge, "a.txt", b"A note")
+    assert bridge.finished(id="note")[0]["trigger"] == "document.created"
+    press(client, "robots/mail-reply", "config")
+    assert bridge.get("/agents/mail-reply")["triggersOn"]
 
 
 def test_a_hosted_gateway_is_connected_and_forgotten(bridge, gateway):

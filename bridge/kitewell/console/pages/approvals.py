@@ -1,13 +1,22 @@
 """One approval: exactly what a yes would do."""
 
+import re
 from contextlib import suppress
 
+import msgspec
 from aiohttp import web
 
 from kitewell.console.route import Route
 from kitewell.console.visit import Visit
-from kitewell.model import NotFound
-from kitewell.operations import approvals, mail
+from kitewell.model import Invalid, NotFound
+from kitewell.operations import approvals, mail, runs
+from kitewell.sdk.privacy import ErasurePlan
+
+
+def _id_and_label(line: str) -> tuple[str, str]:
+    """Of a line in an erasure's plan. Not every kind of thing has an id."""
+    match = re.fullmatch(r"([0-9a-f-]{36})(?: (.*))?", line, re.DOTALL)
+    return (match[1], match[2] or "") if match else ("", line)
 
 
 async def show(visit: Visit) -> web.Response:
@@ -16,16 +25,18 @@ async def show(visit: Visit) -> web.Response:
         with suppress(NotFound):  # erased since
             original = await visit.call(mail.get_mail, mail_id=mail_id)
             text = (await visit.call(mail.get_mail_text, mail_id=mail_id)).text
-    return await visit.page("approval.html", approval=approval, original=original, text=text)
+    return await visit.page("approval.html", approval=approval, original=original, text=text, split=_id_and_label)
 
 
 async def approve(visit: Visit) -> web.Response:
-    details = (await visit.call(approvals.get_approval)).details
-    shown = {key: ", ".join(map(str, value)) if key == "to" else value for key, value in details.items()}
-    typed = {name.removeprefix("edit."): value for name, value in visit.given.items() if name.startswith("edit.")}
-    edits = {key: value for key, value in typed.items() if value != shown.get(key, "")}
+    if visit.under("spare"):
+        raise Invalid("This plan would also erase what you have ticked. Plan again without it, or take the ticks off.")
+    approval = await visit.call(approvals.get_approval)
+    shown = {key: ", ".join(map(str, value)) if key == "to" else value for key, value in approval.details.items()}
+    edits = {key: value for key, value in visit.under("edit").items() if value != shown.get(key, "")}
     await visit.call(approvals.approve, edits=edits or None, digest=visit["digest"])
-    return visit.done("Approved.", visit.url("inbox"))
+    may_still_decline = approval.kind in ("erase", "http")
+    return visit.done("Approved.", visit.url("runs", approval.run_id) if may_still_decline else visit.url("inbox"))
 
 
 async def reject(visit: Visit) -> web.Response:
@@ -33,8 +44,22 @@ async def reject(visit: Visit) -> web.Response:
     return visit.done("Rejected. Its run has ended.", visit.url("inbox"))
 
 
+async def plan_again(visit: Visit) -> web.Response:
+    """Reject an erasure, and plan one that spares what was ticked."""
+    if (await visit.call(approvals.get_approval)).kind != "erase":
+        raise Invalid("Only an erasure can be planned again.")
+    rejected = await visit.call(approvals.reject, digest=visit["digest"])
+    plan = msgspec.convert(rejected.details, ErasurePlan)
+    inputs = {"also": "\n".join(plan.person), "erase": True, "spare": " ".join([*plan.spare, *visit.under("spare")])}
+    run = await visit.call(runs.start_run, id="gdpr-guard", kind="robot", inputs=inputs)
+    if run.approval_id:
+        return visit.done("This is the new plan.", visit.url("approvals", run.approval_id))
+    return visit.done(go=visit.url("runs", run.run_id))
+
+
 ROUTES = [
     Route("GET", "approvals/{id}", show),
     Route("POST", "approvals/{id}/approve", approve),
     Route("POST", "approvals/{id}/reject", reject),
+    Route("POST", "approvals/{id}/again", plan_again),
 ]

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from kitewell.console.route import Route, download
+from kitewell.console.route import UPLOAD, Route, download
 from kitewell.console.visit import Visit
 from kitewell.operations import contacts
 
@@ -22,7 +22,12 @@ async def show_lead(visit: Visit) -> web.Response:
     return await show(visit)
 
 
+async def upload(visit: Visit) -> web.Response:
+    return visit.part("imported.html", imported=await visit.call(contacts.import_contacts))
+
+
 ROUTES = [
+    Route(UPLOAD, "contacts", upload),
     Route("GET", "contacts", listed),
     download("contacts/export", contacts.export_contacts),
     Route("GET", "contacts/{id}", show),

@@ -1,27 +1,20 @@
-"""The settings of folders, scanners, mailboxes and endpoints: listing, changing and testing them."""
+"""The named entries of the settings, such as folders: listing, changing and testing them."""
 
 import re
 
 from aiohttp import web
 
-from kitewell.config.folder import PROJECT_FILE
-from kitewell.config.reading import BrokenFile
-from kitewell.config.values import NAME_PATTERN
 from kitewell.console.route import Route
-from kitewell.console.sections import SECTIONS, Section
+from kitewell.console.sections import SECTIONS, Section, checked_name
 from kitewell.console.visit import Visit
-from kitewell.model import Conflict, Invalid, NotFound
+from kitewell.model import Conflict, NotFound
 from kitewell.operations import files, folders, mailboxes, scanners, secrets
 
 
-def _section(visit: Visit) -> Section:
-    if visit["section"] not in SECTIONS:
+async def _opened(visit: Visit) -> tuple[Section, files.File[object], dict[str, object]]:
+    if not (section := SECTIONS.get(visit["section"])):
         raise NotFound("There is no such page.")
-    return SECTIONS[visit["section"]]
-
-
-async def _opened(visit: Visit) -> tuple[Section, files.File, dict[str, object]]:
-    section, file = _section(visit), await visit.call(files.get_file, name=PROJECT_FILE)
+    file = await (files.device_file(visit.device) if section.of_device else files.project_file(visit.project))
     return section, file, getattr(file.settings, section.key, {})
 
 
@@ -39,31 +32,25 @@ async def edit(visit: Visit) -> web.Response:
         "entry.html",
         section=section,
         file=file,
-        shown=section.shown(entries.get(visit["name"])),
+        form=section.form(entries.get(visit["name"])),
         secrets=[secret.name for secret in await visit.call(secrets.list_secrets)],
     )
 
 
 async def save(visit: Visit) -> web.Response:
-    section, _, entries = await _opened(visit)
-    name = visit["name"] or visit["new_name"].strip()
-    if not re.match(NAME_PATTERN, name):
-        raise Invalid("Name: use up to 100 letters, digits, '-' and '_', with no spaces.")
+    section, file, entries = await _opened(visit)
+    name = checked_name(visit["name"] or visit["new_name"])
     if not visit["name"] and name in entries:
-        raise Conflict(f"There is a {section.noun} called {name!r} already. Choose another name.")
+        raise Conflict(f"The name {name!r} is taken. Choose another.")
     changes, values = section.changes(name, entries.get(name), visit.given)
-    try:
-        await visit.change(PROJECT_FILE, changes, values)
-    except BrokenFile as broken:
-        key = broken.problem.key.removeprefix(f"{section.key}.{name}.").partition("[")[0]
-        label = next((field.label for field in section.fields if field.key == key), None)
-        raise Invalid(f"{label}: {broken.problem.message}" if label else broken.problem.message) from None
+    with section.form(None).naming_fields(re.escape(f"{section.key}.{name}.")):
+        await visit.change(file.name, changes, values)
     return visit.done(f"The {section.noun} is saved.", visit.url("entries", section.key))
 
 
 async def remove(visit: Visit) -> web.Response:
-    section = _section(visit)
-    await visit.change(PROJECT_FILE, {(section.key, visit["name"]): None})
+    section, file, _ = await _opened(visit)
+    await visit.change(file.name, {(section.key, visit["name"]): None})
     return visit.done(f"The {section.noun} is removed.", visit.url("entries", section.key))
 
 

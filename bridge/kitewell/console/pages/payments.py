@@ -29,7 +29,7 @@ async def show(visit: Visit) -> web.Response:
 
 
 async def assign(visit: Visit) -> web.Response:
-    chosen = [name.removeprefix("invoice.") for name in visit.given if name.startswith("invoice.")]
+    chosen = list(visit.under("invoice"))
     if not chosen:
         raise Invalid("Tick the invoices that this payment is for.")
     await visit.call(payments.assign_payment, invoice_ids=chosen)

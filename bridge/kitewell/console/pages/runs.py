@@ -10,12 +10,9 @@ from kitewell.operations.logs import read_logs
 
 
 async def listed(visit: Visit) -> web.Response:
-    found = await visit.call(journal.read_journal, format="json", limit=50)
+    found = await visit.call(journal.read_journal, format="json", limit=50, batch=None)
     assert isinstance(found, Page)
-    catalog = visit.project.engine.catalog
-    return await visit.page(
-        "runs.html", runs=found, states=list(RunState), workflows=list(catalog.workflows), robots=sorted(catalog.robots)
-    )
+    return await visit.page("runs.html", runs=found, states=list(RunState))
 
 
 async def show(visit: Visit) -> web.Response:

@@ -7,7 +7,7 @@ from kitewell.console import schedule_form
 from kitewell.console.route import Route, action
 from kitewell.console.visit import Visit
 from kitewell.model import Invalid
-from kitewell.operations import alerts, autostart, files, gateway, runs, secrets, status, tokens
+from kitewell.operations import autostart, files, gateway, runs, secrets, status, tokens
 from kitewell.operations.files import DEVICE_FILE
 
 
@@ -21,24 +21,24 @@ async def show_tokens(visit: Visit) -> web.Response:
 
 
 async def create_token(visit: Visit) -> web.Response:
-    if not (scopes := [name.removeprefix("scope.") for name in visit.given if name.startswith("scope.")]):
+    if not (scopes := list(visit.under("scope"))):
         raise Invalid("Tick at least one thing that the token may do.")
     return visit.part("token.html", issued=await visit.call(tokens.create_token, scopes=scopes))
 
 
 async def show_queues(visit: Visit) -> web.Response:
-    file = await visit.call(files.get_file, name=PROJECT_FILE)
+    file = await visit.call(files.project_file)
     return await visit.page("queues.html", file=file, queues=await visit.call(runs.list_queues))
 
 
 async def save_queue(visit: Visit) -> web.Response:
-    size = int(visit["size"][:9]) if visit["size"].isdecimal() else visit["size"]
+    size = visit.number("size") or visit["size"]
     await visit.change(PROJECT_FILE, {("queues", visit["name"].strip()): size})
     return visit.done("Saved.")
 
 
 async def show_defaults(visit: Visit) -> web.Response:
-    file = await visit.call(files.get_file, name=PROJECT_FILE)
+    file = await visit.call(files.project_file)
     return await visit.page("defaults.html", file=file, form=schedule_form)
 
 
@@ -47,13 +47,8 @@ async def save_defaults(visit: Visit) -> web.Response:
     return visit.done("Saved.")
 
 
-async def try_alerts(visit: Visit) -> web.Response:
-    tried = await visit.call(alerts.send_test_alert)
-    return visit.part("tested.html", results=[(not t.error, f"{t.target}: {t.error or 'Sent.'}") for t in tried])
-
-
 async def show_device(visit: Visit) -> web.Response:
-    file = await visit.call(files.get_file, name=DEVICE_FILE)
+    file = await visit.call(files.device_file)
     at_login = await visit.call(autostart.autostart_status)
     return await visit.page("device.html", file=file, status=await visit.call(status.status), autostart=at_login)
 
@@ -70,7 +65,7 @@ async def show_gateway(visit: Visit) -> web.Response:
 
 
 async def show_files(visit: Visit) -> web.Response:
-    opened = [await visit.call(files.get_file, name=name) for name in (PROJECT_FILE, DEVICE_FILE)]
+    opened = [await visit.call(files.project_file), await visit.call(files.device_file)]
     return await visit.page("files.html", files=opened)
 
 
@@ -85,7 +80,6 @@ ROUTES = [
     Route("POST", "settings/queues", save_queue),
     Route("GET", "settings/defaults", show_defaults),
     Route("POST", "settings/defaults", save_defaults),
-    Route("POST", "settings/alerts/test", try_alerts),
     Route("GET", "settings/device", show_device),
     action("settings/autostart", autostart.set_autostart, "Saved."),
     action("settings/keep-awake", status.set_keep_awake, "Saved."),

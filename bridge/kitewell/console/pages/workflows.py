@@ -1,20 +1,23 @@
-"""Workflows: the list, a new one, and each one's runs, schedule and file. Its webhook is in `hooks`."""
+"""Workflows: the list, and each one's runs, schedule, events and file. See also `hooks` and `steps`."""
 
 from functools import cache
 from zoneinfo import available_timezones
 
 from aiohttp import web
 
-from kitewell.console import schedule_form
+from kitewell.config.workflow import Workflow
+from kitewell.console import schedule_form, step_forms
+from kitewell.console.forms import Field, Form
 from kitewell.console.route import Route, action
 from kitewell.console.visit import Visit
-from kitewell.operations import activity, agents, files, runs, schedules, workflow_files, workflows
+from kitewell.events import known_events
+from kitewell.operations import activity, batches, files, runs, schedules, workflow_files, workflows
 
 PAGE = 100
 
 
 async def listed(visit: Visit) -> web.Response:
-    wanted, start = visit["q"].strip().casefold(), int(visit["cursor"][:9]) if visit["cursor"].isdecimal() else 0
+    wanted, start = visit["q"].strip().casefold(), visit.number("cursor") or 0
     found = [w for w in await visit.call(workflows.list_workflows) if wanted in f"{w.id} {w.name}".casefold()]
     shown = found[start : start + PAGE]
     last = await activity.last_runs(visit.project, ids=[workflow.id for workflow in shown])
@@ -22,25 +25,19 @@ async def listed(visit: Visit) -> web.Response:
     return await visit.page("workflows.html", workflows=shown, last=last, more=more)
 
 
-async def new(visit: Visit) -> web.Response:
-    return await visit.page("workflow_new.html", robots=await visit.call(agents.list_agents))
-
-
-async def create(visit: Visit) -> web.Response:
-    created = await visit.call(workflow_files.create_workflow, name=visit["name"])
-    return visit.done("The workflow was created.", visit.url("workflows", created.id))
-
-
-async def opened(visit: Visit) -> tuple[workflows.WorkflowInfo, files.File]:
+async def opened(visit: Visit) -> tuple[workflows.WorkflowInfo, files.File[Workflow]]:
     workflow = await visit.call(workflows.get_workflow)
-    return workflow, await visit.call(files.get_file, name=workflow.file)
+    return workflow, await visit.call(files.workflow_file)
 
 
 async def show(visit: Visit) -> web.Response:
     workflow, file = await opened(visit)
     verdict = (await visit.call(workflows.check, quick=True)).workflows[0]
     recent = await visit.call(runs.list_runs, kind="workflow", limit=20)
-    return await visit.page("workflow.html", workflow=workflow, file=file, verdict=verdict, runs=recent)
+    needed = [] if workflow.problem else await visit.call(batches.needed_inputs)
+    return await visit.page(
+        "workflow.html", workflow=workflow, file=file, verdict=verdict, runs=recent, needed=needed, steps=step_forms
+    )
 
 
 async def check(visit: Visit) -> web.Response:
@@ -52,7 +49,10 @@ async def check(visit: Visit) -> web.Response:
 
 
 async def run(visit: Visit) -> web.Response:
-    started = await visit.call(runs.start_run, kind="workflow", wait=0)
+    inputs = visit.under("inputs")
+    if any(name not in inputs for name in await visit.call(batches.needed_inputs)):
+        return visit.done("It needs inputs. Fill them in here, and run it.", visit.url("workflows", visit["id"]))
+    started = await visit.call(runs.start_run, kind="workflow", inputs=inputs, wait=0)
     return visit.done(go=visit.url("runs", started.run_id))
 
 
@@ -62,7 +62,7 @@ def _zones() -> list[str]:
 
 
 async def zones(visit: Visit) -> web.Response:
-    return visit.part("zones.html", zones=_zones())
+    return visit.part("options.html", options=dict.fromkeys(_zones(), ""))
 
 
 async def schedule(visit: Visit) -> web.Response:
@@ -88,6 +88,22 @@ async def save_schedule(visit: Visit) -> web.Response:
     return visit.done("The schedule is saved.")
 
 
+def _events(workflow: Workflow | None) -> Form:
+    choices = {name: event.about for name, event in sorted(known_events().items())}
+    return Form([Field("on.events", "It starts when", kind="list", choices=choices)], workflow)
+
+
+async def events(visit: Visit) -> web.Response:
+    workflow, file = await opened(visit)
+    return await visit.page("workflow_events.html", workflow=workflow, file=file, form=_events(file.settings))
+
+
+async def save_events(visit: Visit) -> web.Response:
+    _, file = await opened(visit)
+    await visit.change(file.name, _events(file.valid).changes(visit.given))
+    return visit.done("The events are saved.")
+
+
 async def edit(visit: Visit) -> web.Response:
     workflow, file = await opened(visit)
     return await visit.page("workflow_file.html", workflow=workflow, file=file)
@@ -100,9 +116,7 @@ async def delete(visit: Visit) -> web.Response:
 
 ROUTES = [
     Route("GET", "workflows", listed),
-    Route("GET", "workflows/+", new),
     Route("GET", "workflows/+/zones", zones),
-    Route("POST", "workflows", create),
     Route("GET", "workflows/{id}", show),
     Route("POST", "workflows/{id}/check", check),
     Route("POST", "workflows/{id}/run", run),
@@ -111,6 +125,8 @@ ROUTES = [
     Route("GET", "workflows/{id}/schedule", schedule),
     Route("POST", "workflows/{id}/schedule", save_schedule),
     Route("POST", "workflows/{id}/preview", preview),
+    Route("GET", "workflows/{id}/events", events),
+    Route("POST", "workflows/{id}/events", save_events),
     Route("GET", "workflows/{id}/file", edit),
     Route("POST", "workflows/{id}/delete", delete),
 ]

@@ -15,7 +15,20 @@ async function ask(url, { headers, ...options } = {}) {
   }
 }
 
-const post = (url, form) => ask(url, { method: "POST", body: new URLSearchParams(new FormData(form)) });
+function put(url, file) {
+  const headers = { "X-Filename": encodeURIComponent(file.name.toWellFormed?.() ?? file.name) };
+  return ask(url, { method: "PUT", body: file, headers });
+}
+
+// A form's file is the request's body, and its other fields then go into the address.
+function post(url, form) {
+  const fields = new FormData(form);
+  const file = form.querySelector("[type=file]")?.files[0];
+  if (!file) return ask(url, { method: "POST", body: new URLSearchParams(fields) });
+  fields.delete("file");
+  return put(`${url}?${new URLSearchParams(fields)}`, file);
+}
+
 const textOf = (html) => new DOMParser().parseFromString(html, "text/html").body.textContent.trim();
 
 let toastTimer;
@@ -94,7 +107,9 @@ function fill() {
 }
 
 async function load(element) {
-  const answer = await ask(element.dataset.load);
+  const url = element.dataset.load;
+  const answer = await ask(url);
+  if (url !== element.dataset.load) return;
   element.innerHTML = answer.html;
   if (answer.status === 0 || answer.status === 503) filled.delete(element);
 }
@@ -169,6 +184,14 @@ document.addEventListener("submit", (event) => {
   send(event.target, event.submitter);
 });
 document.addEventListener("input", (event) => changed(event.target.form));
+document.addEventListener("change", ({ target }) => {
+  if (!target.dataset.loads) return;
+  const part = document.getElementById(target.dataset.into);
+  part.dataset.load = `${target.dataset.loads}?${new URLSearchParams({ [target.name]: target.value })}`;
+  part.replaceChildren();
+  filled.delete(part);
+  fill();
+});
 document.addEventListener("reset", (event) => event.target.removeAttribute("data-changed"));
 addEventListener("beforeunload", (event) => document.querySelector("[method=post][data-changed]") && event.preventDefault());
 addEventListener("pageshow", () => document.querySelectorAll("[aria-busy]").forEach((form) => form.removeAttribute("aria-busy")));
@@ -214,8 +237,7 @@ async function upload(box, files) {
   for (const [index, file] of files.entries()) {
     const [link, state] = rows[index].children;
     state.textContent = "Sending…";
-    const headers = { "X-Filename": encodeURIComponent(file.name.toWellFormed?.() ?? file.name) };
-    const answer = await ask(box.dataset.upload, { method: "PUT", body: file, headers });
+    const answer = await put(box.dataset.upload, file);
     const refusal = answer.status ? textOf(answer.html) : "Not sent: it is a folder, or Kitewell does not answer.";
     state.textContent = answer.ok ? answer.notice : refusal;
     state.className = answer.ok ? "muted" : "failure";

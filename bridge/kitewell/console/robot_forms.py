@@ -1,0 +1,77 @@
+"""The forms that are made from a robot's manifest: its inputs, its settings and its grants."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from kitewell.config.robots import Input, RobotSettings
+from kitewell.console.forms import Field, Form
+from kitewell.console.wording import words
+from kitewell.operations.agents import Agent
+
+_TRUTH = {"true": "Yes", "false": "No"}
+_WRITTEN = ("text", "description", "body", "message", "rawText")
+"""Inputs that tend to have several lines."""
+_PICKED = {"date": {"type": "date"}, "integer": {"type": "number"}, "number": {"type": "number", "step": "any"}}
+
+
+def input_fields(robot: Agent) -> list[Field]:
+    """For a step, in which any input may be a reference."""
+    return [_input(name, Input.parse(declared)) for name, declared in robot.inputs.items()]
+
+
+def run_form(robot: Agent) -> Form:
+    """An id has the list of things that it may name, and a date has a calendar."""
+    fields = []
+    for field, (name, declared) in zip(input_fields(robot), robot.inputs.items(), strict=True):
+        kind = Input.parse(declared).type
+        fields.append(
+            replace(field, attributes={"list": f"newest-{name}"} if kind == "uuid" else _PICKED.get(kind, {}))
+        )
+    return Form(fields)
+
+
+def _input(name: str, declared: Input) -> Field:
+    label = words(name) + (" (optional)" if declared.optional else "")
+    hint = declared.description[:1].upper() + declared.description[1:]
+    field = Field(f"inputs.{name}", label, hint, "value", required=not declared.optional)
+    if declared.type == "boolean":
+        return replace(field, choices={"": "Not set", **_TRUTH} if declared.optional else _TRUTH)
+    if declared.type in ("object", "array"):
+        return replace(field, hint=f"{hint} (in JSON)", box="code")
+    if declared.type == "string":
+        return replace(field, kind="text", box="prose" if name in _WRITTEN else "")
+    return field
+
+
+def config_form(robot: Agent) -> Form:
+    return Form([_setting(name, value) for name, value in robot.config.items()], robot)
+
+
+def _setting(name: str, value: object) -> Field:
+    """A manifest declares no types for its config, so the value that it has decides."""
+    field = Field(f"config.{name}", words(name), kind="value")
+    match value:
+        case bool():
+            return replace(field, choices=_TRUTH)
+        case str():
+            return replace(field, kind="text", box="prose" if "\n" in value else "")
+        case list() if all(isinstance(item, dict) or (isinstance(item, str) and "\n" not in item) for item in value):
+            return replace(field, hint="One on each line", kind="lines", box="prose")
+        case list() | dict():
+            return replace(field, hint="In JSON", kind="json", box="code")
+    return field
+
+
+def grants_form(settings: RobotSettings, adapters: Collection[str]) -> Form:
+    paths = "One on each line: a full path, or one inside the project's folder"
+    offered = {name: name for name in (*adapters, *settings.adapters)}
+    fields = [
+        Field("read", "Files and folders that it may read", paths, "lines", box="prose"),
+        Field("write", "Files and folders that it may also change", paths, "lines", box="prose"),
+        Field("timeout", "End a run after", "Such as 10m. Empty means 1h"),
+        Field("memory_mb", "Memory", "In MiB", "number"),
+        *([Field("adapters", "Adapters that it may use", kind="list", choices=offered)] if offered else []),
+        Field("network", "It may reach any address on the network", kind="switch"),
+        Field("trusted", "It runs with no sandbox, and can do all that you can", kind="switch"),
+    ]
+    return Form(fields, settings)

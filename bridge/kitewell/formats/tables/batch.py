@@ -1,0 +1,21 @@
+"""A table's file as the rows of a batch."""
+
+from collections.abc import Iterable
+
+from kitewell.formats.tables import NoHeader, column_key, read_table
+from kitewell.model import Invalid, Payload
+
+_SUM_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "ergebnis")
+
+
+def read_batch(content: bytes, needed: Iterable[str]) -> Payload:
+    """Its `rows`, and their `lines` in the file. The header is the row that names the `needed` inputs."""
+    keys = set(map(column_key, needed))
+    try:
+        table = read_table(content, (lambda row: keys <= set(map(column_key, row))) if keys else None)
+    except NoHeader:  # starting the batch says which column is missing
+        table = read_table(content)
+    if table.rows and column_key(first := next(filter(None, table.rows[-1].cells))) in _SUM_WORDS:
+        advice = "Remove the line or, if it is a row to run, move it up."
+        raise Invalid(f"Line {table.rows[-1].line} begins with {first!r}, and looks like a sum of the rows. {advice}")
+    return {"rows": table.records(), "lines": [row.line for row in table.rows]}

@@ -1,0 +1,17 @@
+"""The worker's side of a batch that comes as a file. It is no robot: nothing that it does is recorded."""
+
+import msgspec
+
+from kitewell.formats.tables.batch import read_batch
+from kitewell.sdk import Context, Invalid, Result
+from kitewell.sdk.wire import MAX_FRAME
+
+_ENVELOPE = 1024
+
+
+def run(ctx: Context) -> Result:
+    content = ctx.fetch("documents.read_given", ctx.scratch / "given").read_bytes()
+    table = msgspec.json.encode(read_batch(content, ctx.inputs["needed"]))
+    if len(table) > MAX_FRAME - _ENVELOPE:
+        raise Invalid(f"A batch can hold up to {MAX_FRAME // 1024**2} MiB. Split it.")
+    return Result(True, "", data=table)
