@@ -13,6 +13,7 @@ from kitewell.engine.execution import Execution, failure
 from kitewell.engine.journal import definition_of, run_row
 from kitewell.engine.masking import Mask
 from kitewell.engine.process import Processes
+from kitewell.engine.programs.payload import remove_payload_file
 from kitewell.engine.queues import Queues
 from kitewell.engine.robots.host import RobotHost
 from kitewell.engine.runs import ActiveRun, Ended
@@ -83,6 +84,7 @@ class Engine:
         await self._tenant.db.write(recover)
 
     async def _clear_up(self, run_id: str) -> None:
+        remove_payload_file(run_id)
         row = run_row(self._tenant.db.quick, run_id)
         with suppress(KitewellError):  # it is tried again before the step repeats
             await action_at(definition_of(self.catalog, row), row["step"]).clear_up(self.means, run_id, row["step"])

@@ -69,7 +69,8 @@ class Attempt:
     secrets: dict[str, str]
     """The values of the secrets that the workflow names, by name. They are masked in `log`."""
     log: StepLog
-    _files: list[Path] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    """Removed when the attempt ends."""
 
     @property
     def tenant(self) -> Tenant:
@@ -91,12 +92,12 @@ class Attempt:
     def scratch(self, name: str) -> Path:
         """A free path for a file or a folder, which is removed when the attempt ends."""
         path = self.tenant.paths.scratch / f"{self.run.id}.{name}"
-        self._files.append(path)
+        self.files.append(path)
         return path
 
     async def close(self) -> None:
         self.log.close()
-        for path in self._files:
+        for path in self.files:
             try:
                 path.unlink(missing_ok=True)
             except OSError:

@@ -12,11 +12,13 @@ from kitewell.channels.relay.link import Identity, Link
 from kitewell.channels.supervisor import Health
 from kitewell.clock import Clock
 from kitewell.model import Unavailable
-from kitewell_shared.protocol import MAX_WAIT, Announcement, Batch, Hook, Poll
+from kitewell_shared.protocol import MAX_BATCH, MAX_WAIT, Announcement, Batch, Hook, Poll
 
 log = logging.getLogger(__name__)
 
 DEFER_SECONDS = 3.0
+BREATH_SECONDS = 0.003
+"""After a small batch, its runs get the processor before the next poll does, and further requests gather."""
 ANNOUNCE_SECONDS = 600.0
 """Hooks are announced this often even if nothing has changed here, since the gateway may have been restored."""
 
@@ -99,6 +101,8 @@ class Relay:
             batch = await gateway.poll(Poll(self.identity.bridge_id, acks, list(self._deferred), wait))
             health.succeeded()
             acks = await self._take(batch)
+            if 0 < len(acks) < MAX_BATCH // 2:
+                await asyncio.sleep(BREATH_SECONDS)
 
     async def _take(self, batch: Batch) -> list[str]:
         groups = {message.group for message in batch.messages} | {notice.group for notice in batch.notices}

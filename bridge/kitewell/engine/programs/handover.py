@@ -24,7 +24,7 @@ class Handover(NamedTuple):
 
 
 def fits_a_variable(entry: str) -> bool:
-    return len(os.fsencode(entry)) <= MAX_ENTRY
+    return 4 * len(entry) <= MAX_ENTRY or len(os.fsencode(entry)) <= MAX_ENTRY
 
 
 async def hand_over(

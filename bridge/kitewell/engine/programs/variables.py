@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from kitewell.engine.programs.payload import payload_file
 from kitewell.engine.step import Attempt
 from kitewell.engine.templates import as_text
 from kitewell.model import KitewellError, Origin, moment
@@ -63,11 +64,7 @@ async def files(attempt: Attempt) -> dict[str, Path]:
     """Copies of the run's payload or document, by the variable that names each."""
     run = attempt.run
     if run.origin == Origin.WEBHOOK:
-        path = attempt.scratch("payload")
-        with open(path, "wb", buffering=0) as file:
-            if file.write(run.event_body or b"") < len(run.event_body or b""):
-                raise KitewellError("The payload could not be written to a file: the disk is full.")
-        return {"WEBHOOK_PAYLOAD_FILE": path}
+        return {"WEBHOOK_PAYLOAD_FILE": payload_file(attempt)}
     document_id = run.inputs.get("documentId") or attempt.event.get("documentId")
     sql = "SELECT file_name, content_hash FROM documents WHERE id = ?"
     if row := isinstance(document_id, str) and attempt.tenant.db.quick.execute(sql, (document_id,)).fetchone():

@@ -13,8 +13,9 @@ import msgspec
 
 from kitewell.arguments import arguments_type, checked
 from kitewell.config.robots import RobotSettings
+from kitewell.engine.child import Sink
 from kitewell.engine.plans import plan_kind
-from kitewell.engine.process import Processes, Sink
+from kitewell.engine.process import Processes
 from kitewell.engine.robots import sandbox
 from kitewell.engine.robots.workers import Workers
 from kitewell.engine.step import Attempt, Outcome, Plan

@@ -10,7 +10,8 @@ from pathlib import Path
 import msgspec
 
 from kitewell.config.robots import RobotSettings
-from kitewell.engine.process import Processes, Sink, end_group
+from kitewell.engine.child import Sink, end_group
+from kitewell.engine.process import Processes
 from kitewell.engine.robots.sandbox import worker_command, worker_environment
 from kitewell.model import KitewellError
 from kitewell.sdk.wire import LENGTH, MAX_FRAME, Ask, Crashed, Done, Frame, pack
@@ -132,11 +133,11 @@ class Workers:
         return worker
 
     async def _see_out(self, worker: Worker, transport: asyncio.SubprocessTransport, scratch: Path) -> None:
-        with ExitStack() as stack:
-            self._processes.track(transport.get_pid(), stack)
-            while not (await asyncio.wait([worker.exited], timeout=IDLE_SECONDS / 3))[0]:
-                if worker.idle_since and asyncio.get_running_loop().time() - worker.idle_since > IDLE_SECONDS:
-                    worker.end()
+        slot = self._processes.track(transport.get_pid())
+        while not (await asyncio.wait([worker.exited], timeout=IDLE_SECONDS / 3))[0]:
+            if worker.idle_since and asyncio.get_running_loop().time() - worker.idle_since > IDLE_SECONDS:
+                worker.end()
+        self._processes.release(slot)
         await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
         transport.close()
         del self._lives[worker]

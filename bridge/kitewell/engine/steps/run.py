@@ -16,7 +16,7 @@ class Command(Scripted, frozen=True, kw_only=True):
     async def execute(self, attempt: Attempt) -> Outcome:
         shell = local_shell(self.shell)
         values, prelude, _ = await hand_over(attempt, self.env, shell.load)
-        folder = attempt.tenant.paths.resolve(self.dir or ".")
+        folder = attempt.tenant.paths.resolve(self.dir) if self.dir else None
         return exit_outcome(attempt, await run_logged(attempt, [*shell.argv, prelude + self.run], values, cwd=folder))
 
     async def check(self, means: Means, workflow: Workflow) -> list[str]:
