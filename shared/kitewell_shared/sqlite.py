@@ -10,6 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -155,11 +156,11 @@ class Database:
                 await asyncio.sleep(backoff(failures, 0.1, 5))
 
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
-        """Run a query of any length off the event loop."""
+        """Run a query of any length off the event loop. All its statements see the same commit."""
         async with self._reading:
             reader = self._idle_readers.pop() if self._idle_readers else await _Thread(self._connect_reader).open()
             try:
-                return await reader.call(query)
+                return await reader.call(partial(_in_one_snapshot, query))
             finally:
                 self._idle_readers.append(reader)
 
@@ -261,6 +262,12 @@ class Database:
                     raise
         if current > len(self._migrations):
             raise NewerSchema(f"{self.path} was written by a newer Kitewell. Upgrade Kitewell to open it.")
+
+
+def _in_one_snapshot(query: Callable[[sqlite3.Connection], T], connection: sqlite3.Connection) -> T:
+    with connection:
+        connection.execute("BEGIN")
+        return query(connection)
 
 
 def _run_apart(transaction: Transaction, job: Callable[[Transaction], Any], future: asyncio.Future[Any]) -> Any:

@@ -9,7 +9,7 @@ from kitewell.engine.logs import StepLog
 from kitewell.engine.masking import DISTINCT, Mask
 from kitewell.engine.plans import plan_kind
 from kitewell.engine.runs import ActiveRun
-from kitewell.engine.step import Attempt, Means, Outcome, action_at, secret_names
+from kitewell.engine.step import Attempt, CutOff, Means, Outcome, action_at, secret_names
 from kitewell.engine.transitions import MAX_INTERRUPTS, Transitions
 from kitewell.model import KitewellError, RunState, Stale
 from kitewell.modules import approvals
@@ -51,17 +51,17 @@ class Execution:
     async def _step(self, secrets: dict[str, str], mask: Mask) -> bool:
         """Make an attempt and commit it. Says whether the next step follows."""
         tenant, run = self._means.tenant, self.run
-        conflicts = full_disks = 0
+        conflicts = cut_offs = 0
         while True:
             began = tenant.clock.now()
             attempt = Attempt(self._means, run, secrets, StepLog(tenant.paths.logs, run.id, run.step, mask))
             try:
-                outcome = await self._attempt(attempt, may_repeat=full_disks + 1 < MAX_INTERRUPTS)
+                outcome = await self._attempt(attempt, may_repeat=cut_offs + 1 < MAX_INTERRUPTS)
             finally:
                 await attempt.close()
             if outcome is None:
-                full_disks += 1
-                await self._wait_for_room(full_disks)
+                cut_offs += 1
+                await self._wait_for_room(cut_offs)
                 continue
             try:
                 return await self._commit(outcome, began)
@@ -84,12 +84,12 @@ class Execution:
         return goes_on
 
     async def _wait_for_room(self, times: int) -> None:
-        await asyncio.sleep(backoff(times, 0.2, 5))
+        await asyncio.sleep(backoff(times, 0.1, 5))
         while not (self._cancelled_by or has_room(self._means.tenant.paths.state)):
             await asyncio.sleep(0.5)
 
     async def _attempt(self, attempt: Attempt, may_repeat: bool) -> Outcome | None:
-        """None if a full disk has cut it off, which like a crash is no fault of the step's."""
+        """None if it was cut off or the disk is full, which like a crash is no fault of the step's."""
         run, tenant = self.run, self._means.tenant
         step = action_at(run.workflow, run.step)
         limit = step.time_limit(self._means, run.workflow)
@@ -105,7 +105,9 @@ class Execution:
                     return outcome
         except Exception as error:
             if not scope.expired():
-                if may_repeat and is_disk_full(error) and step.repeats(self._means.catalog, run.workflow):
+                cut_off = isinstance(error, CutOff) or is_disk_full(error)
+                if cut_off and may_repeat and step.repeats(self._means.catalog, run.workflow):
+                    attempt.log.say(f"[Cut off, and starts again: {error}]")
                     return None
                 return failure(error, attempt.log.mask)
         finally:

@@ -17,7 +17,7 @@ from kitewell.engine.logs import StepLog
 from kitewell.engine.process import Processes
 from kitewell.engine.runs import ActiveRun
 from kitewell.engine.templates import fill, scope_of
-from kitewell.model import Payload, Produced, RunState
+from kitewell.model import KitewellError, Payload, Produced, RunState
 from kitewell.modules.change import Change
 from kitewell.tenant import Tenant
 
@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from kitewell.engine.catalog import Catalog
     from kitewell.engine.queues import Queues
     from kitewell.engine.robots.host import RobotHost
+
+
+class CutOff(KitewellError):
+    """Something outside the step has ended it, so it may start again without having failed."""
 
 
 class Plan(Struct, frozen=True):

@@ -19,7 +19,8 @@ from kitewell.engine.process import Processes
 from kitewell.engine.robots import sandbox
 from kitewell.engine.robots.workers import Workers
 from kitewell.engine.step import Attempt, Outcome, Plan
-from kitewell.model import Forbidden, KitewellError, Payload, RunState
+from kitewell.model import Forbidden, KitewellError, Payload, RunState, Stale
+from kitewell.modules import erasures
 from kitewell.modules.calls import OFFERED, Call
 from kitewell.modules.change import Change
 from kitewell.sdk.wire import Answer, Ask, Crashed, Done, Job, Proposal
@@ -64,6 +65,7 @@ class RobotHost:
             module, manifest.command, inputs_json, config, run.id, run.trigger, run.attempt, self._tenant.clock.now()
         )
         call = Call(self._tenant, manifest.id, run.id, grants, robot.built_in, say=attempt.log.say)
+        erasures_before = erasures.count(self._tenant.db.quick)
         try:
             done = await self._converse(None if robot.built_in else robot.folder, job, call, attempt.log.stderr)
             writes = [_bound(self._offered(ask.name, "write")[0], ask) for ask in done.writes]
@@ -75,6 +77,8 @@ class RobotHost:
                 draft.discard()
 
         def effects(change: Change) -> None:
+            if erasures.count(change.tx) != erasures_before:  # or it could write an erased person back
+                raise Stale("Something was erased meanwhile.")
             change.actor, change.third_party = f"robot:{manifest.id}", not robot.built_in
             for write in writes:
                 write(change)

@@ -13,12 +13,15 @@ from kitewell.config.robots import RobotSettings
 from kitewell.engine.child import Sink, end_group
 from kitewell.engine.process import Processes
 from kitewell.engine.robots.sandbox import worker_command, worker_environment
+from kitewell.engine.step import CutOff
 from kitewell.model import KitewellError
 from kitewell.sdk.wire import LENGTH, MAX_FRAME, Ask, Crashed, Done, Frame, pack
 from kitewell.tenant import Tenant
 from kitewell_shared.ids import new_id
 
 IDLE_SECONDS = 30
+_FROM_OUTSIDE = (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM))
+"""What a person, or a system that is short of memory, ends a process with."""
 _decode = msgspec.msgpack.Decoder(Ask | Done | Crashed).decode
 
 
@@ -30,12 +33,14 @@ class Worker(asyncio.SubprocessProtocol):
         self.exited: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.usable = True
         self.idle_since = 0.0
+        self._ended_unasked = False
         self._buffer = bytearray()
         self._reply: asyncio.Future[bytes | None] | None = None
 
     async def exchange(self, frame: Frame) -> Ask | Done | Crashed:
         self._reply = asyncio.get_running_loop().create_future()
         if self._channel.is_closing():  # it has died, and word of its exit is yet to come
+            self._ended_unasked |= self.usable
             self.end()
         if self.usable:
             self._channel.write(pack(frame))
@@ -44,6 +49,8 @@ class Worker(asyncio.SubprocessProtocol):
             await asyncio.shield(self.exited)
             status = self._transport.get_returncode() or 0
             how = f"by a signal ({signal.strsignal(-status)})" if status < 0 else f"with status {status}"
+            if self._ended_unasked and -status in _FROM_OUTSIDE:
+                raise CutOff(f"The robot's process ended {how}")
             return Crashed(f"The robot's process ended {how}")
         try:
             reply: Ask | Done | Crashed = _decode(content)
@@ -76,6 +83,7 @@ class Worker(asyncio.SubprocessProtocol):
                 self._buffer = bytearray()
 
     def process_exited(self) -> None:
+        self._ended_unasked |= self.usable
         self.end()  # what it had started
         self.exited.set_result(None)
         if self._reply and not self._reply.done():
