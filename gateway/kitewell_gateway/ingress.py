@@ -35,7 +35,9 @@ class Ingress:
         token = path.rstrip("/").rpartition("/")[2]
         hook = await self.hooks.find(token)
         base = self.public_url or f"http://{request.headers.get('host')}"
-        delivery = Delivery(request.headers, query=query, url=f"{base}/{token}")
+        delivery = Delivery(
+            request.headers, query=query, url=f"{base}/{token}/" if path.endswith("/") else f"{base}/{token}"
+        )
         try:
             with Space(self.room, hook.stored.device.tenant) as space:
                 for attempt in range(ATTEMPTS):

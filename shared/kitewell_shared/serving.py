@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
@@ -41,10 +42,16 @@ def local_url(listener: socket.socket, scheme: str = "http") -> str:
 
 def base_url(text: str) -> str:
     """Check an http(s) URL that paths will be added to."""
-    parts = urlsplit(text.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
-        raise ValueError(f"{text!r} is not a base URL. Write it like https://hooks.example.com.")
-    return parts.geturl().rstrip("/")
+    with suppress(ValueError):  # a bad port, or an open bracket
+        parts = urlsplit(text.strip())
+        if (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and not (parts.query or parts.fragment)
+        ):
+            return parts.geturl().rstrip("/")
+    raise ValueError(f"{text!r} is not a base URL. Write it like https://hooks.example.com.")
 
 
 def is_loopback(host: str | None) -> bool:

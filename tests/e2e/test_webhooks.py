@@ -6,6 +6,7 @@ import hmac
 import json
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -85,7 +86,6 @@ def test_any_body_reaches_the_command_byte_for_byte(hosted):
         assert query == "a=%20&a=2" and headers["x-github-event"] == ["issues"]
         assert all(headers[name.lower()] == [value] for name, value in sent.items())
         assert not {"cookie", "host"} & headers.keys()
-    assert not list((hosted.home / "state/projects/default/scratch").glob("*payload"))
 
 
 def test_every_public_payload_arrives_unchanged(hosted):
@@ -285,3 +285,37 @@ def test_a_senders_secret_is_masked_unless_it_is_so_short_that_data_would_suffer
     body = f"assignee {SECRET}".encode()
     send(hosted.url("echo"), body, github(body))
     assert outputs(hosted.finished(1)) == ["assignee ***"]
+
+
+def test_a_start_without_the_gateways_variables_says_where_requests_wait(hosted, gateway):
+    def alerts():
+        return [alert["message"] for alert in hosted.get("/status")["alerts"]]
+
+    hosted.workflow("plain", PLAIN)
+    url, with_variables = hosted.url("plain"), hosted.env
+    hosted.stop()
+    assert send(url, b"meanwhile").status == 202
+    hosted.env = {name: value for name, value in hosted.env.items() if not name.endswith(("RELAY_URL", "DEVICE_KEY"))}
+    hosted.start()
+    assert f"Requests wait at {gateway.url}" in eventually(alerts)[0]
+    hosted.stop()
+    hosted.env = with_variables
+    assert outputs(hosted.start().finished()) == ["meanwhile"]
+    assert alerts() == []
+
+
+def test_a_payloads_file_is_private_and_does_not_outlive_its_step_or_a_crash(bridge):
+    steps = [{"run": 'echo "$WEBHOOK_PAYLOAD_FILE" >> paths; [ -e again ] || sleep 600'}]
+    bridge.workflow("slow", json.dumps({"on": {"webhook": True}, "on_interrupt": "hold", "steps": steps}))
+    send(bridge.start().url("slow"), b"private")
+    paths = bridge.folder / "paths"
+    file = Path(eventually(lambda: paths.exists() and paths.read_text().strip()))
+    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (b"private", 0o600)
+    bridge.kill()
+    (bridge.folder / "again").touch()
+    bridge.start()
+    [run] = eventually(lambda: [run for run in bridge.runs() if run["state"] == "waiting"])
+    assert not file.exists()
+    bridge.cli("retry", run["runId"])
+    assert bridge.finished()[0]["state"] == "succeeded"
+    assert not any(Path(line).exists() for line in paths.read_text().splitlines())

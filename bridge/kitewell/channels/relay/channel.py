@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -70,6 +71,8 @@ class Relay:
                 async with connect(link) as gateway:
                     await self._announce(gateway, link)
                     health.succeeded()
+                    with suppress(OSError, sqlite3.Error):  # a full disk must not keep the polls from going on
+                        await self._warn_of_a_gateway_left_behind(link)
                     await self._until_wake(gateway, link, health)
             finally:
                 self._accepted = None
@@ -82,6 +85,18 @@ class Relay:
             while acks := await self._take(await gateway.poll(Poll(self.identity.bridge_id, acks, [], 0))):
                 pass
         return not self._deferred
+
+    async def _warn_of_a_gateway_left_behind(self, link: Link) -> None:
+        """Variables are easily lost, as in a new terminal, while senders go on getting 202 from the old address."""
+        self.identity.note_use(link)
+        message = None
+        if link.embedded and (url := self.identity.last_from_environment()):
+            message = (
+                f"Requests wait at {url}, the gateway that this bridge last used. Set KITEWELL_RELAY_URL and "
+                f"KITEWELL_DEVICE_KEY again, run `kitewell connect {url}`, or leave it with `kitewell disconnect`."
+            )
+            log.warning("%s", message)
+        await asyncio.gather(*(intake.set_alert("gateway left", message) for intake in self.intakes.values()))
 
     async def _until_wake(self, gateway: Gateway, link: Link, health: Health) -> None:
         """After a sleep the connection may be dead without looking so."""

@@ -58,11 +58,19 @@ class Gateway:
         return content
 
     async def _call(self, path: str, request: object, answer: type[T], wait: float) -> T:
-        content = await self.post(path, self._headers, msgspec.msgpack.encode(request), wait)
         try:
+            content = await self.post(path, self._headers, msgspec.msgpack.encode(request), wait)
             return msgspec.msgpack.decode(content, type=answer)
+        except GatewayRefused as refused:
+            if refused.answer == 401 and self._link.from_environment:
+                raise Unavailable(
+                    "The gateway does not know the key in KITEWELL_DEVICE_KEY, or has revoked it."
+                ) from None
+            if refused.answer != 404:
+                raise
         except (msgspec.DecodeError, UnicodeDecodeError):
-            raise Unavailable(f"{self._link.url} does not answer like a Kitewell gateway.") from None
+            pass
+        raise Unavailable(f"{self._link.url} does not answer like a Kitewell gateway. Give its base URL, not a hook's.")
 
 
 @asynccontextmanager

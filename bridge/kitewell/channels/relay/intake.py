@@ -12,7 +12,7 @@ from kitewell.config.workflow import name_matches
 from kitewell.engine.engine import Engine
 from kitewell.engine.runs import NewRun
 from kitewell.model import Event, Origin
-from kitewell.outbox.alerts import raise_alert
+from kitewell.outbox.alerts import clear_alert, raise_alert
 from kitewell.tenant import Tenant
 from kitewell_shared.protocol import Message, Notice, Request
 from kitewell_shared.sealing import CannotOpen, Opener
@@ -37,6 +37,13 @@ class Intake:
             await self.refresh()  # the request may be quicker than the news of the save
         await self.tenant.db.write(partial(self._store, opener=opener, messages=messages, notices=notices))
 
+    async def set_alert(self, key: str, message: str | None) -> None:
+        """None ends it."""
+        tenant = self.tenant
+        await tenant.db.write(
+            lambda tx: raise_alert(tx, tenant, key, message) if message else clear_alert(tx, tenant, key)
+        )
+
     def _store(self, tx: Transaction, opener: Opener, messages: Sequence[Message], notices: Sequence[Notice]) -> None:
         entries = [self._notice(tx, notice) for notice in notices]
         for message in messages:
@@ -60,7 +67,8 @@ class Intake:
         sender = SENDERS.get(request.scheme or "", PLAIN)
         name = sender.event(delivery)[:200]
         patterns = hook.settings.events
-        wanted = any(name_matches(pattern, name) for pattern in patterns) if patterns else True
+        names = {name, *sender.batched_events(delivery)} if patterns else ()
+        wanted = not patterns or any(name_matches(pattern, each) for pattern in patterns for each in names)
         wanted = name in patterns if name in sender.quiet_events else wanted
         # A filtered request leaves the sender's id unused, so that it can be sent again once the filter is mended.
         keys = tuple(filter(None, sender.ids(delivery))) if wanted else ()
@@ -84,7 +92,8 @@ class Intake:
         ).fetchone():
             what = "refused requests" if notice.kind == "refused" else f"gave up {notice.count} requests"
             message = f"The gateway {what} for workflow {name}: {notice.reason}."
-            raise_alert(tx, self.tenant, f"{notice.kind} {notice.hook_id}", message, notice.count)
+            status = f" {notice.reason[:3]}" if notice.kind == "refused" else ""  # so that none hides another
+            raise_alert(tx, self.tenant, f"{notice.kind} {notice.hook_id}{status}", message, notice.count)
         reason = notice.reason + (f" ({notice.count} requests)" if notice.count > 1 else "")
         return Entry(notice.hook_id, notice.id, notice.at, "", notice.size, notice.kind, reason)
 

@@ -35,6 +35,10 @@ class Link(msgspec.Struct, frozen=True):
     def on_loopback(self) -> bool:
         return is_loopback(urlsplit(self.url).hostname)
 
+    @property
+    def from_environment(self) -> bool:
+        return self.key == os.environ.get("KITEWELL_DEVICE_KEY", "").strip()
+
     def __repr__(self) -> str:
         return f"Link({self.url!r})"
 
@@ -43,6 +47,7 @@ class Identity:
     def __init__(self, home: Home, vault: Vault) -> None:
         self._vault = vault
         self._link_file = home.keys / "gateway.link"
+        self._last_file = home.keys / "gateway.last"
         self.take_over_file = home.keys / "take-over"
         """While this exists, the bridge may replace another that serves its device."""
         key_file = home.keys / "device.key"
@@ -64,7 +69,16 @@ class Identity:
         except CannotOpen:
             raise Invalid("The saved device key cannot be read. Run `kitewell connect URL` again.") from None
 
+    def last_from_environment(self) -> str | None:
+        """The URL of the gateway that variables last selected, unless another has been chosen since."""
+        return self._last_file.read_text("utf-8") if self._last_file.exists() else None
+
+    def note_use(self, link: Link) -> None:
+        if link.from_environment and self.last_from_environment() != link.url:
+            write_whole(self._last_file, link.url.encode())
+
     def save_link(self, link: Link | None) -> None:
+        self._last_file.unlink(missing_ok=True)
         if link:
             write_whole(self._link_file, self._vault.lock(msgspec.json.encode(link), "link"))
         else:
