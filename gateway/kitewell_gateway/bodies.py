@@ -56,6 +56,8 @@ class Space:
 async def read_body(request: web.BaseRequest, limit: int, seconds: float, space: Space) -> bytes:
     """The body as it was sent. A client that asks first is told to send only now, after all checks on its headers."""
     stream = request.content
+    if stream.exception():  # the client has left meanwhile
+        raise Rejection(400, "The body was cut off")
     if stream.is_eof():
         body = stream.read_nowait()
         space.take(len(body))
