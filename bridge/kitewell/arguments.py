@@ -2,14 +2,16 @@
 
 import inspect
 import math
+import re
 import typing
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
 import msgspec
+from msgspec.inspect import LiteralType, Metadata, UnionType, type_info
 
-from kitewell.model import Invalid
+from kitewell.model import Invalid, suggestion
 
 
 @cache
@@ -36,8 +38,25 @@ def checked(kind: type[msgspec.Struct], data: Mapping[str, Any]) -> dict[str, An
     try:
         arguments = msgspec.structs.asdict(msgspec.convert(data, kind, strict=False))
     except msgspec.ValidationError as error:
-        raise Invalid(str(error).replace("`$.", "`")) from None
+        raise Invalid(_worded(kind, str(error))) from None
     for name, value in arguments.items():
         if type(value) is float and not math.isfinite(value):
             raise Invalid(f"`{name}` must be a number, not {value}.")
     return arguments
+
+
+def _worded(kind: type[msgspec.Struct], said: str) -> str:
+    """msgspec's message, with what would have been right."""
+    fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    if unknown := re.fullmatch(r"Object contains unknown field `([^`]*)`", said):
+        return f"There is no parameter {unknown[1]!r}.{suggestion(unknown[1], fields)}"
+    problem, _, name = said.removesuffix("`").rpartition(" - at `$.")
+    if name in fields:
+        wanted = type_info(fields[name])
+        for each in wanted.types if isinstance(wanted, UnionType) else [wanted]:
+            if isinstance(each, LiteralType) and "enum" in problem:
+                return f"`{name}` takes one of: {', '.join(map(str, each.values))}."
+            about = (each.extra_json_schema or {}).get("description") if isinstance(each, Metadata) else None
+            if about and "regex" in problem:
+                return f"`{name}` must be {about}."
+    return said.replace("`$.", "`")

@@ -9,7 +9,7 @@ from kitewell.model import Invalid, Payload
 from kitewell.modules.calls import write
 from kitewell.modules.change import Change
 
-EventName = Annotated[str, Meta(pattern=r"^[A-Za-z][\w.:/-]{0,199}\Z")]
+EventName = Annotated[str, Meta(pattern=r"^[A-Za-z][\w.:/-]{0,199}\Z", description="a name like erp.order.created")]
 
 
 def refuse_reserved(name: str) -> None:
