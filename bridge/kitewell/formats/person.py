@@ -7,6 +7,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Sequence
+from string import ascii_lowercase
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -88,9 +89,10 @@ def _way(identifier: str) -> _Way:
     if len(bare) < (4 if bare.isascii() else 2):
         raise Invalid(f"{identifier!r} is too short to tell one person by. Give the full name.")
     if bare.isascii() and sum(map(str.isdigit, bare)) >= 5:
-        rough = r"(?:[^a-z0-9]|(?<=%)\w\w|(?<=\\)[nrt]|u00a0|nbsp){0,9}".join(bare)
+        tail = bare.lstrip(ascii_lowercase)  # a search that begins with a digit passes over prose far sooner
+        rough = r"(?:[^a-z0-9]|(?<=%)\w\w|(?<=\\)[nrt]|u00a0|nbsp){0,9}".join(tail)
         exact = rf"(?<![^\W_]){_BETWEEN_DIGITS.join(bare)}(?![^\W_])"
-        return _Way(["%".join(bare)], [re.compile(rough.encode())], re.compile(exact))
+        return _Way(["%".join(tail)], [re.compile(rough.encode())], re.compile(exact))
     other_order = [*words[-1:], *words[:-1]]
     if "," in identifier:
         family, _, given = identifier.partition(",")

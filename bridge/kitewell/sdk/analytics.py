@@ -21,7 +21,7 @@ class Due(Record, frozen=True):
     """Less credit notes, and less confirmed payments of a part."""
 
 
-class Payable(Record, frozen=True):
+class Payable(Record, frozen=True, gc=False):
     """The main values of a cleared and unpaid invoice, as JSON has them."""
 
     invoice_id: str = ""
