@@ -205,7 +205,7 @@ def set_paid(
 ) -> None:
     invoice = current(change, invoice_id, version)
     amount = None if on is None else invoice.payable if amount is None else amount
-    cents(amount)
+    cents(amount)  # refuses what is no amount
     _update(change, invoice_id, paid_on=_day(on), paid_amount=None if amount is None else str(amount))
     change.note("invoice", invoice_id, "paid" if on else "unpaid", {"on": on, "amount": amount})
     if on and not invoice.paid_on:

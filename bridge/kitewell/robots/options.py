@@ -15,7 +15,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, rename="camel", forbid_
 
 def options(kind: type[T], config: Payload) -> T:
     try:
-        return msgspec.convert({key: value for key, value in config.items() if value is not None}, kind, strict=False)
+        given = {key: value for key, value in config.items() if value is not None}
+        return msgspec.convert(given, kind, strict=False, str_keys=True)
     except msgspec.ValidationError as error:
         raise Invalid(f"The robot's config in project.yaml is wrong: {str(error).replace('`$.', '`')}.") from None
 

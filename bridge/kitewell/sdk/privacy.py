@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from kitewell.formats import wording
 from kitewell.model import Payload, Record
 from kitewell.sdk.context import Module
 from kitewell.sdk.documents import Document
@@ -42,7 +43,7 @@ def counted(counts: Mapping[str, int]) -> str:
     def plural(kind: str) -> str:
         return f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}es" if kind.endswith("ch") else f"{kind}s"
 
-    return ", ".join(f"{count:,} {kind if count == 1 else plural(kind)}" for kind, count in counts.items()) or "nothing"
+    return ", ".join(wording.counted(count, kind, plural(kind)) for kind, count in counts.items()) or "nothing"
 
 
 class Privacy(Module):

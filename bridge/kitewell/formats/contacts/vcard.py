@@ -25,10 +25,11 @@ class _Property(NamedTuple):
 
     @property
     def text(self) -> str:
-        return _unescaped(self.value)
+        return _unescaped(self.value).strip()
 
     def components(self, count: int) -> list[str]:
-        return [*map(_unescaped, _COMPONENT.findall(f"{self.value};")), *[""] * count][:count]
+        found = [_unescaped(part).strip() for part in _COMPONENT.findall(f"{self.value};")]
+        return [*found, *[""] * count][:count]
 
 
 def cards(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """How one export writes its amounts and dates. The whole file decides, since one cell often cannot."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
@@ -52,7 +53,7 @@ def _marks(cells: Iterable[str]) -> set[str]:
 
 def currency_in(cell: str) -> str | None:
     if len(cell) == 3 and cell.isalpha():
-        return cell.upper()
+        return unicodedata.normalize("NFKC", cell).upper()
     return CURRENCIES.get(match[0].upper()) if (match := _CURRENCY.search(cell)) else None
 
 

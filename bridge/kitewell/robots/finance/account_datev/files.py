@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kitewell.formats.csv_out import csv_rows
-from kitewell.formats.datev.batch import MAX_BOOKINGS, Booking, batch
+from kitewell.formats.datev.batch import Booking, batch
 from kitewell.formats.datev.package import MAX_DOCUMENTS, Voucher, write_package
 from kitewell.formats.file_names import ending
 from kitewell.robots.finance.account_datev.ledger import Ledger
@@ -40,7 +40,6 @@ def batches(ctx: Context, ledger: Ledger, bookings: Sequence[Booking], label: st
     for booking in bookings:
         years[ledger.year_start(booking.day), booking.day.year].append(booking)
     for (start, _), found in years.items():
-        assert len(found) <= MAX_BOOKINGS
         name = f"EXTF_Buchungsstapel_{found[0].day:%Y%m%d}_{found[-1].day:%Y%m%d}_{label}.csv"
         yield name, batch(ledger.client, start, found, ctx.now)
 

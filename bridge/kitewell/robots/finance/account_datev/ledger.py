@@ -3,12 +3,11 @@
 from datetime import date
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 
 from kitewell.formats.datev.batch import Client
 from kitewell.formats.invoice.values import letters_and_digits, name_key
-from kitewell.robots.options import several
+from kitewell.robots.options import Options, options, several
 from kitewell.sdk import Invalid, Payload
 from kitewell.sdk.invoices import Invoice
 
@@ -34,28 +33,27 @@ class Supplier(Struct, frozen=True, forbid_unknown_fields=True):
     """The BU key for all its invoices; 0 for none."""
 
 
-class _Config(Struct, rename="camel", forbid_unknown_fields=True):
-    consultant: Annotated[int, Meta(ge=1001, le=9_999_999)] | None
-    client: Annotated[int, Meta(ge=1, le=99_999)] | None
+class _Config(Options, frozen=True, kw_only=True):
+    """The manifest has the defaults of those that cannot be left out."""
+
+    consultant: Annotated[int, Meta(ge=1001, le=9_999_999)] | None = None
+    client: Annotated[int, Meta(ge=1, le=99_999)] | None = None
     chart: str | int
     account_length: Annotated[int, Meta(ge=4, le=8)]
     fiscal_year_start: Annotated[int, Meta(ge=1, le=12)]
     locked: bool
-    creditor: int | None
-    expense: int | None
-    suppliers: dict[str, Supplier]
-    company: list[str] | str
-    debtor: int | None
-    revenue: dict[int, int]
-    automatic_accounts: dict[int, int | None]
+    creditor: int | None = None
+    expense: int | None = None
+    suppliers: dict[str, Supplier] = {}
+    company: list[str] | str = []
+    debtor: int | None = None
+    revenue: dict[int, int] = {}
+    automatic_accounts: dict[int, int | None] = {}
 
 
 class Ledger:
     def __init__(self, given: Payload) -> None:
-        try:
-            config = msgspec.convert(given, _Config, strict=False, str_keys=True)
-        except msgspec.ValidationError as error:
-            raise Invalid(f"{_PLACE} in project.yaml: {str(error).replace('`$.', '`')}.") from None
+        config = options(_Config, given)
         chart = letters_and_digits(str(config.chart)).removeprefix("SKR").zfill(2)
         if chart not in _EXPENSE:
             raise Invalid(f"{_PLACE}.chart in project.yaml is SKR03 or SKR04.")
@@ -69,14 +67,12 @@ class Ledger:
         usual = {account * scale: rate for rate, accounts in _AUTOMATIC[chart].items() for account in accounts}
         self.automatic = {a: rate for a, rate in {**usual, **config.automatic_accounts}.items() if rate is not None}
         """Accounts that work out the VAT by themselves, each with its rate. A tax key on one is an error in DATEV."""
-        self._default = Supplier(config.creditor or 70000 * scale, config.expense or _EXPENSE[chart] * scale)
+        self._creditor = self._checked("creditor", config.creditor or 70000 * scale, personal="789")
+        self._expense = self._checked("expense", config.expense or _EXPENSE[chart] * scale)
+        for name, supplier in config.suppliers.items():
+            self._checked(f"suppliers.{name}.creditor", supplier.creditor or self._creditor, personal="789")
+            self._checked(f"suppliers.{name}.expense", supplier.expense or self._expense)
         self._suppliers = {name_key(name): supplier for name, supplier in config.suppliers.items()}
-        for name, supplier in {
-            "": self._default,
-            **{f"suppliers.{n}.": s for n, s in config.suppliers.items()},
-        }.items():
-            self._checked(f"{name}creditor", supplier.creditor or 70000 * scale, personal="789")
-            self._checked(f"{name}expense", supplier.expense or 1)
         self._company = set(map(name_key, several(config.company)))
 
     def is_ours(self, invoice: Invoice) -> bool:
@@ -85,9 +81,8 @@ class Ledger:
 
     def supplier(self, invoice: Invoice) -> tuple[int, int, int | None]:
         """Its creditor, its expense account, and its own tax key if it has one."""
-        own = next((self._suppliers[name] for name in _names(invoice) if name in self._suppliers), self._default)
-        assert self._default.creditor and self._default.expense
-        return own.creditor or self._default.creditor, own.expense or self._default.expense, own.key
+        own = next((self._suppliers[name] for name in _names(invoice) if name in self._suppliers), Supplier())
+        return own.creditor or self._creditor, own.expense or self._expense, own.key
 
     def year_start(self, day: date) -> date:
         return date(day.year - (day.month < self._first_month), self._first_month, 1)

@@ -3,7 +3,7 @@
 import msgspec
 
 from kitewell.formats.payloads import value_at
-from kitewell.robots.options import several
+from kitewell.robots.options import options, several
 from kitewell.sdk import Context, Decline, Payload, Result
 from kitewell.sdk.webhooks import Occurrence, Webhooks
 
@@ -19,9 +19,13 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Each field to send, with where it is in the payload. Without it the whole payload is sent."""
 
 
+class Config(msgspec.Struct, frozen=True):
+    rules: Rule | list[Rule] = []
+
+
 def run(ctx: Context) -> Result:
     webhooks = Webhooks(ctx)
-    rules = _rules(ctx.config["rules"], webhooks.endpoints())
+    rules = _checked(several(options(Config, ctx.config).rules), webhooks.endpoints())
     event = webhooks.cause()
     if "eventName" in ctx.inputs and not (event and "eventName" in event.payload):  # a payload cannot rename its event
         event = Occurrence(ctx.run_id, ctx.inputs["eventName"], ctx.inputs.get("eventPayload", {}))
@@ -38,11 +42,7 @@ def run(ctx: Context) -> Result:
     return Result(True, f"Queued {event.name} for {names}", [webhooks.send(to, sent) for to, sent in transfers])
 
 
-def _rules(config: object, endpoints: list[str]) -> list[Rule]:
-    try:
-        rules = msgspec.convert(several(config), list[Rule])
-    except msgspec.ValidationError as error:
-        raise Decline(f"`robots.api-bridge.config.rules` in project.yaml is wrong: {error}") from None
+def _checked(rules: list[Rule], endpoints: list[str]) -> list[Rule]:
     if not rules:
         raise Decline("There are no rules. Add them to `robots.api-bridge.config.rules` in project.yaml.")
     if unknown := [to for rule in rules for to in several(rule.to) if to not in endpoints]:

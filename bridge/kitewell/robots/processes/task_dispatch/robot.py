@@ -6,7 +6,8 @@ from datetime import date
 import msgspec
 
 from kitewell.formats.typed_day import typed_day
-from kitewell.robots.processes.task_dispatch.rules import Rule, each, read_rules
+from kitewell.robots.options import options
+from kitewell.robots.processes.task_dispatch.rules import Config, Rule, each
 from kitewell.sdk import Context, Decline, Produced, Result
 from kitewell.sdk.documents import Documents
 from kitewell.sdk.tasks import Task, Tasks
@@ -51,7 +52,7 @@ def _choose(
     ctx: Context, text: str, kind: str, links: Sequence[Produced], task: Task | None = None
 ) -> tuple[str | None, date | None]:
     """The inputs go first, then what the task has, then the first rule that fits."""
-    rule = next((rule for rule in read_rules(ctx.config) if rule.when.holds(text, kind, links)), Rule())
+    rule = next((rule for rule in options(Config, ctx.config).rules if rule.when.holds(text, kind, links)), Rule())
     assignee = (ctx.inputs.get("assignee") or "").strip() or (task.assignee if task else None)
     if not assignee and (team := each(rule.assignee)):
         workload = Tasks(ctx).workload(team)

@@ -3,11 +3,10 @@
 import unicodedata
 from collections.abc import Sequence
 
-import msgspec
 from msgspec import Struct
 
 from kitewell.robots.options import several
-from kitewell.sdk import Decline, Payload, Produced
+from kitewell.sdk import Produced
 
 OneOrMore = str | list[str]
 
@@ -44,15 +43,5 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     """A number is days."""
 
 
-class _Config(Struct, frozen=True):
-    rules: list[Rule]
-
-
-def read_rules(config: Payload) -> list[Rule]:
-    try:
-        return msgspec.convert(config, _Config).rules
-    except msgspec.ValidationError as error:
-        reason = str(error).replace("`$.", "`")
-        raise Decline(
-            f"project.yaml: robots.task-dispatch.config: {reason}. A rule has when, assignee and due."
-        ) from None
+class Config(Struct, frozen=True):
+    rules: list[Rule] = []
