@@ -260,6 +260,8 @@ class Smtp:
         """The answer to RCPT, by address."""
         self.hang_ups = 0
         """So many mails are taken, and the connection then dropped with no answer."""
+        self.delay = 0
+        """Seconds before the answer to a mail."""
         self.port = free_port()
         self._ca_file = certificates.ca_file
         logging.getLogger("mail.log").setLevel(logging.CRITICAL)
@@ -306,6 +308,7 @@ class Smtp:
 
     async def handle_DATA(self, server, session, envelope):
         self.envelopes.append(envelope)
+        await asyncio.sleep(self.delay)
         if self.hang_ups:
             self.hang_ups -= 1
             server.transport.abort()

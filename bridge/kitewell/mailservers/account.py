@@ -4,10 +4,10 @@ import asyncio
 import ssl
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 from kitewell.config.mailboxes import Address, Mailbox, Server, SmtpServer
+from kitewell.config.reaching import verifying
 from kitewell.formats.mail.heading import one_line
 from kitewell.mailservers import oauth
 from kitewell.mailservers.errors import LoginRefused, ServerError
@@ -54,7 +54,7 @@ class Account:
         """`dial(context, tls_first)` makes the connection. Its failures get words that name their cause."""
         place, ca_file = f"{server.host}:{port}", server.ca_file or self.settings.imap.ca_file
         path = self.tenant.paths.resolve(ca_file) if ca_file else None
-        context = await asyncio.to_thread(_verifying, path)
+        context = await asyncio.to_thread(verifying, path)
         try:
             if server.tls or port in (*_TLS_PORTS, *_STARTTLS_PORTS):
                 return await dial(context, server.tls == "tls" if server.tls else port in _TLS_PORTS)
@@ -91,16 +91,6 @@ class Account:
         return LoginRefused(
             f"The {protocol} server refused the login: {words} {advice} with `kitewell mail login {self.name}`."
         )
-
-
-def _verifying(ca_file: Path | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    try:
-        if ca_file:
-            context.load_verify_locations(ca_file)
-    except OSError as error:
-        raise KitewellError(f"`ca_file` must be a certificate in PEM form, but {ca_file} gives: {error}") from None
-    return context
 
 
 def _root(error: BaseException) -> BaseException:

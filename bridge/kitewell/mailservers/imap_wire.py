@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from aioimaplib import aioimaplib
 
 from kitewell.formats.mail.heading import one_line
+from kitewell.mailservers import SLOWEST_UPLOAD
 from kitewell.mailservers.errors import Refused, ServerError
 from kitewell.mailservers.imap_frames import Frames, TooLong
 
@@ -18,8 +19,6 @@ logging.getLogger("aioimaplib").setLevel(logging.ERROR)  # below that it logs to
 Lines = list[bytes | bytearray]
 """An answer: lines as bytes, and literals as bytearray. The last line is the server's verdict."""
 
-_SLOWEST_UPLOAD = 20_000
-"""Bytes a second."""
 _EXISTS = re.compile(rb"\* \d+ EXISTS", re.IGNORECASE)
 
 
@@ -87,7 +86,7 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         command = aioimaplib.Command(
             name, self.new_tag(), *arguments, *size, prefix="UID" * uid, untagged_resp_name=answers
         )
-        return await self._run(command, len(literal or b"") / _SLOWEST_UPLOAD)
+        return await self._run(command, len(literal or b"") / SLOWEST_UPLOAD)
 
     async def authenticate(self, mechanism: str, answer: str) -> None:
         await self._run(_Sasl(self, mechanism, answer))

@@ -3,26 +3,35 @@
 import asyncio
 import base64
 import hashlib
-from urllib.parse import urlencode, urlsplit
+from typing import NamedTuple
+from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
 import aiohttp
 import msgspec
+from yarl import URL
 
 from kitewell.config.mailboxes import Mailbox, OAuth
+from kitewell.config.reaching import proxy_for, verifying
 from kitewell.formats.mail.heading import one_line
 from kitewell.mailservers.errors import LoginRefused, ServerError
 from kitewell.model import Invalid
 from kitewell.tenant import Tenant
-from kitewell_shared.serving import is_loopback
+
+
+class _Endpoints(NamedTuple):
+    authorize: str = ""
+    token: str = ""
+    scope: str = ""
+
 
 _PROVIDERS = {
-    "microsoft": (
+    "microsoft": _Endpoints(
         "https://login.microsoftonline.com/{tenant}/oauth2/v2.0/authorize",
         "https://login.microsoftonline.com/{tenant}/oauth2/v2.0/token",
         "offline_access https://outlook.office.com/IMAP.AccessAsUser.All https://outlook.office.com/SMTP.Send",
     ),
-    "google": (
+    "google": _Endpoints(
         "https://accounts.google.com/o/oauth2/v2/auth",
         "https://oauth2.googleapis.com/token",
         "https://mail.google.com/",
@@ -88,15 +97,16 @@ def _turn(tenant: Tenant, mailbox: Mailbox) -> asyncio.Lock:
 
 async def _obtain(tenant: Tenant, name: str, mailbox: Mailbox, grant: dict[str, str]) -> str:
     oauth = _settings(mailbox)
-    url, form = _endpoints(oauth)[1], {**grant, "client_id": oauth.client_id}
-    host = urlsplit(url).hostname or ""
+    url, form = URL(_endpoints(oauth).token), {**grant, "client_id": oauth.client_id}
+    host, ca_file = url.host, mailbox.imap.ca_file
+    context = await asyncio.to_thread(verifying, tenant.paths.resolve(ca_file) if ca_file else None)
     if oauth.client_secret:
         form["client_secret"] = tenant.secrets.require(oauth.client_secret)
     try:
         async with (
             asyncio.timeout(mailbox.timeout),
-            aiohttp.ClientSession(trust_env=not is_loopback(host)) as session,
-            session.post(url, data=form, allow_redirects=False) as response,
+            aiohttp.ClientSession() as session,
+            session.post(url, data=form, allow_redirects=False, ssl=context, proxy=proxy_for(url.origin())) as response,
         ):
             answer = msgspec.json.decode(await response.read(), type=_Answer, strict=False)
     except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError) as error:
@@ -122,9 +132,10 @@ def _settings(mailbox: Mailbox) -> OAuth:
     return mailbox.oauth
 
 
-def _endpoints(oauth: OAuth) -> tuple[str, str, str]:
-    """Where to sign in, where to get tokens, and the scope."""
-    authorize, token, scope = (
-        text.format(tenant=oauth.tenant) for text in _PROVIDERS.get(oauth.provider or "", ("",) * 3)
+def _endpoints(oauth: OAuth) -> _Endpoints:
+    usual = _PROVIDERS.get(oauth.provider or "", _Endpoints())
+    return _Endpoints(
+        oauth.authorize_url or usual.authorize.format(tenant=oauth.tenant),
+        oauth.token_url or usual.token.format(tenant=oauth.tenant),
+        oauth.scope or usual.scope,
     )
-    return oauth.authorize_url or authorize, oauth.token_url or token, oauth.scope or scope

@@ -9,6 +9,7 @@ from typing import cast
 import aiosmtplib
 
 from kitewell.formats.mail.heading import one_line
+from kitewell.mailservers import SLOWEST_UPLOAD
 from kitewell.mailservers.account import Account
 from kitewell.mailservers.errors import Refused, ServerError
 
@@ -62,8 +63,9 @@ class Smtp:
         """Raises Refused if the server will never take this mail."""
         assert self._client
         options = [] if (sender + recipient).isascii() else ["SMTPUTF8"]
+        timeout = self._account.settings.timeout + len(content) / SLOWEST_UPLOAD
         try:
-            await self._client.sendmail(sender, [recipient], content, mail_options=options)
+            await self._client.sendmail(sender, [recipient], content, mail_options=options, timeout=timeout)
         except aiosmtplib.SMTPException as error:
             cause = error.recipients[0] if isinstance(error, aiosmtplib.SMTPRecipientsRefused) else error
             code = getattr(cause, "code", 0)
@@ -75,8 +77,8 @@ class Smtp:
 
     def close(self) -> None:
         if self._client:
-            if self._client.transport:
-                cast(asyncio.Transport, self._client.transport).abort()
+            if transport := self._client.transport:
+                cast(asyncio.Transport, transport).abort()  # closing TLS in good order waits for the server
             self._client.close()
 
 

@@ -1,20 +1,17 @@
 """HTTP to a server that the owner configured. It follows no redirect, keeps no cookie and repeats no request."""
 
-import os
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from functools import lru_cache
 from pathlib import Path
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
+from kitewell.config.reaching import proxy_for, verifying
 from kitewell.config.remote import Remote
-from kitewell.model import Unavailable
+from kitewell.model import Invalid, Unavailable
 from kitewell.tenant import Tenant
-from kitewell_shared.serving import is_loopback
 
 
 class NotReached(Unavailable):
@@ -47,7 +44,7 @@ async def request(
             allow_redirects=False,
             timeout=aiohttp.ClientTimeout(total=remote.timeout, sock_connect=remote.timeout / 2),
             ssl=_trust(tenant.paths.resolve(remote.ca_file)) if remote.ca_file else True,
-            proxy=_proxy(url.origin()),
+            proxy=proxy_for(url.origin()),
         ) as response:
             yield response
 
@@ -79,22 +76,6 @@ def _worded(url: URL) -> Iterator[None]:
 
 def _trust(ca_file: Path) -> ssl.SSLContext:
     try:
-        return _context(ca_file, os.stat(ca_file).st_mtime_ns)
-    except OSError as error:
-        raise NotReached(f"`ca_file` {ca_file} cannot be read as PEM: {error.strerror}") from None
-
-
-@lru_cache(16)
-def _context(ca_file: Path, _version: int) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.load_verify_locations(ca_file)
-    return context
-
-
-@lru_cache(256)
-def _proxy(origin: URL) -> URL | None:
-    """That of HTTPS_PROXY and its kin. aiohttp's `trust_env` would also send the passwords in ~/.netrc."""
-    if is_loopback(origin.host) or proxy_bypass(origin.host or ""):
-        return None
-    proxy = getproxies().get(origin.scheme)
-    return URL(proxy) if proxy else None
+        return verifying(ca_file)
+    except Invalid as error:
+        raise NotReached(str(error)) from None

@@ -21,6 +21,7 @@ LONGEST_PAUSE = 3600
 ALERT_SECONDS = 3600
 """How long a delivery fails before the owner hears of it."""
 ATTEMPT_SECONDS = 310
+"""Unless the transport has its own."""
 AT_ONCE = 8
 """Deliveries being sent to one endpoint."""
 UNDER_WAY = 64
@@ -115,7 +116,7 @@ class _Lane:
             transport = importlib.import_module(f"kitewell.outbox.transports.{self._transport}")
             if not self._connections and hasattr(transport, "connections"):
                 self._connections = [await self._stack.enter_async_context(transport.connections())]
-            async with asyncio.timeout(ATTEMPT_SECONDS):
+            async with asyncio.timeout(getattr(transport, "ATTEMPT_SECONDS", ATTEMPT_SECONDS)):
                 await transport.send(self._tenant, delivery, *self._connections)
         except NotDelivered as error:
             return error

@@ -7,8 +7,10 @@ import re
 
 import pytest
 
+from kitewell.mailservers.account import Account
 from kitewell.mailservers.checks import mailbox_problems
 from kitewell.mailservers.imap_frames import Frames, TooLong
+from kitewell.mailservers.smtp import smtp_session
 from kitewell.model import Invalid
 from kitewell.operations import mailboxes, secrets
 from kitewell.store.blobs import MAX_SIZE
@@ -177,6 +179,14 @@ async def test_oauth_renews_its_token_and_asks_for_a_new_sign_in_when_that_fails
             between.say(b"* BYE Session invalidated - AccessTokenExpired\r\n")
             (alert,) = await soon(office.alerts)
             assert "invalid_grant" in alert and "sign in again" in alert
+
+
+async def test_a_large_mail_has_longer_than_the_timeout_to_be_taken(office, smtp):
+    await office.configure(enabled=False, smtp=smtp.settings(), timeout="1s")
+    smtp.delay, content = 1.2, message(files=[("scan.pdf", bytes(500_000))])
+    async with smtp_session(Account.named(office.project.tenant, "office")) as session:
+        await session.send("office@example.org", "ada@example.com", content)
+    assert [envelope.content for envelope in smtp.envelopes] == [content]
 
 
 async def test_a_providers_address_is_used_only_once_the_user_names_it(office):

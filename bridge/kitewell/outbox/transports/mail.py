@@ -15,6 +15,8 @@ from kitewell.tenant import Tenant
 from kitewell_shared.sqlite import Transaction
 
 REFUSED_PAUSE = 300
+ATTEMPT_SECONDS = 4 * 3600
+"""Large mails take turns on a slow line. Each command has a deadline of its own."""
 
 
 class Envelope(msgspec.Struct, frozen=True):

@@ -6,10 +6,10 @@ from kitewell.mailservers.errors import LoginRefused
 from kitewell.mailservers.imap import imap_session
 from kitewell.mailservers.imap_folders import sent_folder
 from kitewell.outbox.queue import Delivery, NotDelivered
-from kitewell.outbox.transports.mail import REFUSED_PAUSE, connections, opened
+from kitewell.outbox.transports.mail import ATTEMPT_SECONDS, REFUSED_PAUSE, connections, opened
 from kitewell.tenant import Tenant
 
-__all__ = ["connections", "send"]
+__all__ = ["ATTEMPT_SECONDS", "connections", "send"]
 
 
 async def send(tenant: Tenant, delivery: Delivery, turn: asyncio.Semaphore) -> None:

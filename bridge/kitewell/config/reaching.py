@@ -1,0 +1,36 @@
+"""How a server that the owner named is reached: which authorities are trusted, and through which proxy."""
+
+import ssl
+from functools import lru_cache
+from pathlib import Path
+from urllib.request import getproxies, proxy_bypass
+
+from yarl import URL
+
+from kitewell.model import Invalid
+from kitewell_shared.serving import is_loopback
+
+
+def verifying(ca_file: Path | None) -> ssl.SSLContext:
+    """It trusts the system's authorities, and the one in `ca_file`. It is shared, so nobody may change it."""
+    try:
+        return _context(ca_file, ca_file.stat().st_mtime_ns if ca_file else 0)
+    except OSError as error:
+        raise Invalid(f"`ca_file` must be a certificate in PEM form, but {ca_file} gives: {error.strerror}") from None
+
+
+@lru_cache(16)
+def _context(ca_file: Path | None, _version: int) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if ca_file:
+        context.load_verify_locations(ca_file)
+    return context
+
+
+@lru_cache(256)
+def proxy_for(origin: URL) -> URL | None:
+    """That of HTTPS_PROXY and its kin. aiohttp's `trust_env` would also send the passwords in ~/.netrc."""
+    if is_loopback(origin.host) or proxy_bypass(origin.host or ""):
+        return None
+    proxy = getproxies().get(origin.scheme)
+    return URL(proxy) if proxy else None
