@@ -1,6 +1,7 @@
 """The outbox as its owner sees it: listing, sending again, discarding and pruning."""
 
 import sqlite3
+from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 from typing import Literal
@@ -16,6 +17,7 @@ DeliveryState = Literal["pending", "delivered", "dead"]
 
 CHUNK = 200
 """Rows for each commit, so that other writes are not kept waiting."""
+REQUEUED_AT_ONCE = 2000
 _SELECT = (
     "SELECT seq, id, transport, endpoint, subject, state, attempts, last_error, created_at, next_at, finished_at"
     " FROM outbox"
@@ -58,21 +60,42 @@ def listed(
 
 def send_again(tx: Transaction, tenant: Tenant, delivery_id: str) -> None:
     """Make it due now, under its old id. A dead one gets the full time of retries again."""
-    delivery = _undelivered(tx, delivery_id)
-    tx.execute(
+    _undelivered(tx, delivery_id)
+    _make_due(tx, tenant, "id = :id", {"id": delivery_id})
+
+
+async def send_all_again(tenant: Tenant, endpoint: str | None) -> int:
+    """The same for all that are pending or dead, or those to one endpoint. Gives how many they were."""
+    which = "seq >= :first AND seq < :first + :rows AND endpoint = coalesce(:endpoint, endpoint)"
+    following = "SELECT min(seq) FROM outbox WHERE state = ? AND seq >= ?"
+    (last,) = tenant.db.quick.execute("SELECT coalesce(max(seq), 0) FROM outbox").fetchone()
+    count = first = 0
+    while True:
+        found = [tenant.db.quick.execute(following, (state, first)).fetchone()[0] for state in ("pending", "dead")]
+        if (first := min(filter(None, found), default=last + 1)) > last:
+            return count
+        values = {"first": first, "rows": REQUEUED_AT_ONCE, "endpoint": endpoint}
+        count += await tenant.db.write(partial(_make_due, tenant=tenant, which=which, values=values))
+        first += REQUEUED_AT_ONCE
+
+
+def _make_due(tx: Transaction, tenant: Tenant, which: str, values: Mapping[str, object]) -> int:
+    rows = tx.execute(
         "UPDATE outbox SET first_failed_at = iif(state = 'dead', NULL, first_failed_at), state = 'pending',"
-        " next_at = ?, finished_at = NULL WHERE id = ?",
-        (tenant.clock.now(), delivery_id),
-    )
-    _settle_alert(tx, tenant, delivery)
-    ring(tx, tenant, delivery.transport, delivery.endpoint)
+        f" next_at = :now, finished_at = NULL WHERE {which} AND state != 'delivered' RETURNING transport, endpoint",
+        {**values, "now": tenant.clock.now()},
+    ).fetchall()
+    for transport, endpoint in set(map(tuple, rows)):
+        _settle_alert(tx, tenant, transport, endpoint)
+        ring(tx, tenant, transport, endpoint)
+    return len(rows)
 
 
 def discard(tx: Transaction, tenant: Tenant, delivery_id: str) -> None:
     delivery = _undelivered(tx, delivery_id)
     tx.execute("DELETE FROM outbox WHERE id = ?", (delivery_id,))
     clear_alert(tx, tenant, failing_alert(delivery.transport, delivery.endpoint))  # another's failure raises it again
-    _settle_alert(tx, tenant, delivery)
+    _settle_alert(tx, tenant, delivery.transport, delivery.endpoint)
 
 
 def _undelivered(tx: Transaction, delivery_id: str) -> DeliveryInfo:
@@ -82,11 +105,10 @@ def _undelivered(tx: Transaction, delivery_id: str) -> DeliveryInfo:
     return delivery
 
 
-def _settle_alert(tx: Transaction, tenant: Tenant, delivery: DeliveryInfo) -> None:
-    lane = (delivery.transport, delivery.endpoint)
+def _settle_alert(tx: Transaction, tenant: Tenant, transport: str, endpoint: str) -> None:
     sql = "SELECT 1 FROM outbox WHERE state = 'dead' AND transport = ? AND endpoint = ? LIMIT 1"
-    if delivery.state == "dead" and not tx.execute(sql, lane).fetchone():
-        clear_alert(tx, tenant, dead_alert(*lane))
+    if not tx.execute(sql, (transport, endpoint)).fetchone():
+        clear_alert(tx, tenant, dead_alert(transport, endpoint))
 
 
 async def prune_delivered(tenant: Tenant, before: float) -> None:

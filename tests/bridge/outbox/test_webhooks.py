@@ -13,7 +13,9 @@ from kitewell.engine.pruning import prune
 from kitewell.operations import outbox, runs
 from kitewell.outbox import sender
 from kitewell.outbox.alerts import active_alerts
-from kitewell.outbox.deliveries import listed, prune_delivered
+from kitewell.outbox.backlog import hold_pending
+from kitewell.outbox.deliveries import listed, prune_delivered, send_all_again
+from kitewell.outbox.queue import enqueue
 from tests.support.processes import write
 from tests.support.receiver import Receiver
 from tests.support.waiting import eventually, soon
@@ -152,6 +154,23 @@ async def test_a_slow_endpoint_delays_no_other_and_each_event_arrives_once(proje
         await soon(lambda: len(deliveries(project, "delivered")) == 200)
         assert sorted(request.json["data"]["n"] for request in receiver.requests) == list(range(200))
         assert len(slow.requests) <= sender.AT_ONCE and len(receiver.connections) <= sender.AT_ONCE
+
+
+async def test_all_that_waits_for_one_endpoint_is_sent_again_across_commits(project, receiver, monkeypatch):
+    def fill(tx):
+        for number in range(30):
+            enqueue(tx, project.tenant, "webhook", ("erp", "crm")[number % 2], "order", b'{"n": %d}' % number)
+        hold_pending(tx, project.tenant, "Held")
+        tx.execute("UPDATE outbox SET state = 'delivered' WHERE seq BETWEEN 7 AND 20")
+
+    monkeypatch.setattr("kitewell.outbox.deliveries.REQUEUED_AT_ONCE", 4)
+    await subscribe(project, receiver)
+    await project.tenant.db.write(fill)
+    assert await send_all_again(project.tenant, "erp") == 8
+    await soon(lambda: len(deliveries(project, "delivered", "erp")) == 15)
+    assert sorted(request.json["n"] for request in receiver.requests) == [0, 2, 4, 20, 22, 24, 26, 28]
+    (alert,) = alerts(project)
+    assert "to crm" in alert and len(deliveries(project, "dead", "crm")) == 8
 
 
 async def test_a_private_certificate_needs_its_authority(project):
