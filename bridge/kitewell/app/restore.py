@@ -1,7 +1,6 @@
 """`kitewell restore`: a backup is unpacked and made safe in a hidden folder, which then becomes the home."""
 
 import os
-import tempfile
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from kitewell.config.home import Home
 from kitewell.model import Conflict, KitewellError, Record
 from kitewell.operations import backup
 from kitewell.operations.backup.holding import Held, hold_unfinished
-from kitewell.store import archive
+from kitewell.store import archive, staging
 from kitewell_shared import serving
 from kitewell_shared.files import sync_folder, write_whole
 
@@ -37,7 +36,8 @@ def restore(home: Home, file: BinaryIO, passphrase: str) -> Restored:
     try:
         with backup.opened(file, passphrase) as (zipped, label):
             home.root.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=home.root, prefix=".restore-") as folder:
+            staging.clear(home.root)
+            with staging.folder_in(home.root) as folder:
                 draft = Home(Path(folder))
                 archive.unpack(zipped, backup.LABEL, draft.root, partial(_place, draft))
                 _succeed(draft, label)

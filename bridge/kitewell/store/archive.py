@@ -1,13 +1,12 @@
-"""Folders as a ZIP file that is streamed as it is made, and back. All but `streamed` block."""
+"""Folders on their way into a ZIP file and back out of one. All but `streamed` block."""
 
 import asyncio
-import io
 import os
 import shutil
 import zipfile
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
@@ -15,18 +14,16 @@ import msgspec
 
 from kitewell.model import TooLarge
 from kitewell.store.blobs import CHUNK
-from kitewell_shared.files import sync_folder
+from kitewell.store.syncing import sync_all
 
 T = TypeVar("T")
 
 MAX_ENTRIES = 5_000_000
-SYNCS_AT_ONCE = 8
 MAX_LABEL = 16 * 1024**2
 SPARE_BYTES = 256 * 1024**2
 """Left free on the disk for the projects that are running."""
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 """What reading a damaged file raises."""
-_WORTH_COMPRESSING = 512
 
 
 async def streamed(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
@@ -62,60 +59,6 @@ def unfit(path: Path) -> str | None:
 def shown(path: Path, root: Path) -> str:
     """A path for a label, whatever bytes its name has."""
     return path.relative_to(root).as_posix().encode(errors="replace").decode()
-
-
-class _Outlet(io.BytesIO):
-    """Collects what `zipfile` writes. That it cannot tell its position keeps `zipfile` from going back."""
-
-    def tell(self) -> int:
-        raise io.UnsupportedOperation
-
-    def drain(self, at_least: int = CHUNK) -> Iterator[bytes]:
-        if super().tell() >= at_least:
-            content = self.getvalue()
-            self.seek(0)
-            self.truncate()
-            yield content
-
-
-class Packer:
-    """Each method gives the bytes of the ZIP file that have become ready."""
-
-    def __init__(self) -> None:
-        self._outlet = _Outlet()
-        self._zip = zipfile.ZipFile(self._outlet, "w")
-
-    def __enter__(self) -> "Packer":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._zip.close()
-
-    def add(self, path: Path, name: str, compress: bool = True) -> Iterator[bytes]:
-        try:
-            entry = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
-            source = None if entry.is_dir() else open(path, "rb", buffering=0)  # noqa: SIM115
-        except FileNotFoundError:  # pruned or moved meanwhile
-            return
-        if source is None:
-            self._zip.writestr(entry, b"")
-            return
-        with source:
-            status = os.fstat(source.fileno())
-            # A ZIP's own time is too coarse for a watched folder to know its files again.
-            entry.comment, left = b"%d" % status.st_mtime_ns, status.st_size
-            if compress and left > _WORTH_COMPRESSING:
-                entry.compress_type, entry._compresslevel = zipfile.ZIP_DEFLATED, 1  # type: ignore[attr-defined]
-            with self._zip.open(entry, "w") as target:
-                while left and (chunk := source.read(min(left, CHUNK))):  # a file that grows must still end
-                    left -= target.write(chunk)
-                    yield from self._outlet.drain()
-        yield from self._outlet.drain()
-
-    def finish(self, label_name: str, label: object) -> Iterator[bytes]:
-        self._zip.writestr(label_name, msgspec.json.encode(label))
-        self._zip.close()
-        yield from self._outlet.drain(0)
 
 
 def read_label(archive: zipfile.ZipFile, name: str, kind: type[T]) -> T:
@@ -162,14 +105,4 @@ def require_room(folder: Path, size: int) -> None:
 
 def sync_tree(root: Path) -> None:
     """No database in it may be open: closing one of its files would end SQLite's locks."""
-
-    def sync(folder: str, names: list[str]) -> None:
-        for name in names:
-            if not os.path.islink(path := os.path.join(folder, name)):
-                with open(path, "r+b", buffering=0) as file:
-                    os.fsync(file.fileno())
-        sync_folder(Path(folder))
-
-    with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
-        for job in [pool.submit(sync, folder, names) for folder, _, names in os.walk(root)]:
-            job.result()
+    sync_all(root, (path for path in chain([root], root.rglob("*")) if not path.is_symlink()))

@@ -3,15 +3,15 @@
 import asyncio
 import hashlib
 import os
-import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from kitewell.model import TooLarge
-from kitewell_shared.files import sync_disk, sync_folder
+from kitewell.store.syncing import sync_all
+from kitewell_shared.files import sync_folder
 from kitewell_shared.ids import new_id
 
 T = TypeVar("T")
@@ -19,7 +19,6 @@ T = TypeVar("T")
 MAX_SIZE = 256 * 1024 * 1024
 CHUNK = 1024 * 1024
 HEAD = 4096
-MANY = 32
 SMALL = 256 * 1024
 FRESH = 10
 """Seconds within which a draft's own time keeps the sweep off it."""
@@ -36,7 +35,6 @@ class Draft:
         self._hash = hashlib.sha256()
         self._begun_at = time.time()
         self._file = open(path, "xb", buffering=HEAD)  # noqa: SIM115
-        self._synced = False
         self._gone = False
 
     @property
@@ -58,14 +56,6 @@ class Draft:
     def close(self) -> None:
         """Give up its descriptor."""
         self._file.close()
-
-    def finish(self) -> None:
-        """Sync it, and give up its descriptor."""
-        if not self._synced:
-            with open(self.path, "r+b", buffering=0) if self._file.closed else self._file as file:
-                file.flush()
-                os.fsync(file.fileno())
-            self._synced = True
 
     def move(self, target: str) -> None:
         if time.time() - self._begun_at > FRESH:
@@ -111,7 +101,8 @@ class Blobs:
         new = {target: draft for target, draft in targets.items() if not _touched(target)}
         for draft in new.values():
             draft.close()
-        self._sync_each(Draft.finish, list(new.values()))  # before any rename, or a name could outlast its content
+        # Before any rename, or a name could outlast its content.
+        sync_all(self._folder, (draft.path for draft in new.values()))
         # Also the folders of what was there: another thread may not have synced them yet.
         folders = {os.path.dirname(target) for target in targets}
         for folder in folders - self._lasting:
@@ -120,18 +111,10 @@ class Blobs:
             draft.move(target)
         for draft in given:
             draft.discard()
-        self._sync_each(sync_folder, [Path(folder) for folder in folders])
+        sync_all(self._folder, map(Path, folders))
         if not folders <= self._lasting:
             sync_folder(self._folder)
             self._lasting = self._lasting | folders
-
-    def _sync_each(self, sync: Callable[[T], None], items: Sequence[T]) -> None:
-        """One sync of the whole disk costs less than many small ones, but also waits for other programs' writes."""
-        if len(items) > MANY and sys.platform == "linux":
-            sync_disk(self._folder)
-        else:
-            for item in items:
-                sync(item)
 
 
 async def by_size(size: int, job: Callable[[], T]) -> T:

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -13,14 +12,15 @@ from kitewell.model import Download, Invalid, moment
 from kitewell.operations.backup import LABEL, Contents, Label
 from kitewell.operations.projects.exporting import add_data
 from kitewell.operations.subjects import Device
-from kitewell.store import archive, snapshot
+from kitewell.store import archive, snapshot, staging
+from kitewell.store.packing import Packer, packing
 from kitewell.store.passphrase import MAGIC, encrypted
 
 SHORTEST_PASSPHRASE = 8
 _NOT_OF_THE_DEVICE = ("logins", "projects", "bridge.json", "*.lock", "*.log", "gateway.db*", ".*")
 _NOT_OF_A_PROJECT = ("scratch", "processes", "documents", "logs", "project.db*")
 """What is not copied as it lies: it is added in a way of its own, or means nothing on another machine."""
-_DRAFTS = (".import-*", ".restore-*", ".*.part", "lost+found")
+_DRAFTS = (staging.PATTERN, ".*.part", "lost+found")
 _OWN_FILES = ("project.yaml", "workflows", "robots")
 
 
@@ -34,9 +34,7 @@ async def make_backup(device: Device, *, passphrase: str) -> Download:
     label = Label(1, Contents(now, names, link.url if link else None, {}, {}), identity.bridge_id, link)
     sizes = [path.stat().st_size for name in names if (path := home.project(name).database).exists()]
     archive.require_room(home.state, max(sizes, default=0))
-    # In a project's scratch folder, what a crash leaves is cleared at the next start.
-    scratch = next((project.tenant.paths.scratch for project in device.projects.values()), home.state)
-    chunks = encrypted(_Backup(home, label).chunks(scratch), passphrase)
+    chunks = encrypted(_Backup(home, label).chunks(), passphrase)
     return Download("application/octet-stream", archive.streamed(chunks), f"kitewell-{now:%Y%m%d-%H%M%S}.kwbackup")
 
 
@@ -45,26 +43,25 @@ class _Backup:
         self._home = home
         self._label = label
         self._contents = label.contents
-        self._packer = archive.Packer()
 
-    def chunks(self, scratch: Path) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         """Whatever is handed on is copied before its taker, so it is in the backup at least once."""
-        home, packer = self._home, self._packer
-        with tempfile.TemporaryDirectory(dir=scratch, prefix=".backup-") as folder, packer:
+        home = self._home
+        with staging.folder_in(home.state) as folder, packing(Path(folder)) as packer:
             copy = Path(folder, "copy.db")
-            yield from self._tree(home.root, self._users_file)
-            yield from self._tree(home.state, partial(self._state_file, home.state, _NOT_OF_THE_DEVICE))
+            yield from self._tree(packer, home.root, self._users_file)
+            yield from self._tree(packer, home.state, partial(self._state_file, home.state, _NOT_OF_THE_DEVICE))
             if self._copied(gateway := home.state / "gateway.db", copy):
                 yield from packer.add(copy, self._name(gateway))
             for paths in map(home.project, self._contents.projects):
-                yield from self._tree(paths.state, partial(self._state_file, paths.state, _NOT_OF_A_PROJECT))
+                yield from self._tree(packer, paths.state, partial(self._state_file, paths.state, _NOT_OF_A_PROJECT))
                 self._copied(paths.database, copy)
                 yield from add_data(packer, paths, copy, self._name(paths.state))
             yield from packer.finish(LABEL, self._label)
 
-    def _tree(self, root: Path, wanted: Callable[[Path], bool]) -> Iterator[bytes]:
+    def _tree(self, packer: Packer, root: Path, wanted: Callable[[Path], bool]) -> Iterator[bytes]:
         for path in archive.walk(root, wanted):
-            yield from self._packer.add(path, self._name(path))
+            yield from packer.add(path, self._name(path))
 
     def _copied(self, database: Path, copy: Path) -> bool:
         """One damaged database must not keep the other projects from their backup."""

@@ -1,7 +1,6 @@
 """A project as one ZIP file, which is streamed as it is made."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import Literal
 from kitewell.config.home import ProjectPaths
 from kitewell.model import Download, Record, moment
 from kitewell.operations.subjects import Device
-from kitewell.store import archive, snapshot
+from kitewell.store import archive, snapshot, staging
 from kitewell.store.blobs import HEAD
+from kitewell.store.packing import Packer, packing
 
 LABEL = "kitewell-export.json"
 FILES, STATE = "project", "state"
@@ -42,7 +42,7 @@ def _archive(paths: ProjectPaths, label: Label, data: bool) -> Iterator[bytes]:
             label.left_out[archive.shown(path, paths.folder)] = reason
         return not reason
 
-    with tempfile.TemporaryDirectory(dir=paths.scratch) as scratch, archive.Packer() as packer:
+    with staging.folder_in(paths.home_state) as scratch, packing(Path(scratch)) as packer:
         for path in archive.walk(paths.folder, fit):
             yield from packer.add(path, f"{FILES}/{path.relative_to(paths.folder).as_posix()}")
         if data:
@@ -52,7 +52,7 @@ def _archive(paths: ProjectPaths, label: Label, data: bool) -> Iterator[bytes]:
         yield from packer.finish(LABEL, label)
 
 
-def add_data(packer: archive.Packer, paths: ProjectPaths, database: Path, inside: str) -> Iterator[bytes]:
+def add_data(packer: Packer, paths: ProjectPaths, database: Path, inside: str) -> Iterator[bytes]:
     """A copy of the database, and then the documents and logs, so that all that it names is there."""
     yield from packer.add(database, f"{inside}/{paths.database.name}")
     for folder, compress in ((paths.documents, False), (paths.logs, True)):  # documents mostly are compressed

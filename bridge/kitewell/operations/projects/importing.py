@@ -3,7 +3,6 @@
 import asyncio
 import re
 import shutil
-import tempfile
 import zipfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
@@ -14,7 +13,7 @@ from kitewell.model import Invalid, Record
 from kitewell.operations.projects import ProjectInfo, describe, require_free
 from kitewell.operations.projects.exporting import FILES, LABEL, STATE, Label
 from kitewell.operations.subjects import Device
-from kitewell.store import archive, snapshot
+from kitewell.store import archive, snapshot, staging
 from kitewell.store.database import project_database
 from kitewell_shared.files import sync_folder
 
@@ -35,9 +34,9 @@ async def import_project(device: Device, body: AsyncIterator[bytes], *, name: st
     async with AsyncExitStack() as stack:
         drafts = {}
         for part, parent in ((FILES, home.projects), (STATE, home.project_states)):
-            draft = Path(tempfile.mkdtemp(dir=parent, prefix=".import-"))  # hidden, so it is no project yet
-            stack.push_async_callback(asyncio.to_thread, shutil.rmtree, draft, True)
-            drafts[part] = draft / part
+            folder = staging.folder_in(parent)
+            stack.push_async_callback(asyncio.to_thread, folder.cleanup)
+            drafts[part] = Path(folder.name, part)
             drafts[part].mkdir()
         file, fresh = drafts[STATE].with_name("export.zip"), drafts[STATE].with_name("new.db")
         with open(file, "wb") as spool:

@@ -1,0 +1,23 @@
+"""Hidden folders in a home, in which an export, an import, a backup or a restore is put together."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+PATTERN = ".staging-*-*"
+"""The first part is the id of the process that works in it."""
+
+
+def folder_in(parent: Path) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(dir=parent, prefix=f".staging-{os.getpid()}-")
+
+
+def clear(*parents: Path) -> None:
+    """Remove those that a killed process left. Call it before making any: in a container that one had our id."""
+    import psutil
+
+    for folder in (folder for parent in parents for folder in parent.glob(PATTERN)):
+        maker = folder.name.split("-")[1]
+        if maker.isdecimal() and (int(maker) == os.getpid() or not psutil.pid_exists(int(maker))):
+            shutil.rmtree(folder, ignore_errors=True)
