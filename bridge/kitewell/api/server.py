@@ -52,7 +52,11 @@ class Api:
             case "device":
                 return self._device
             case "project":
-                return await self._device.project(caller.project)
+                project = await self._device.project(caller.project)
+                # An event that this raises must find a subscriber that was saved just before.
+                if route.method != "GET" and project.engine.catalog.looks_stale():
+                    await project.refresh()
+                return project
             case "actor":
                 return caller.actor
             case "body":

@@ -101,6 +101,7 @@ class Catalog:
         self.problems: list[Problem] = []
         self.saved = False
         """Whether the database has the files as they were last read."""
+        self._indexed = self.folder.contents
         self._files: dict[str, _File] = {}
         self._manifests: list[str] = []
         self._listening: list[tuple[str, Workflow]] = []
@@ -111,12 +112,13 @@ class Catalog:
     async def load(self) -> bool:
         """Read the files again. Says whether any has changed."""
         contents = await asyncio.to_thread(self.folder.read)
-        if contents == {path: file.content for path, file in self._files.items()}:
+        if contents is self._indexed:
             return False
         files = await asyncio.to_thread(lambda: {path: self._read(path, text) for path, text in contents.items()})
         self._files = {path: self._or_last_valid(path, file) for path, file in files.items()}
         self.saved = False
         self._index()
+        self._indexed = contents
         return True
 
     def save(self, tx: Transaction) -> None:
@@ -130,6 +132,10 @@ class Catalog:
                 tx.execute("INSERT OR IGNORE INTO definitions VALUES (?, ?)", (file.hash, file.content))
                 tx.execute("INSERT OR REPLACE INTO config_files VALUES (?, ?)", (path, file.hash))
 
+    def looks_stale(self) -> bool:
+        """Whether any file seems to have been saved since the last `load` that has ended."""
+        return self.folder.looks_changed() or self.folder.contents is not self._indexed
+
     def is_stale(self, target: str) -> bool:
         """Whether what a run of this workflow or robot depends on may have been saved since the last `load`."""
         robot = self.robots.get(target)
@@ -139,7 +145,7 @@ class Catalog:
             paths = [] if robot.built_in else [f"robots/{robot.folder.name}/{MANIFEST}"]
         else:
             return True
-        return any(map(self.folder.changed, [PROJECT_FILE, *paths]))
+        return any(map(self.folder.changed, [PROJECT_FILE, *paths])) or self.folder.contents is not self._indexed
 
     def workflow(self, workflow_id: str) -> WorkflowEntry:
         if workflow_id not in self.workflows:

@@ -4,7 +4,7 @@ import os
 from typing import NoReturn
 
 from kitewell.channels.folder.listing import Listing
-from kitewell.channels.folder.names import Names
+from kitewell.channels.folder.names import names_among
 from kitewell.channels.folder.report import notes_on
 from kitewell.channels.folder.share import Share
 from kitewell.channels.supervisor import ChannelStatus
@@ -51,7 +51,7 @@ async def test_folder(project: Project, *, name: str) -> FolderTest:
 
     def look() -> FolderTest:
         share.reach(None)
-        listing = Listing(share, Names(settings))
+        listing = Listing(share, names_among(settings, project.tenant.settings.folders.values(), project.tenant.paths))
         files = sum(1 for _ in listing.everything())
         notes = list(dict.fromkeys([*(status.notes if status else ()), *notes_on(listing.troubles)]))
         if settings.after != "keep" and not os.access(share.real, os.W_OK):

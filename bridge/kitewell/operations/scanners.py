@@ -3,8 +3,10 @@
 from kitewell.channels.scanner.child import ask_driver
 from kitewell.channels.scanner.messages import Found, Message, Progress, Remark, ScanDevice
 from kitewell.channels.scanner.scanning import Side, request_for
+from kitewell.config.folder import PROJECT_FILE
 from kitewell.config.scanners import Mode, Source
-from kitewell.model import Record, Run, Unavailable
+from kitewell.engine.step import Means
+from kitewell.model import Invalid, Record, Run, Unavailable
 from kitewell.operations.runs import Wait, start_run
 from kitewell.operations.subjects import Project
 
@@ -27,6 +29,7 @@ async def list_scanners(project: Project) -> list[ScanDevice]:
 async def test_scanner(project: Project, *, name: str) -> ScannerTest:
     """Open a profile's device and make its settings. No paper moves."""
     await project.refresh()
+    _refuse_lost_profile(project.engine.means, name)
     heard: list[Message] = []
     if problem := await ask_driver(project.engine.means, request_for(project.tenant, "test", name)[1], heard.append):
         return ScannerTest(False, problem)
@@ -49,6 +52,16 @@ async def scan(
     wait: Wait = 30,
 ) -> Run:
     """Start a run of doc-scan. Its log gets a line for each page."""
+    _refuse_lost_profile(project.engine.means, scanner)
     inputs = {"scanner": scanner, "side": side, "source": source, "resolution": resolution, "mode": mode}
     inputs |= {"paper": paper, "removeBlank": remove_blank}
     return await start_run(project, actor, idempotency_key, id="doc-scan", kind="robot", inputs=inputs, wait=wait)
+
+
+def _refuse_lost_profile(means: Means, name: str | None) -> None:
+    """A profile that is new in a broken project.yaml would be taken for a device's name."""
+    profiles = means.tenant.settings.scanners
+    if not (name in profiles if name else profiles):
+        for problem in means.catalog.problems:
+            if problem.file == PROJECT_FILE:
+                raise Invalid(str(problem))

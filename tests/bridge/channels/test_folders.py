@@ -230,6 +230,19 @@ async def test_patterns_choose_the_files(folder, settings, taken):
     assert (await folders.test_folder(folder.project, name="in")).files == len(taken.split())
 
 
+async def test_a_folder_inside_another_gets_the_files_that_it_takes(folder):
+    (folder.path / "sub").mkdir()
+    await folder.start()
+    outer = {"path": str(folder.path), "settle": "50ms", "poll": "50ms"}
+    inner = {"path": str(folder.path / "sub"), "settle": "300ms", "poll": "50ms", "include": "*.csv", "after": "move"}
+    await folder.configure({"in": outer, "inner": inner})
+    folder.put("sub/a.csv")
+    folder.put("sub/b.txt")
+    await soon((folder.path / "sub/done/a.csv").exists)
+    await folder.has("a.csv", "b.txt")
+    assert folder.column("SELECT channel FROM documents ORDER BY file_name") == ["inner", "in"]
+
+
 async def test_any_name_works_and_nothing_in_done_is_overwritten(folder):
     names = ["Müller & Söhne.txt", "-rf $(x) 'a'\n.txt", os.fsdecode(b"caf\xe9.txt"), "ü" * 125 + ".txt", "sub/x"]
     await folder.start(after="move")

@@ -28,7 +28,7 @@ def parent_of(path: str) -> str:
 class Listing:
     def __init__(self, share: Share, names: Names) -> None:
         self._share = share
-        self._names = names
+        self.names = names
         self.folders: dict[str, str] = {}
         """Their stamps when they were listed. The root is ''."""
         self.troubles: dict[str, str] = {}
@@ -74,20 +74,20 @@ class Listing:
             if not os.path.isabs(path) and parent_of(path) in self.folders:
                 with suppress(OSError):
                     status = os.lstat(full)
-                    if stat.S_ISREG(status.st_mode) and self._names.takes(path):
+                    if stat.S_ISREG(status.st_mode) and self.names.takes(path):
                         yield path, stamp_of(status)
                     elif stat.S_ISDIR(status.st_mode) and self._is_new_subfolder(path):
                         yield from self.below([path])
 
     def _is_new_subfolder(self, path: str) -> bool:
-        if path in self.folders or not self._names.enters(path):
+        if path in self.folders or not self.names.enters(path):
             return False
         return os.path.normpath(self._share.at(path)) != self._share.state and self._share.holds(path)
 
     def _files_in(
         self, folder: str, subfolders: list[str], known: Callable[[str], bool] | None
     ) -> Iterator[tuple[str, str]]:
-        prefix, takes, beat = folder and f"{folder}/", self._names.takes, self._share.beat
+        prefix, takes, beat = folder and f"{folder}/", self.names.takes, self._share.beat
         status = os.stat(self._share.at(folder))
         self.folders[folder] = stamp_of(status)
         self.local &= status.st_dev == self._share.local_device

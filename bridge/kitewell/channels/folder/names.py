@@ -1,11 +1,15 @@
 """Which names in a watched folder count. Paths are relative to the folder, with forward slashes."""
 
 import fnmatch
+import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+from pathlib import Path
 
 from kitewell.config.folders import Folder
+from kitewell.config.home import ProjectPaths
 from kitewell.config.litter import LITTER
 
 DONE = "done"
@@ -31,18 +35,40 @@ class _Patterns:
 
 
 class Names:
-    def __init__(self, settings: Folder) -> None:
+    def __init__(self, settings: Folder, inner: Mapping[str, Folder] | None = None) -> None:
+        """`inner` has the other watched folders that lie in this one, by their paths. Their files are left to them."""
         self._settings = settings
         self._include = _Patterns(settings.include) if settings.include else None
         self._exclude = _Patterns(settings.exclude) if settings.exclude else None
+        self._inner = [(f"{path}/", Names(folder)) for path, folder in (inner or {}).items()]
 
     def takes(self, path: str) -> bool:
+        for prefix, names in self._inner:
+            if path.startswith(prefix) and names._claims(path.removeprefix(prefix)):
+                return False
         wanted = self._include is None or self._include.match(path)
         return wanted and path != self._settings.marker and not self._left_out(path)
 
     def enters(self, path: str) -> bool:
-        ours = self._settings.after != "keep" and path.lower() == DONE
-        return self._settings.subfolders and not ours and not self._left_out(path)
+        return self._settings.subfolders and not self._is_done(path) and not self._left_out(path)
+
+    def _claims(self, path: str) -> bool:
+        folders = list(accumulate(path.split("/")[:-1], "{}/{}".format))
+        if path == self._settings.marker or any(map(self._is_done, folders)):
+            return True
+        return all(map(self.enters, folders)) and self.takes(path)
+
+    def _is_done(self, folder: str) -> bool:
+        return self._settings.after != "keep" and folder.lower() == DONE
 
     def _left_out(self, path: str) -> bool:
         return bool(LITTER.match(path.rpartition("/")[2]) or (self._exclude and self._exclude.match(path)))
+
+
+def names_among(settings: Folder, folders: Iterable[Folder], paths: ProjectPaths) -> Names:
+    """For one of a project's folders. Their paths are compared as they are written, since a share may hang."""
+    outer = Path(os.path.normpath(paths.resolve(settings.path)))
+    places = {Path(os.path.normpath(paths.resolve(folder.path))): folder for folder in folders}
+    return Names(
+        settings, {at.relative_to(outer).as_posix(): inner for at, inner in places.items() if outer in at.parents}
+    )

@@ -16,7 +16,7 @@ from kitewell.channels.file_events import FileEvents
 from kitewell.channels.folder.hints import Hints
 from kitewell.channels.folder.intake import Intake
 from kitewell.channels.folder.listing import Listing
-from kitewell.channels.folder.names import Names
+from kitewell.channels.folder.names import Names, names_among
 from kitewell.channels.folder.report import Report
 from kitewell.channels.folder.share import Root, Share
 from kitewell.channels.supervisor import Health
@@ -63,6 +63,7 @@ class Watch:
         self._health = health
         self._share = Share(settings, tenant.paths, health.failed)
         self._listing = Listing(self._share, Names(settings))
+        self._neighbours: dict[str, Folder] = {}
         self._intake = Intake(name, settings, tenant, engine, self._share)
         self._report = Report(name, tenant, health)
         self._survey = _Pace(settings.poll)
@@ -136,6 +137,9 @@ class Watch:
     def _look(self, hints: Hints, hinted: Iterable[str]) -> tuple[Root, list[str]]:
         """Gives the root, and the taken files that have gone. Blocks."""
         root, now = self._share.reach(self._intake.ledger.root), time.monotonic()
+        if self._neighbours != (folders := self._tenant.settings.folders):
+            self._neighbours, self._survey = folders, _Pace(self._settings.poll)
+            self._listing.names = names_among(self._settings, folders.values(), self._tenant.paths)
         gone: list[str] = []
         if now >= self._survey_due(hints):
             self._glance.start_over()
