@@ -2,6 +2,7 @@
 
 import mimetypes
 import re
+from pathlib import PurePosixPath
 
 _SIGNATURES = {
     b"\x89PNG\r\n\x1a\n": "image/png",
@@ -25,7 +26,7 @@ def media_type(head: bytes, file_name: str) -> str:
     for signature, kind in _SIGNATURES.items():
         if head.startswith(signature):
             return kind
-    by_name = mimetypes.guess_type(f"file.{file_name.rpartition('.')[2]}")[0] or ""
+    by_name = _by_ending(file_name)
     if head.startswith(_ZIP):  # office documents are ZIP files too
         return by_name if by_name.startswith("application/vnd.") else "application/zip"
     text = head.removeprefix(b"\xef\xbb\xbf")
@@ -38,3 +39,10 @@ def media_type(head: bytes, file_name: str) -> str:
     if by_name == "text/xml" or _XML.match(text.replace(b"\0", b"")):
         return "application/xml"
     return by_name if by_name and by_name not in _TOLD_BY_CONTENT else "application/octet-stream"
+
+
+def _by_ending(file_name: str) -> str:
+    ending = PurePosixPath(file_name).suffix.lower()
+    if ending == ".csv":  # where Excel is installed, Windows calls it a workbook
+        return "text/csv"
+    return mimetypes.guess_type(f"file{ending}")[0] or ""
