@@ -11,7 +11,7 @@ from kitewell.model import RunState
 from kitewell.modules import invoices as stored
 from kitewell.modules import payments
 from kitewell.modules.calls import Call
-from kitewell.operations import cases, contacts, runs, tasks
+from kitewell.operations import approvals, cases, contacts, runs, tasks
 from kitewell.sdk.invoices import invoice_id
 from kitewell.testing import Workbench
 from tests.support.banking import camt, entry
@@ -182,3 +182,17 @@ def test_a_list_with_namesakes_adds_nobody_the_second_time():
         for _ in range(2):
             assert bench.run("crm-contact", documentId=book).ok
             assert len(bench.call(contacts.list_contacts).items) == 2
+
+
+def test_a_robot_that_read_before_an_erasure_does_not_write_the_person_back(meanwhile):
+    async def erased(project):
+        await approvals.approve(project, "owner", id=plan.run_id)
+        while (await runs.get_run(project, run_id=plan.run_id)).state != "succeeded":
+            await asyncio.sleep(0.005)
+
+    with Workbench() as bench:
+        bench.ingest(message("Hello", From="Eva Roth <eva@roth.example>"), "1.eml")
+        plan = bench.run("gdpr-guard", **EVA, erase=True)
+        meanwhile(bench, "crm-contact", erased)
+        bench.run("crm-contact")
+        assert bench.call(contacts.list_contacts).items == []
