@@ -26,6 +26,22 @@ Date,Description,Card Member,Amount,Reference
 03/05/2026,AR-7,ADA,-2500.00,'3202607502'
 03/16/2026,RE-1,ADA,1190.00,'3202607501'
 """,
+    "a card's repayment with a minus": """\
+Post Date,Description,Amount,Invoice number
+03/05/2026,INTERNET PAYMENT - THANK YOU,-2500.00,AR-7
+03/16/2026,RE-1,1190.00,
+""",
+    "a minus in the column of credits": """\
+Date,Description,Debit,Credit,Invoice number
+03/05/2026,"ONLINE PAYMENT, THANK YOU",,-2500.00,AR-7
+03/16/2026,RE-1,1190.00,,
+""",
+    "a column that marks pending rows": """\
+Datum;Verwendungszweck;Betrag;Vormerkbuchung
+05.03.2026;AR-7;2500,00;nein
+16.03.2026;RE-1;-1190,00;nein
+17.03.2026;Karte;-9,00;ja
+""",
     "Value for the amount": """\
 Date, Description, Value, Balance
 05 Mar 2026,AR-7,2500.00,2500.00
@@ -113,3 +129,8 @@ Datum;Whg;Betrag Detail;Belastung CHF;Gutschrift CHF;Zahlungszweck
 def test_a_counterparty_that_is_always_an_iban_is_no_name():
     [paid] = entries(f"Date,Amount,Counterparty,Name\n2026-03-05,-1.00,{IBAN},Kunde AG")
     assert (paid.iban, paid.counterparty) == (IBAN, "Kunde AG")
+
+
+def test_a_booked_row_without_a_date_is_not_taken_for_a_pending_one():
+    with pytest.raises(Invalid, match="Line 2"):
+        entries("Buchungstag;Status;Verwendungszweck;Betrag\n;Gebucht;RE-1;-1,00\n05.03.2026;Gebucht;RE-2;-2,00")

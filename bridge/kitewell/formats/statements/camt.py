@@ -3,11 +3,10 @@
 import re
 from datetime import date
 from decimal import Decimal
-from typing import Any
 
 from kitewell.formats.amounts import in_cents
 from kitewell.formats.statements.records import Entry, Statement, Transfer, as_iban, stated
-from kitewell.formats.xml import parse
+from kitewell.formats.xml import Element, parse
 from kitewell.model import Invalid
 
 VERSIONS = range(2, 14)
@@ -24,11 +23,11 @@ class Notification(Invalid):
 class _Fields(dict[str, str]):
     """An element's texts by path, in one pass. `Pty`, which version 7 put around each party, is left out of paths."""
 
-    def __init__(self, element: Any) -> None:
-        self.details: list[Any] = []
+    def __init__(self, element: Element) -> None:
+        self.details: list[Element] = []
         self._add(element, "")
 
-    def _add(self, element: Any, above: str) -> None:
+    def _add(self, element: Element, above: str) -> None:
         for child in element.iterchildren("*"):
             name = child.tag.rpartition("}")[2]
             if name == "TxDtls":
@@ -81,7 +80,7 @@ def read_camt(content: bytes) -> list[Statement]:
     return found
 
 
-def _statement(report: Any, format: str) -> Statement:
+def _statement(report: Element, format: str) -> Statement:
     described = next((_Fields(account) for account in report.iterchildren("{*}Acct")), None)
     account = described.first("Id/IBAN", "Id/Othr/Id") if described else None
     balances = [_Fields(balance) for balance in report.iterchildren("{*}Bal")]

@@ -11,13 +11,14 @@ _BOOKING_DATES = (
     "buchungstag buchungsdatum buchung buchungsdat gebuchtam bookingdate dateofbooking posteddate postingdate postdate"
     " entrydate completeddate datecompleted datecompletedutc settlementdatelocal settlementdateutc datecomptable"
     " datedecomptabilisation dateoperation datedoperation datedeloperation dateop bookedat boekdatum boekingsdatum"
+    " postedtransactionsdate datumdesabschlusses ausgefuhrtam"
 )
 _NAMES = {
     "date": f"{_BOOKING_DATES} transactiondate transaktionsdatum transactiedatum uitvoeringsdatum umsatztag datum date",
     "value_date": "wertstellung valuta valutadatum wertstellungsdatum wertstellungvaluta wertstellungstag valuedate"
     " datevaleur datedevaleur rentedatum interestdate valutadate dateval wert",
     "amount": "betrag umsatz buchungsbetrag umsatzbetrag transaktionsbetrag amount transactionamount montant"
-    " montantdeloperation bedrag transactiebedrag creditdebitamount",
+    " montantdeloperation bedrag transactiebedrag creditdebitamount paymentamount",
     "net": "netto net",
     "value": "value",
     "debit": "soll sollbetrag betragsoll belastung lastschrift ausgang ausgaben ausgabe abgang auszahlung debit debits"
@@ -28,11 +29,16 @@ _NAMES = {
     " drcr crdr sens",
     "fee": "fee gebuhr frais",
     "balance": "saldo saldonachbuchung kontostand kontosaldo balance runningbalance runningbal accountbalance"
-    " balanceafter solde saldonatrn saldonamutatie saldonaboeking eindsaldo resultingbalance guthaben",
+    " balanceafter solde saldonatrn saldonamutatie saldonaboeking eindsaldo resultingbalance guthaben"
+    " balanceaftertransaction walletbalanceaftertransaction",
     "effect": "auswirkungaufguthaben balanceimpact impactsurlesolde",
-    "currency": "wahrung whg wkz currency ccy devise munt muntsoort muntsoortcode paymentcurrency betragwahrung",
+    "currency": "wahrung whg wkz currency ccy devise munt muntsoort muntsoortcode paymentcurrency betragwahrung"
+    " valutacode devies",
     "status": "status umsatzstatus buchungsstatus state info statut etat",
-    "account": "auftragskonto ibanauftragskonto ibankontoinhaber ibanbban ownaccount eigeneiban accountiban rekening",
+    "account": "auftragskonto ibanauftragskonto ibankontoinhaber ibanbban ownaccount eigeneiban accountiban walletiban postedaccount"
+    " rekening",
+    "pending": "vormerkbuchung vorgemerkt pending",
+    "product": "product produkt",
     "any_account": "account konto accountnum",
     "iban": "ibanzahlungsbeteiligter kontonummeriban ibankontonummer partneriban gegenkonto ibangegenkonto"
     " gegenkontoiban empfangeriban ibanempfanger counterpartyiban counterpartyaccount payeeaccountnumber tegenrekening"
@@ -46,13 +52,15 @@ _NAMES = {
     " empfangerauftraggeber begunstigterauftraggeber auftraggeberbegunstigter senderempfanger partnername gegenpartei"
     " namegegenkonto gegenkontoname zahlungspartner zahlungsbeteiligter counterpartyname counterparty contrepartie"
     " nomdelacontrepartie tiers naamtegenpartij naamtegenrekening tegenpartij naamomschrijving namedescription"
-    " begunstigterabsendername merchant name naam",
+    " begunstigterabsendername gegenkontoinhaber tegenrekeninghouder"
+    " naamtegenpartijbevat merchant name naam",
     "reference": "verwendungszweck vorgangverwendungszweck zahlungsreferenz paymentreference remittanceinformation"
     " verwendungszweckzeile purpose mededelingen mededeling vrijemededeling notifications communication mitteilung"
     " zahlungszweck reference referenz",
     "text": "buchungsdetails buchungstext umsatztext beschreibung text avisierungstext description"
     " transactiondescription details narrative memo detaildelecriture libelle libelleoperation omschrijving label",
-    "invoice": "rechnungsnummer invoicenumber invoiceid numerodefacture betalingskenmerk gestructureerdemededeling",
+    "invoice": "rechnungsnummer invoicenumber invoiceid numerodefacture betalingskenmerk gestructureerdemededeling"
+    " informationscomplementaires",
     "end_to_end_id": "kundenreferenzendtoend endtoendid endtoendreferenz",
     "security": "wkn isin",
     "charged_as": "cardmember appearsonyourstatementas erscheintaufihrerabrechnungals",
@@ -99,6 +107,8 @@ class Columns:
             del self._roles["fee"]
         if self.has("value", "balance") and not self.has("amount") and not self.has("debit", "credit"):
             self._roles["amount"] = self._roles.pop("value")
+        if self.has("product", "fee", "balance"):  # a payment service's current and savings accounts in one table
+            self._roles.setdefault("account", self._roles["product"])
         french = any(_key(name).startswith("libelle") for name in header)
         if french and (reference := self["reference"]) is not None and _key(header[reference]) == "reference":
             del self._roles["reference"]  # it is the bank's own
@@ -139,11 +149,6 @@ class Columns:
     def of_securities(self) -> bool:
         """Whether it lists trades, whose money is booked in an account's table."""
         return self.has("security") and not any(map(self.has, ("reference", "text", "balance")))
-
-    @property
-    def charges_are_positive(self) -> bool:
-        """As in American Express's exports, which have columns that no bank's has."""
-        return self.has("charged_as")
 
     @property
     def of_another_list(self) -> bool:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 
-from kitewell.formats.amounts import in_cents
 from kitewell.formats.statements.balances import Label, Step, label_of, running
 from kitewell.formats.statements.columns import Columns
 from kitewell.formats.statements.narrative import in_one_cell
-from kitewell.formats.statements.notation import SIGNS, Amounts, DateOrder, currency_in, read_dates
+from kitewell.formats.statements.notation import Amounts, DateOrder, currency_in, read_dates
 from kitewell.formats.statements.records import Entry, Statement, as_iban, stated
 from kitewell.formats.statements.sections import Section, account_in, sections
+from kitewell.formats.statements.signs import Signs
 from kitewell.formats.tables import Row, column_key, read_table
 from kitewell.model import Invalid, TooLarge
 
@@ -63,21 +63,19 @@ class _Reader:
 
     def __init__(self, section: Section, date_order: DateOrder | None) -> None:
         self._above, self._columns, self._rows = section
-        columns = section.columns
+        self._cell, self._column, columns = section.cell, section.column, section.columns
         figures = [cell for role in ("amount", "debit", "credit", "balance") for cell in self._column(role)]
         titled = (cell for row in self._above if any(map(label_of, row.cells)) for cell in row.cells)
         self._amounts = Amounts(figures, beside=titled)
         british = columns.currency == "GBP" or "GBP" in self._column("currency")
         days = [*self._column("date"), *self._column("value_date")]
         self._dates = read_dates(days, date_order, columns.day_first or british)
-        self._sign = self._sign_column()
-        debits = [amount for cell in self._column("debit") if (amount := self._amounts.find(cell))]
-        self._debit_sign = 1 if 2 * sum(amount < 0 for amount in debits) >= len(debits) else -1
+        self._dated = [row for row in self._rows if self._dates.get(self._cell(row, "date"))]
+        self._signs = Signs(section, self._amounts, self._dated)
         self._pieces = {role: columns.pieces(role) for role in ("reference", "text", "name", "payer", "payee")}
         self._iban = columns["iban"]
-        if (names := [*filter(None, self._column("name"))]) and all(
-            map(as_iban, names)
-        ):  # `Counterparty` beside `Name`
+        names = [name for name in self._column("name") if name]
+        if names and all(map(as_iban, names)):  # as in `Counterparty` beside `Name`
             self._iban, self._pieces["name"] = columns["name"], columns.all_of("name")[1:2]
         if columns.has("text") and self._has_the_banks_own_references():
             self._pieces["reference"] = columns.pieces("text") + columns.pieces("reference")
@@ -123,14 +121,6 @@ class _Reader:
             )
             pending = 0
 
-    def _column(self, role: str) -> list[str]:
-        index = self._columns[role]
-        return [] if index is None else [row.cells[index] for row in self._rows]
-
-    def _cell(self, row: Row, role: str) -> str:
-        index = self._columns[role]
-        return "" if index is None else row.cells[index]
-
     def _text(self, row: Row, role: str) -> str:
         return " ".join(row.cells[index] for index in self._pieces[role]).strip()
 
@@ -139,24 +129,7 @@ class _Reader:
         index = self._columns["reference"]
         if index is None or column_key(self._columns.header[index]) not in ("reference", "referenz"):
             return False
-        return all(_BANKS_OWN_NUMBER.fullmatch(row.cells[index]) for row in self._dated())
-
-    def _dated(self) -> Iterator[Row]:
-        return (row for row in self._rows if self._dates.get(self._cell(row, "date")))
-
-    def _sign_column(self) -> int | None:
-        """Some banks leave it without a name, or call it `Type`."""
-        amounts = map(self._amounts.find, self._column("amount"))
-        if self._columns.has("sign") or any(amount and amount < 0 for amount in amounts):
-            return self._columns["sign"]
-        columns = list(zip(*(map(str.lower, row.cells) for row in self._dated()), strict=False))
-        whole = (index for index, cells in enumerate(columns) if "-" not in cells and SIGNS.keys() >= set(cells))
-        if (index := next(whole, None)) is not None or self._columns.has("debit") or self._columns.has("balance"):
-            return index
-        # Where only some rows say that money went out, the others are refused, and not taken to have come in.
-        texts = {index for role in ("reference", "text", "name") for index in self._columns.all_of(role)}
-        in_part = (i for i, cells in enumerate(columns) if any(len(c) > 3 and SIGNS.get(c) == -1 for c in cells))
-        return next((index for index in in_part if index not in texts), None)
+        return all(_BANKS_OWN_NUMBER.fullmatch(row.cells[index]) for row in self._dated)
 
     def _note_balance(self, row: Row, dated: bool = False) -> bool:
         """Whether the row states a balance or a total in place of a booking."""
@@ -173,7 +146,7 @@ class _Reader:
 
     def _is_a_booking(self, row: Row, label: Label) -> bool:
         """Of a dated row with a balance's label, which may be a shop's name, such as `Total` or `New Balance`."""
-        if (amount := self._amount(row)) is None:
+        if (amount := self._signs.amount(row)) is None:
             return False
         if label in ("balance", "total"):
             return True
@@ -187,38 +160,22 @@ class _Reader:
 
     def _is_pending(self, row: Row, dated: bool) -> bool:
         day = self._cell(row, "date")
-        if not dated and (_NOT_BOOKED.fullmatch(day) or (not day.strip("-") and self._cell(row, "value_date"))):
+        never_booked = self._cell(row, "value_date") or self._cell(row, "status").lower() == "storniert"
+        if not dated and (_NOT_BOOKED.fullmatch(day) or (not day.strip("-") and never_booked)):
+            return True
+        if self._cell(row, "pending").lower() in ("ja", "yes", "true"):
             return True
         if effect := self._cell(row, "effect"):
             return column_key(effect) == "memo"
         return any(_NOT_BOOKED.fullmatch(self._cell(row, role)) for role in ("status", "value_date"))
 
-    def _amount(self, row: Row) -> Decimal | None:
-        amount = self._amounts.read(self._cell(row, "amount"), row.line)
-        if amount is None:
-            debit, credit = (self._amounts.read(self._cell(row, role), row.line) for role in ("debit", "credit"))
-            if debit is None and credit is None:
-                return None
-            return in_cents(self._debit_sign * (debit or Decimal(0)) + (credit or 0))
-        if self._sign is not None and amount > 0:
-            if (mark := row.cells[self._sign].lower()) not in SIGNS:
-                raise Invalid(f"Line {row.line}: {mark[:40]!r} says neither debit nor credit.")
-            amount *= SIGNS[mark]
-        elif amount > 0 and abs(self._amounts.find(self._cell(row, "debit")) or 0) == amount:
-            amount = -amount  # it has no sign, and stands in the debit column too
-        elif self._columns.charges_are_positive:
-            amount = -amount
-        if self._columns.has("fee", "balance"):
-            amount -= abs(self._amounts.read(self._cell(row, "fee"), row.line) or Decimal(0))
-        return amount
-
     def _entry(self, row: Row) -> tuple[Entry, Step]:
-        width = max(len(self._columns.header), (self._sign or 0) + 1)
+        width = max(len(self._columns.header), (self._signs.column or 0) + 1)
         if any(row.cells[width:]):
             raise Invalid(f"Line {row.line} has more cells than the header. Export the statement again.")
         if not (day := self._dates.get(self._cell(row, "date"))):
             raise Invalid(f"Line {row.line}: {self._cell(row, 'date')[:40]!r} is not a date.")
-        if (amount := self._amount(row)) is None:
+        if (amount := self._signs.amount(row)) is None:
             raise Invalid(f"Line {row.line} has a date but no amount. The file may be cut off.")
         told = in_one_cell(
             self._text(row, "reference") or f"{self._text(row, 'text')} {self._cell(row, 'invoice')}".strip()

@@ -18,6 +18,14 @@ class Section(NamedTuple):
     columns: Columns
     rows: list[Row]
 
+    def cell(self, row: Row, role: str) -> str:
+        index = self.columns[role]
+        return "" if index is None else row.cells[index]
+
+    def column(self, role: str) -> list[str]:
+        index = self.columns[role]
+        return [] if index is None else [row.cells[index] for row in self.rows]
+
 
 def sections(above: list[Row], columns: Columns, rows: list[Row]) -> Iterator[Section]:
     body: list[Row] = []

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from datetime import datetime, time
 from decimal import Decimal
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING
 
 from kitewell.formats import archives
 from kitewell.formats.tables.delimited import Rows
 from kitewell.model import Invalid
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 MAX_SHEET_ROWS = 1_048_576
 
@@ -29,7 +32,7 @@ def sheets(content: bytes) -> Iterator[Rows]:
     return (_rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible")
 
 
-def _rows(sheet: Any) -> Rows:
+def _rows(sheet: "ReadOnlyWorksheet") -> Rows:
     sheet.reset_dimensions()  # many programs state them wrongly
     try:
         for line, values in zip(range(1, MAX_SHEET_ROWS + 1), sheet.iter_rows(values_only=True), strict=False):

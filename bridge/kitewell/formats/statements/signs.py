@@ -1,0 +1,83 @@
+"""Each row's amount with its sign, in whichever way an export says that money came in or went out."""
+
+import re
+from decimal import Decimal
+
+from kitewell.formats.amounts import in_cents
+from kitewell.formats.statements.notation import SIGNS, Amounts
+from kitewell.formats.statements.sections import Section
+from kitewell.formats.tables import Row
+from kitewell.model import Invalid
+
+_REPAYMENT = re.compile(r"(?:(?:autopay|internet|online|mobile|directpay|automatic) )*payment[ ,-]+thank you", re.I)
+
+
+class Signs:
+    """`dated` are the section's rows that have a date."""
+
+    def __init__(self, section: Section, amounts: Amounts, dated: list[Row]) -> None:
+        self._section, self._amounts, self._dated = section, amounts, dated
+        self._columns = section.columns
+        self.column = self._sign_column()
+        self._debit_sign = 1 if self._mostly_negative("debit") else -1
+        # Some card companies count what is owed to them: a charge is positive, and a repayment negative.
+        self._credit_sign = -1 if self._is_repaid_with_a_minus("credit") else 1
+        self._charges_are_positive = self._columns.has("charged_as") or (
+            self._is_repaid_with_a_minus("amount") and 2 * self._negatives("amount") <= len(dated)
+        )
+
+    def amount(self, row: Row) -> Decimal | None:
+        amount = self._read(row, "amount")
+        if amount is None:
+            debit, credit = self._read(row, "debit"), self._read(row, "credit")
+            if debit is None and credit is None:
+                return None
+            return in_cents(self._debit_sign * (debit or Decimal(0)) + self._credit_sign * (credit or 0))
+        if self.column is not None and amount > 0:
+            if (mark := row.cells[self.column].lower()) not in SIGNS:
+                raise Invalid(f"Line {row.line}: {mark[:40]!r} says neither debit nor credit.")
+            amount *= SIGNS[mark]
+        elif amount > 0 and abs(self._find(row, "debit")) == amount:
+            amount = -amount  # it has no sign, and stands in the debit column too
+        elif self._charges_are_positive:
+            amount = -amount
+        if self._columns.has("fee", "balance"):
+            amount -= abs(self._read(row, "fee") or Decimal(0))
+        return amount
+
+    def _read(self, row: Row, role: str) -> Decimal | None:
+        return self._amounts.read(self._section.cell(row, role), row.line)
+
+    def _find(self, row: Row, role: str) -> Decimal:
+        cell = self._section.cell(row, role)
+        return (cell and self._amounts.find(cell)) or Decimal(0)
+
+    def _negatives(self, role: str) -> int:
+        return sum(self._find(row, role) < 0 for row in self._dated)
+
+    def _mostly_negative(self, role: str) -> bool:
+        figures = [amount for row in self._dated if (amount := self._find(row, role))]
+        return 2 * sum(amount < 0 for amount in figures) >= len(figures)
+
+    def _is_repaid_with_a_minus(self, role: str) -> bool:
+        if self._columns.has("balance") or not self._columns.has(role):
+            return False
+        repayments = (row for row in self._dated if _REPAYMENT.fullmatch(self._section.cell(row, "text")))
+        return any(self._find(row, role) < 0 for row in repayments)
+
+    def _sign_column(self) -> int | None:
+        """Some banks leave it without a name, or call it `Type`."""
+        if self._columns.has("sign") or any(self._find(row, "amount") < 0 for row in self._dated):
+            return self._columns["sign"]
+        words = [set(map(str.lower, cells)) for cells in zip(*(row.cells for row in self._dated), strict=False)]
+        for index, used in enumerate(words):
+            if "-" not in used and used <= SIGNS.keys():
+                return index
+        if self._columns.has("debit") or self._columns.has("balance"):
+            return None
+        # Where only some rows say that money went out, the others are refused, and not taken to have come in.
+        texts = {index for role in ("reference", "text", "name") for index in self._columns.all_of(role)}
+        for index, used in enumerate(words):
+            if index not in texts and any(len(word) > 3 and SIGNS.get(word) == -1 for word in used):
+                return index
+        return None
