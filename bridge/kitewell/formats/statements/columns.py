@@ -35,7 +35,8 @@ _NAMES = {
     "currency": "wahrung whg wkz currency ccy devise munt muntsoort muntsoortcode paymentcurrency betragwahrung"
     " valutacode devies",
     "status": "status umsatzstatus buchungsstatus state info statut etat",
-    "account": "auftragskonto ibanauftragskonto ibankontoinhaber ibanbban ownaccount eigeneiban accountiban walletiban postedaccount"
+    "account": "auftragskonto ibanauftragskonto ibankontoinhaber ibanbban ownaccount eigeneiban accountiban"
+    " walletiban postedaccount"
     " rekening",
     "pending": "vormerkbuchung vorgemerkt pending",
     "product": "product produkt",
