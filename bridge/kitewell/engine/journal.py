@@ -85,7 +85,7 @@ def list_runs(
 def _span(db: Reader, since: float | None, until: float | None, cursor: int | None) -> tuple[int, int] | None:
     """The first `seq` of the runs in a time, and the cursor past them, which spare a walk through all the others.
 
-    None if the walk is well inside that time already: finding them means reading the time's part of an index.
+    None if the walk is inside that time already, or near it: finding them means reading the time's part of an index.
     """
     within = (-inf if since is None else since, inf if until is None else until)
     top = cursor or db.execute("SELECT coalesce(max(seq), 0) + 1 FROM agent_runs").fetchone()[0]
@@ -97,6 +97,8 @@ def _span(db: Reader, since: float | None, until: float | None, cursor: int | No
     ends = [db.execute(sql.format(way), within).fetchone() for way in ("ASC", "DESC")]
     if ends[0] is None or ends[1] is None:
         return 0, 0
+    if since is None and (top - ends[1][0]) * 15 < ends[1][0] - ends[0][0]:  # a row costs as much as 15 index entries
+        return None
     # Only where the clock was set back does a run lie beyond those two.
     sql = f"SELECT min(seq), max(seq) {runs} AND (+seq <= ? OR +seq >= ?)"
     first, last = db.execute(sql, (*within, ends[0][0], ends[1][0])).fetchone()
