@@ -1,9 +1,11 @@
 """How long each page of the console takes with a million runs: `python -m scripts.bench.console [RUNS]`.
 
 There are a tenth as many documents, invoices and payments. Each figure is the whole request on
-loopback: its first time, which compiles the templates, and the median of the next seven.
+loopback: its first time after a start, with the database out of the system's cache, and the median of the next seven.
+Logging in, which loads the console, has a line of its own.
 """
 
+import os
 import statistics
 import sys
 import tempfile
@@ -13,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from scripts.bench.homes import large_home
+from scripts.bench.homes import database_of, large_home
 from scripts.bench.measuring import cpu_seconds
 from tests.support.console import Client, kind_of
 
@@ -43,14 +45,24 @@ def paths_of(client: Client, runs: int) -> list[str]:
     return [*kinds.values(), *(f"/p/default/runs?{query}" for query in filters)]
 
 
+def forget(file: Path) -> None:
+    """As after a restart of the computer."""
+    with open(file, "rb") as opened:
+        os.fsync(opened.fileno())
+        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def main(runs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         bridge = large_home(Path(folder), runs, runs // 10)
         try:
             paths = paths_of(Client(bridge.start()), runs)
             bridge.stop()
+            forget(database_of(bridge))
             process = psutil.Process(bridge.start().process.pid)
-            idle, client, rows = process.memory_info().rss, Client(bridge), []
+            idle, began = process.memory_info().rss, time.perf_counter()
+            client, rows = Client(bridge), []
+            login = (time.perf_counter() - began) * 1000
             for path in paths:
                 first, cpu = milliseconds(client, path), cpu_seconds(process)
                 median = statistics.median(milliseconds(client, path) for _ in range(7))
@@ -61,6 +73,7 @@ def main(runs: int) -> None:
     print(f"{runs:,} runs, {len(rows)} pages, in ms\n median   first     CPU")
     for median, first, cpu, path in sorted(rows, reverse=True):
         print(f"{median:7.1f} {first:7.1f} {cpu:7.1f}  {path.removeprefix('/p/default')}")
+    print(f"{'':7} {login:7.1f} {'':7}  getting a link and logging in")
     print(f"The bridge: {idle / 2**20:.0f} MiB before the first page, {used / 2**20:.0f} MiB after the last")
 
 

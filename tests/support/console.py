@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from contextlib import contextmanager
+from functools import cached_property
 from urllib.parse import quote, urlsplit
 
 import pytest
@@ -66,7 +67,10 @@ class Client:
         link = bridge.api("POST", "/console/links").json["url"]
         self.origin = f"http://{urlsplit(link).netloc}"
         self.cookie = send(link, method="GET").headers["Set-Cookie"].partition(";")[0]
-        self.csrf = re.search(r'"csrf-token" content="(\w+)"', self.get("/p/default/inbox").body.decode())[1]
+
+    @cached_property
+    def csrf(self):
+        return re.search(r'"csrf-token" content="(\w+)"', self.get("/p/default/inbox").body.decode())[1]
 
     def get(self, path, **headers):
         return send(self.origin + path, None, {"Cookie": self.cookie, **headers}, "GET")

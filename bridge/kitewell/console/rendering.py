@@ -1,11 +1,13 @@
 """The templates and the static files."""
 
 import hashlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from aiohttp import web
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from kitewell.console import wording
 from kitewell.model import NotFound
@@ -31,10 +33,23 @@ def static_file(name: str) -> web.Response:
     return web.Response(body=_content(name), content_type=_STATIC[name], charset="utf-8", headers=headers)
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Compiling takes longer than all else in a first request. As Python does, it keeps the result if it can."""
+
+    def __init__(self) -> None:
+        built_in = Path(__file__).read_bytes() + Path(wording.__file__).read_bytes()  # the options and the filters
+        super().__init__(str(_HERE / "__pycache__"), f"{hashlib.sha256(built_in).hexdigest()[:12]}-%s.jinja")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_HERE / "templates"),
+        bytecode_cache=_Compiled(),
         autoescape=True,
         auto_reload=False,
         undefined=StrictUndefined,

@@ -10,12 +10,7 @@ from kitewell.console.route import UPLOAD, Route, action, download
 from kitewell.console.visit import Visit
 from kitewell.model import Download, NotFound
 from kitewell.operations import documents, history, invoices, reading, scanners
-from kitewell.sdk.documents import Document
 from kitewell.sdk.texts import DocumentType
-
-
-def drawable(document: Document | None) -> bool:
-    return document is not None and reading.has_preview(document.media_type)
 
 
 async def listed(visit: Visit) -> web.Response:
@@ -46,7 +41,7 @@ async def show(visit: Visit) -> web.Response:
         "document.html",
         document=document,
         text=text,
-        drawable=drawable(document),
+        drawable=reading.has_preview(document.media_type),
         invoices=await visit.call(invoices.list_invoices, document_id=document.document_id, limit=10),
         children=await visit.call(documents.list_documents, parent_id=document.document_id),
         history=await visit.call(history.get_history, limit=20),

@@ -6,11 +6,10 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
-from kitewell.console.pages.documents import drawable
 from kitewell.console.route import Route, action, download
 from kitewell.console.visit import Visit
 from kitewell.formats.invoice.corrections import FIELDS
-from kitewell.operations import documents, history, invoices, payments
+from kitewell.operations import documents, history, invoices, payments, reading
 from kitewell.sdk.invoices import Invoice, InvoiceState
 
 
@@ -34,7 +33,7 @@ async def show(visit: Visit) -> web.Response:
         invoice=invoice,
         shown=_shown(invoice),
         document=document,
-        drawable=drawable(document),
+        drawable=document and reading.has_preview(document.media_type),
         payments=await visit.call(payments.list_payments, invoice_id=invoice.invoice_id),
         history=await visit.call(history.get_history, kind="invoice", limit=20),
     )

@@ -2,6 +2,7 @@
 
 const csrf = document.querySelector('meta[name="csrf-token"]').content;
 const toast = document.getElementById("toast");
+const FIRST_POLL_MS = 250;
 const POLL_MS = 1500;
 const LOG_CHARACTERS = 400_000;
 
@@ -86,13 +87,20 @@ async function refresh() {
   fill();
 }
 
-async function poll() {
-  const start = performance.now();
-  try {
-    if (!document.hidden && !document.querySelector("form[aria-busy]")) await refresh();
-  } finally {
-    setTimeout(poll, Math.min(15000, Math.max(POLL_MS, 10 * (performance.now() - start))));
-  }
+// Most of what a click sets off is over in a moment, so the first looks after one come sooner.
+let pollTimer;
+function poll(pause = FIRST_POLL_MS) {
+  clearTimeout(pollTimer);
+  const timer = setTimeout(async () => {
+    const start = performance.now();
+    try {
+      if (!document.hidden && !document.querySelector("form[aria-busy]")) await refresh();
+    } finally {
+      const rest = Math.min(15000, 10 * (performance.now() - start));
+      if (pollTimer === timer) poll(Math.max(rest, Math.min(POLL_MS, pause * 1.5)));
+    }
+  }, pause);
+  pollTimer = timer;
 }
 
 // Parts that come after the page: previews, pages of documents, a webhook's URL, and logs.
@@ -176,6 +184,7 @@ async function send(form, button) {
   await refresh();
   if (!form.hasAttribute("data-changed")) form.reset();
   if (answer.notice) say(answer.notice);
+  poll();
 }
 
 document.addEventListener("submit", (event) => {
@@ -243,7 +252,7 @@ async function upload(box, files) {
     state.className = answer.ok ? "muted" : "failure";
     if (answer.ok) link.href = answer.go;
   }
-  refresh();
+  poll();
 }
 
 const box = document.querySelector("[data-upload]");
@@ -266,4 +275,4 @@ sessionStorage.removeItem("notice");
 document.querySelectorAll("nav [aria-current]").forEach((link) => (link.parentElement.scrollLeft = link.offsetLeft - 120));
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 fill();
-setTimeout(poll, POLL_MS);
+poll();
