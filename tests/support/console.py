@@ -75,6 +75,9 @@ class Client:
     def get(self, path, **headers):
         return send(self.origin + path, None, {"Cookie": self.cookie, **headers}, "GET")
 
+    def put(self, path, content):
+        return send(self.origin + path, content, {"Cookie": self.cookie, "X-CSRF-Token": self.csrf}, "PUT")
+
     def post(self, path, body="", headers=None):
         usual = {"Cookie": self.cookie, "Origin": self.origin, "X-CSRF-Token": self.csrf}
         sent = {name: value for name, value in (usual | (headers or {})).items() if value is not None}

@@ -141,6 +141,33 @@ def test_alerts_adapters_grants_settings_and_events_are_set_up_by_form(bridge):
     assert bridge.get("/agents/mail-reply")["triggersOn"]
 
 
+def test_files_are_taken_as_a_batch_and_as_an_address_book(bridge):
+    bridge.robot("pay", "return Result(ctx.inputs['amount'] > 5, 'Seen')", inputs={"amount": "number"})
+    client = Client(bridge.start())
+    table = b"Who;Amount\nAda;1.234\nEva;2\n"
+    assert b"Line 2" in client.put("/p/default/batches?id=pay", table).body and bridge.runs() == []
+    page = client.put("/p/default/batches?id=pay&decimal=,", table).json["go"]
+    assert [run["inputs"]["amount"] for run in bridge.finished(2)] == [1234, 2]
+    assert re.findall(rb"Line \d", client.get(f"{page}?failed=true").body) == [b"Line 3"]
+    press(client, page.removeprefix("/p/default/"), "retry")
+
+    assert b"1 new" in client.put("/p/default/contacts", b"Name;E-Mail\nMax Roth;max@example.com\n").body
+    [contact] = bridge.get("/contacts")
+    assert f'"{contact["contactId"]}">Max Roth' in client.get("/p/default/newest/contactId").body.decode()
+
+
+def test_a_step_that_a_crash_cut_off_is_run_again_from_its_approval(bridge):
+    bridge.workflow("once", "steps: {run: '[ -e begun ] || { touch begun; sleep 60; }', on_interrupt: hold}")
+    bridge.start().api("POST", "/runs", {"id": "once", "wait": 0})
+    eventually((bridge.folder / "begun").exists)
+    bridge.kill()
+    client = Client(bridge.start())
+    [approval] = eventually(lambda: bridge.get("/approvals"))
+    assert b"Run it again</button>" in client.get(f"/p/default/approvals/{approval['approvalId']}").body
+    press(client, f"approvals/{approval['approvalId']}", "approve")
+    assert bridge.finished()[0]["ok"]
+
+
 def test_a_hosted_gateway_is_connected_and_forgotten(bridge, gateway):
     client = Client(bridge.start())
     press(client, "settings/gateway", "gateway", url=gateway.start().url, key=gateway.add_device())

@@ -8,7 +8,7 @@ from kitewell.model import Invalid, Payload
 _SUM_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "ergebnis")
 
 
-def read_batch(content: bytes, needed: Iterable[str]) -> Payload:
+def read_batch(content: bytes, needed: Iterable[str], decimal: str | None) -> Payload:
     """Its `rows`, and their `lines` in the file. The header is the row that names the `needed` inputs."""
     keys = set(map(column_key, needed))
     try:
@@ -18,4 +18,5 @@ def read_batch(content: bytes, needed: Iterable[str]) -> Payload:
     if table.rows and column_key(first := next(filter(None, table.rows[-1].cells))) in _SUM_WORDS:
         advice = "Remove the line or, if it is a row to run, move it up."
         raise Invalid(f"Line {table.rows[-1].line} begins with {first!r}, and looks like a sum of the rows. {advice}")
-    return {"rows": table.records(), "lines": [row.line for row in table.rows]}
+    lines = [row.line for row in table.rows]
+    return {"rows": table.records(), "lines": lines, "decimal": "." if table.workbook else decimal}
