@@ -319,3 +319,13 @@ def test_a_payloads_file_is_private_and_does_not_outlive_its_step_or_a_crash(bri
     bridge.cli("retry", run["runId"])
     assert bridge.finished()[0]["state"] == "succeeded"
     assert not any(Path(line).exists() for line in paths.read_text().splitlines())
+
+
+def test_a_multipart_forms_text_fields_are_filled_in(bridge):
+    step = {"run": 'printf %s "$FORM"', "env": {"FORM": "${event.payload}"}}
+    bridge.workflow("form", json.dumps({"on": {"webhook": True}, "steps": [step]}))
+    parts = {'name="Straße"': "Bö\r\n--Li", 'name="empty"': "", 'name="cv"; filename="cv.pdf"': "%PDF"}
+    body = "".join(f"--x y\r\nContent-Disposition: form-data; {head}\r\n\r\n{text}\r\n" for head, text in parts.items())
+    headers = {"Content-Type": 'Multipart/Form-Data; boundary="x y"'}
+    send(bridge.start().url("form"), f"{body}--x y--\r\n".encode(), headers)
+    assert json.loads(outputs(bridge.finished())[0]) == {"Straße": "Bö\r\n--Li", "empty": ""}

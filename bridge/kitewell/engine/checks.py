@@ -1,8 +1,11 @@
 """Whether a workflow would run unattended, and if not, what to do."""
 
+import ast
 import asyncio
 import os
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -62,10 +65,12 @@ def _unknown_steps(workflow: Workflow, position: int) -> list[str]:
 
 
 def robot_problems(means: Means) -> list[Problem]:
-    """Triggers that cannot fill a robot's inputs, and entries in project.yaml that fit no robot."""
+    """Code that does not compile, triggers that cannot fill inputs, and entries in project.yaml that fit no robot."""
     catalog, problems = means.catalog, []
     for robot in catalog.robots.values():
         manifest, file = robot.manifest, f"robots/{robot.folder.name}/{MANIFEST}"
+        if not (robot.built_in or manifest.command):
+            problems += _syntax_problems(robot.folder)
         required = [name for name, declared in manifest.inputs.items() if not declared.optional]
         problems += [
             Problem(file, f"The event {event} has no {name!r} to fill that input with. Make it optional.", "triggers")
@@ -87,6 +92,20 @@ def robot_problems(means: Means) -> list[Problem]:
         ]
         problems += _grant_problems(means, name)
     return problems
+
+
+def _syntax_problems(folder: Path) -> list[Problem]:
+    file = f"robots/{folder.name}/robot.py"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse((folder / "robot.py").read_bytes())
+    except SyntaxError as error:
+        return [Problem(file, f"Python cannot read this: {error.msg}.", line=error.lineno)]
+    except FileNotFoundError:  # listed as not implemented
+        pass
+    except (OSError, ValueError, RecursionError, MemoryError) as error:
+        return [Problem(file, f"Python cannot read this: {error}.")]
+    return []
 
 
 def _grant_problems(means: Means, robot: str) -> list[Problem]:

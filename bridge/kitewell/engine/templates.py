@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from kitewell.engine.runs import ActiveRun
+from kitewell.formats.forms import text_fields
 from kitewell.model import KitewellError, Origin, Payload, suggestion
 from kitewell_shared.senders import Delivery
 from kitewell_shared.sqlite import Reader
@@ -61,11 +62,17 @@ def scope_of(root: str, run: ActiveRun, payload: Payload, db: Reader) -> Any:
     about: Payload = {"name": run.event_name, "payload": payload}
     if run.origin == Origin.WEBHOOK:
         headers = {name: ", ".join(values) for name, values in payload["headers"].items()}
-        delivery = Delivery(headers, run.event_body or b"")
-        body = delivery.body.decode(errors="replace") if delivery.data is None else delivery.data
+        body = _content(Delivery(headers, run.event_body or b""))
         about = {"name": payload["event"], "payload": body, "body": body, "headers": headers, "query": payload["query"]}
     fields = about["payload"] if isinstance(about["payload"], dict) else {}
     return _EventScope(fields, about)
+
+
+def _content(delivery: Delivery) -> Any:
+    """A webhook's JSON, or else its form's fields, or else its text."""
+    if delivery.data is not None:
+        return delivery.data
+    return text_fields(delivery.header("content-type"), delivery.body) or delivery.body.decode(errors="replace")
 
 
 class _EventScope(dict[str, Any]):

@@ -8,6 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
+from kitewell.engine.checks import robot_problems
 from kitewell.engine.robots import workers
 from kitewell.operations import runs
 from kitewell.sdk import Invalid
@@ -167,3 +168,12 @@ def test_a_new_robot_runs_and_its_test_passes(bridge):
     env = bridge.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     tested = subprocess.run([BIN / "pytest", "-Werror"], cwd=bridge.folder, env=env, capture_output=True, text=True)
     assert "2 passed" in tested.stdout, tested.stdout
+
+
+async def test_a_check_names_the_line_of_a_robots_syntax_error(project):
+    folder = project.tenant.paths.folder / "robots"
+    folder.mkdir(exist_ok=True)
+    write(robot_folder(folder, "typo", "pass") / "robot.py", "def run(ctx):\n    return (1\n")
+    await project.refresh()
+    [problem] = robot_problems(project.engine.means)
+    assert (problem.file, problem.line) == ("robots/typo/robot.py", 2)

@@ -9,6 +9,7 @@ import msgspec
 from yarl import URL
 
 from kitewell.channels.relay.link import Link
+from kitewell.config.reaching import proxy_for
 from kitewell.model import Unavailable
 from kitewell_shared import protocol
 
@@ -75,5 +76,7 @@ class Gateway:
 
 @asynccontextmanager
 async def connect(link: Link) -> AsyncIterator[Gateway]:
-    async with aiohttp.ClientSession(trust_env=not link.on_loopback, cookie_jar=aiohttp.DummyCookieJar()) as session:
+    async with aiohttp.ClientSession(
+        proxy=proxy_for(URL(link.url).origin()), cookie_jar=aiohttp.DummyCookieJar()
+    ) as session:
         yield Gateway(link, session)
