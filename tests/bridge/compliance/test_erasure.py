@@ -282,6 +282,18 @@ async def test_a_file_that_still_lies_in_a_watched_folder_is_named_and_not_forgo
     assert (await approved(office, plan)).ok and office.sql("SELECT count(*) FROM folder_files") == [(1,)]
 
 
+async def test_a_file_that_was_moved_to_done_is_named_and_a_list_of_deadlines_only_loses_its_lines(office):
+    await office.configure("folders: {test: {path: in, after: move}}")
+    await office.document(NOTE.encode(), "note.txt")
+    await task(office, f"Call {NAME}", due_date=date.today())
+    await task(office, "Pay the rent", id="rent", due_date=date.today())
+    await start(office, "deadline-watch")
+    plan = await planned(office)
+    assert plan.details["keep"]["moved file"][0].startswith("note.txt, from the folder test. ")
+    assert (await approved(office, plan)).ok and left(office) == []
+    assert office.sql("SELECT kind FROM tasks WHERE state = 'open'") == [("task",), ("deadlines",)]
+
+
 async def test_a_reader_that_keeps_old_pages_fails_the_run_and_a_retry_finishes(office, monkeypatch):
     monkeypatch.setattr(leftovers, "READERS_PATIENCE", 0)
     await arrive(office, NOTE, "note.txt")

@@ -50,7 +50,7 @@ class Inventory:
         keep: dict[str, list[str]] = {}
         for kind, labels in self.labels.items():
             for ref, label in labels.items():
-                line = label if kind == "watched file" else f"{ref} {label}".strip()
+                line = label if kind in ("watched file", "moved file") else f"{ref} {label}".strip()
                 if reason := self.kept[kind].get(ref):
                     keep.setdefault(kind, []).append(f"{line}. {reason}")
                 else:
@@ -80,10 +80,24 @@ class Inventory:
         found["run"].discard(own_run)
         found["approval"] -= ties.APPROVALS.targets(self.db, [own_run])
         found["event"] -= ties.RUNS.back.targets(self.db, [own_run])
+        found["deadline list"] = ties.DEADLINE_LISTS.targets(self.db, found["task"] - self.kept["task"].keys())
+        found["task"] -= found["deadline list"]
+        found["moved file"] = self._moved_files()
         found["assignment"] -= found["task"]
         objects = {ref for kind in OBJECTS for ref in found[kind]}
         entries = self.db.execute(KINDS["history entry"].select("ref"), (to_json(found["history entry"]),))
         found["history entry"] = {str(seq) for seq, ref in entries if ref not in objects}
+
+    def _moved_files(self) -> set[str]:
+        """The arrivals of erasable documents through folders that keep what they have taken."""
+        moving = [name for name, folder in self.tenant.settings.folders.items() if folder.after == "move"]
+        rows = self.db.execute(
+            f"SELECT seq FROM history WHERE ref IN {links.GIVEN} AND action = 'arrived'"
+            " AND json_extract(details, '$.channel') IN (SELECT value FROM json_each(?2))"
+            " AND json_extract(details, '$.from') IS NULL",
+            (to_json(self._objects(kept=False)), to_json(moving)),
+        )
+        return {str(seq) for (seq,) in rows}
 
     def _spread(self) -> None:
         found = self._found

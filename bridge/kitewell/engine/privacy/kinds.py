@@ -69,6 +69,13 @@ KINDS = {
     "enquiry": Kind("enquiries", "subject", f"{_time('at')} AS at, subject, message"),
     "case": Kind("cases", "title", f"title, reference, state, {_CREATED}"),
     "task": Kind("tasks", "title", f"title, description, state, assignee, due_date, links, {_CREATED}"),
+    "deadline list": Kind(
+        "tasks",
+        "title",
+        "title, description",
+        blank=f"description = '{ERASED} `kitewell calendar` lists the deadlines.', links = '[]', version = version + 1",
+        also=(f"DELETE FROM task_links WHERE task IN (SELECT seq FROM tasks WHERE id IN {GIVEN})",),
+    ),
     "assignment": Kind("tasks", "title", "title, assignee", blank="assignee = NULL, version = version + 1"),
     "history entry": Kind(
         "history", "kind || ' ' || action", f"ref, {_time('at')} AS at, details", "seq", blank="details = '{}'"
@@ -106,6 +113,13 @@ KINDS = {
         "(SELECT name FROM folders WHERE id = folder) AS folder",
         "hex(path)",
         stays="It lies in a watched folder, and would be read again if it were forgotten. Delete it there.",
+    ),
+    "moved file": Kind(
+        "history",
+        "printf('%s, from the folder %s', json_extract(details, '$.fileName'), json_extract(details, '$.channel'))",
+        "details",
+        "seq",
+        stays="The watched folder has moved it to `done/`. Delete it there.",
     ),
     "outside copy": Kind("adapter_writes", "robot", "url", "url", stays="It lies on another server. Delete it there."),
     "project file": Kind(

@@ -11,6 +11,8 @@ RUNS = Link("agent_runs", "event_id", "id")
 APPROVALS = Link("approvals", "run_id", "id")
 ARRIVALS = links.ORIGINS._replace(target=f"coalesce({links.ORIGINS.target}, '')")
 """Also those of a document that came by itself, which lead to no id."""
+DEADLINE_LISTS = Link("tasks", "id", "id", "kind = 'deadlines' AND +state = 'open'")
+"""These also tell of others' deadlines, which are flagged only once. So the task stays, and loses its lines."""
 
 
 class Tie(NamedTuple):
@@ -54,7 +56,6 @@ STAYS_WITH = (
     Tie("statement", "invoice", links.PAYMENTS.then(links.MATCHED_INVOICES)),
     Tie("enquiry", "contact", links.ENQUIRIES.back),
     Tie("run", "event", RUNS.back),
-    Tie("task", "assignment", Link("tasks", "id", "id")),
 )
 
 _DELIVERIES = Link(
