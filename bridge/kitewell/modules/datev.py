@@ -11,9 +11,20 @@ from kitewell.modules.calls import query, write
 from kitewell.modules.change import Change
 from kitewell.sdk.datev import Export, ExportContents
 from kitewell.sdk.documents import Document
-from kitewell.sdk.invoices import Invoice
+from kitewell.sdk.invoices import CLEARED, Invoice
 from kitewell.store.database import MAX_PAGE, Cursor, newest_first, to_json
 from kitewell_shared.sqlite import Reader
+
+_SAME_BOOKING = "d.payable_cents = {0}.payable_cents AND d.issue_date = {0}.issue_date"
+_STANDS_IN = (
+    f"SELECT 1 FROM {invoices.TWINS} CROSS JOIN datev_invoices d ON d.invoice_id = twin.id WHERE own.seq = invoices.seq"
+    f" AND +own.state IN {CLEARED} AND +twin.state = 'rejected' AND {_SAME_BOOKING.format('own')}"
+)
+_REPLACED = (
+    f"SELECT 1 FROM {invoices.TWINS} WHERE own.seq = i.seq AND +own.state = 'rejected' AND +twin.state IN {CLEARED}"
+    f" AND {_SAME_BOOKING.format('twin')} AND twin.id NOT IN (SELECT invoice_id FROM datev_invoices)"
+)
+"""Where a person rejects an exported invoice in favour of its copy, the booking in DATEV stands for the copy."""
 
 
 def _export(row: sqlite3.Row) -> Export:
@@ -38,6 +49,7 @@ def listed(db: Reader, limit: int, cursor: int | None) -> Page[Export]:
 def waiting(db: Reader, *, first: date | None, last: date | None, cursor: Cursor | None) -> Page[Invoice]:
     conditions = {
         "NOT EXISTS (SELECT 1 FROM datev_invoices WHERE invoice_id = id) AND ?": True,
+        f"NOT EXISTS ({_STANDS_IN}) AND ?": True,
         "coalesce(issue_date >= ?, 1)": first and first.isoformat(),
         "coalesce(issue_date <= ?, 1)": last and last.isoformat(),
     }
@@ -56,8 +68,9 @@ def vouchers(db: Reader, *, document_ids: list[str]) -> list[Document]:
 @query
 def changed(db: Reader) -> list[str]:
     sql = (
-        "SELECT id FROM datev_invoices d JOIN invoices i ON id = invoice_id WHERE state IN ('duplicate', 'rejected')"
-        " OR d.payable_cents IS NOT i.payable_cents OR d.issue_date IS NOT i.issue_date ORDER BY seq DESC LIMIT ?"
+        "SELECT id FROM datev_invoices d JOIN invoices i ON id = invoice_id WHERE (state IN ('duplicate', 'rejected')"
+        " OR d.payable_cents IS NOT i.payable_cents OR d.issue_date IS NOT i.issue_date)"
+        f" AND NOT EXISTS ({_REPLACED}) ORDER BY seq DESC LIMIT ?"
     )
     return [row[0] for row in db.execute(sql, (MAX_PAGE,))]
 

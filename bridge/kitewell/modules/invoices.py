@@ -12,10 +12,11 @@ from msgspec import Meta
 from kitewell.formats.amounts import cents
 from kitewell.formats.invoice.values import InvoiceValues, Line, letters_and_digits, name_key
 from kitewell.model import Conflict, NotFound, Page, Payload, Stale, moment
-from kitewell.modules import tasks
+from kitewell.modules import settling, tasks
 from kitewell.modules.calls import query, write
 from kitewell.modules.change import Change
-from kitewell.sdk.invoices import CLEARED, Filters, Invoice, InvoiceState, Precedents
+from kitewell.sdk.invoices import CLEARED, Filters, Invoice, InvoiceState
+from kitewell.sdk.payments import Match, MatchState
 from kitewell.store.database import MAX_PAGE, Cursor, Limit, newest_first, to_json
 from kitewell_shared.sqlite import Reader
 
@@ -24,10 +25,12 @@ _LIST = (
     "SELECT seq, id, document_id, state, duplicate_of, paid_on, paid_amount, version, created_at, review, notes,"
     " corrections, reading, '[]' AS lines FROM invoices"
 )
-_CLEARED_TWIN = (
-    "SELECT 1 FROM invoices own CROSS JOIN invoices twin USING (number_key) WHERE own.id = ? AND twin.seq != own.seq"
-    f" AND +twin.state IN {CLEARED} AND (+twin.seller_key = own.seller_key OR +twin.vat_id = own.vat_id)"
+TWINS = (
+    "invoices own CROSS JOIN invoices twin ON twin.number_key = own.number_key AND +twin.seq != own.seq"
+    " AND (+twin.seller_key = own.seller_key OR +twin.vat_id = own.vat_id)"
 )
+"""Tables that give each invoice `own` with every other of its supplier and number."""
+_CLEARED_TWIN = f"SELECT 1 FROM {TWINS} WHERE own.id = ? AND +twin.state IN {CLEARED}"
 _decode = msgspec.json.decode
 
 
@@ -68,7 +71,7 @@ def _invoice(row: sqlite3.Row) -> Invoice:
     )
 
 
-def _key(text: str | None) -> str | None:
+def key_of(text: str | None) -> str | None:
     return letters_and_digits(text or "") or None
 
 
@@ -114,54 +117,13 @@ def find(db: Reader, *, where: Filters, limit: Limit = 100, cursor: Cursor | Non
 def with_numbers(db: Reader, *, numbers: Annotated[Sequence[str], Meta(max_length=100_000)]) -> list[Invoice]:
     among = "IN (SELECT value FROM json_each(?1))"
     sql = f"{_LIST} WHERE number_key {among} OR reference_key {among} ORDER BY +seq DESC LIMIT {10 * MAX_PAGE}"
-    return [_invoice(row) for row in db.execute(sql, (to_json([_key(number) for number in numbers]),))]
+    return [_invoice(row) for row in db.execute(sql, (to_json([key_of(number) for number in numbers]),))]
 
 
 @query
 def documents(db: Reader, *, invoice_id: str) -> list[str]:
     sql = "SELECT document_id FROM invoices WHERE id = ?1 OR (duplicate_of = ?1 AND +state = 'duplicate')"
     return [row[0] for row in db.execute(f"{sql} ORDER BY id != ?1, +seq", (invoice_id,)) if row[0]]
-
-
-@query
-def precedents(
-    db: Reader, *, invoice_id: str, number: str | None, seller: str | None, seller_vat_id: str | None, iban: str | None
-) -> Precedents:
-    """A supplier is known by name or by VAT id. Its first account is trusted, as is any on a cleared invoice."""
-    own = db.execute("SELECT seq FROM invoices WHERE id = ?", (invoice_id,)).fetchone()
-    known = {
-        "seq": own[0] if own else 2**62,
-        "number": _key(number),
-        "seller": name_key(seller or "") or None,
-        "vat_id": _key(seller_vat_id),
-        "iban": _key(iban),
-    }
-    same = "(+seller_key = :seller OR +vat_id = :vat_id)"
-    standing = "seq != :seq AND +state NOT IN ('duplicate', 'rejected')"
-    cleared = f"seq != :seq AND +state IN {CLEARED}"
-
-    def account(condition: str, order: str) -> str | None:
-        rows = [
-            row
-            for supplier in ("seller_key = :seller", "vat_id = :vat_id")
-            for row in db.execute(
-                f"SELECT seq, iban FROM invoices WHERE {supplier} AND iban IS NOT NULL AND {condition}"
-                f" ORDER BY seq {order} LIMIT 1",
-                known,
-            )
-        ]
-        return (max if order == "DESC" else min)(map(tuple, rows))[1] if rows else None
-
-    original = db.execute(
-        f"{_LIST} WHERE number_key = :number AND {same} AND {standing} AND (+seq < :seq OR +state IN {CLEARED})"
-        f" ORDER BY state NOT IN {CLEARED}, seq LIMIT 1",
-        known,
-    ).fetchone()
-    first, usual = account(f"{standing} AND seq < :seq", "ASC") if iban else None, None
-    trusted = f"SELECT 1 FROM invoices WHERE iban = :iban AND {same} AND {cleared}"
-    if iban and first != known["iban"] and not db.execute(trusted, known).fetchone():
-        usual = account(cleared, "DESC") or first
-    return Precedents(_invoice(original) if original else None, usual)
 
 
 @write
@@ -212,6 +174,12 @@ def set_paid(
         _announce(change, "invoice.paid", invoice)
 
 
+def unmatch(change: Change, match: Match, state: MatchState) -> None:
+    settling.free(change, match, state)
+    for share in match.shares if match.state == "confirmed" else ():
+        _follow_payments(change, share.invoice_id)
+
+
 def correct(change: Change, invoice_id: str, corrections: Payload) -> Invoice:
     """Lay a person's values, named as in JSON, over the reading, and have the invoice checked again."""
     before = get(change.tx, invoice_id=invoice_id)
@@ -248,6 +216,9 @@ def _enter(change: Change, invoice: Invoice, state: InvoiceState, **columns: obj
     if state == invoice.state:
         return
     change.note("invoice", invoice.invoice_id, state)
+    if state in ("duplicate", "rejected"):  # its payment may be for the copy that stands
+        for match, _ in settling.in_force(change.tx, [invoice.invoice_id]):
+            unmatch(change, match, "withdrawn")
     if state != "review":
         for task in tasks.find(change.tx, kind="review", link=invoice.invoice_id).items:
             if task.links[0].ref == invoice.invoice_id:
@@ -257,27 +228,40 @@ def _enter(change: Change, invoice: Invoice, state: InvoiceState, **columns: obj
         _announce(change, name, msgspec.structs.replace(invoice, state=state))
 
 
+def _follow_payments(change: Change, invoice_id: str) -> None:
+    """Make it paid or unpaid, as its confirmed matches and its present amount say."""
+    invoice = get(change.tx, invoice_id=invoice_id)
+    on, amount = settling.paid_in_full(change.tx, invoice_id, invoice.payable)
+    if (on, amount) != (invoice.paid_on, invoice.paid_amount):
+        set_paid(change, invoice_id=invoice_id, on=on, amount=amount)
+
+
 def _update(change: Change, invoice_id: str, step: int = 1, /, **columns: object) -> None:
     sql = f"UPDATE invoices SET {', '.join(f'{name} = ?' for name in columns)}, version = version + ? WHERE id = ?"
     change.tx.execute(sql, (*columns.values(), step, invoice_id))
 
 
 def _index(change: Change, invoice_id: str) -> Invoice:
+    """Set all that follows from its values."""
     invoice = get(change.tx, invoice_id=invoice_id)
+    (before,) = change.tx.execute("SELECT payable_cents FROM invoices WHERE id = ?", (invoice_id,)).fetchone()
     _update(
         change,
         invoice_id,
         0,
-        number_key=_key(invoice.number),
+        number_key=key_of(invoice.number),
         seller_key=name_key(invoice.seller or "") or None,
-        vat_id=_key(invoice.seller_vat_id),
-        iban=_key(invoice.iban),
-        reference_key=_key(invoice.payment_reference),
+        vat_id=key_of(invoice.seller_vat_id),
+        iban=key_of(invoice.iban),
+        reference_key=key_of(invoice.payment_reference),
         payable_cents=cents(invoice.payable),
         issue_date=_day(invoice.issue_date),
         due_date=_day(invoice.due_date),
     )
-    return invoice
+    if before == cents(invoice.payable) or not settling.confirmed(change.tx, invoice_id):
+        return invoice
+    _follow_payments(change, invoice_id)
+    return get(change.tx, invoice_id=invoice_id)
 
 
 def _announce(change: Change, name: str, invoice: Invoice) -> None:

@@ -1,7 +1,6 @@
 """Matches of payments to invoices: proposed by a robot, and confirmed or rejected by a person."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated
 
@@ -9,30 +8,27 @@ import msgspec
 from msgspec import Meta
 
 from kitewell.model import Conflict, Invalid, NotFound, Produced, Stale
-from kitewell.modules import invoices, payments, tasks
+from kitewell.modules import invoices, payments, settling, tasks
 from kitewell.modules.calls import query, write
 from kitewell.modules.change import Change
-from kitewell.sdk.context import keyed_id
-from kitewell.sdk.payments import Match, MatchState, Payment, Share, Standing, match_id
+from kitewell.sdk.payments import Match, Payment, Share, Standing, match_id
 from kitewell.store.database import to_json
 from kitewell_shared.sqlite import Reader
 
 MAX_SHARES = 1000
-
-_decode = msgspec.json.Decoder(Match).decode
 
 
 def get(db: Reader, match_id: str) -> Match:
     row = db.execute(f"SELECT {payments.MATCH_AS_JSON} FROM matches m WHERE id = ?", (match_id,)).fetchone()
     if row is None:
         raise NotFound(f"There is no match {match_id!r}. `kitewell payments` shows each payment's match.")
-    return _decode(row[0])
+    return settling.decode_match(row[0])
 
 
 @query
 def standings(db: Reader, *, invoice_ids: Sequence[str]) -> dict[str, Standing]:
     found: dict[str, Standing] = {}
-    for match, share in _in_force(db, invoice_ids):
+    for match, share in settling.in_force(db, invoice_ids):
         before = found.get(share.invoice_id, Standing())
         if match.state == "confirmed":
             found[share.invoice_id] = Standing(before.settled + share.amount + share.discount, before.proposed_for)
@@ -62,10 +58,10 @@ def propose(
             raise Stale("An invoice went back to its check meanwhile.")
         _confirm(change, match)
         return
-    _announce(change, "payment.proposed", match)
+    settling.announce(change, "payment.proposed", match)
     tasks.create(
         change,
-        task_id=_task_id(match),
+        task_id=settling.task_id(match),
         title=f"Confirm the payment {payment.link.label}",
         description=f"{reason}\nDecide with `kitewell payments confirm {match.match_id}`, or `reject`.",
         kind="review",
@@ -87,13 +83,8 @@ def confirm(change: Change, match_id: str) -> None:
 def reject(change: Change, match_id: str) -> None:
     """Also undoes a confirmed match. The payment is never proposed for these invoices again."""
     match = get(change.tx, match_id)
-    if match.state not in ("proposed", "confirmed"):
-        return
-    _end(change, match, "rejected")
-    for share in match.shares if match.state == "confirmed" else ():
-        if invoices.get(change.tx, invoice_id=share.invoice_id).paid_on:
-            invoices.set_paid(change, invoice_id=share.invoice_id, on=None)
-    _announce(change, "payment.unmatched", match)
+    if match.state in ("proposed", "confirmed"):
+        invoices.unmatch(change, match, "rejected")
 
 
 def assign(change: Change, payment_id: str, invoice_ids: Sequence[str], settle: bool) -> None:
@@ -121,15 +112,6 @@ def assign(change: Change, payment_id: str, invoice_ids: Sequence[str], settle: 
     _confirm(change, _add(change, payment, shares, "Assigned by a person."))
 
 
-def _in_force(db: Reader, invoice_ids: Sequence[str]) -> list[tuple[Match, Share]]:
-    sql = (
-        f"SELECT {payments.MATCH_AS_JSON} FROM matches m WHERE +state IN ('proposed', 'confirmed') AND seq IN"
-        " (SELECT match FROM match_invoices WHERE invoice_id IN (SELECT value FROM json_each(?)))"
-    )
-    matches, wanted = [_decode(row[0]) for row in db.execute(sql, (to_json(invoice_ids),))], set(invoice_ids)
-    return [(match, share) for match in matches for share in match.shares if share.invoice_id in wanted]
-
-
 def _outdated(db: Reader, shares: Sequence[Share]) -> str | None:
     known = standings(db, invoice_ids=[share.invoice_id for share in shares])
     for share in shares:
@@ -149,7 +131,7 @@ def _add(change: Change, payment: Payment, shares: Sequence[Share], reason: str)
     if abs(sum(share.amount for share in shares)) != abs(payment.amount):
         raise Invalid("The shares of a match must add up to its payment.")
     if payment.match:
-        _end(change, payment.match, "withdrawn")
+        settling.end(change, payment.match, "withdrawn")
     match = Match(match_id(payment), payment.payment_id, "proposed", reason, list(shares), None)
     seq = change.tx.execute(
         "INSERT INTO matches (id, payment_id, state, reason, shares) VALUES (?, ?, 'proposed', ?, ?)",
@@ -162,35 +144,12 @@ def _add(change: Change, payment: Payment, shares: Sequence[Share], reason: str)
 
 
 def _confirm(change: Change, match: Match) -> None:
-    _end(change, match, "confirmed")
-    _announce(change, "payment.matched", match)
+    settling.end(change, match, "confirmed")
+    settling.announce(change, "payment.matched", match)
     for share in match.shares:
-        all_matches = _in_force(change.tx, [share.invoice_id])
-        paid = [(other, part) for other, part in all_matches if other.state == "confirmed"]
-        if sum(part.amount + part.discount for _, part in paid) == share.payable:
-            day = max(payments.get(change.tx, payment_id=other.payment_id).date for other, _ in paid)
-            amount = sum((part.amount for _, part in paid), Decimal(0))
-            invoices.set_paid(change, invoice_id=share.invoice_id, on=day, amount=amount)
-        for other, _ in all_matches:
+        on, amount = settling.paid_in_full(change.tx, share.invoice_id, share.payable)
+        if on:
+            invoices.set_paid(change, invoice_id=share.invoice_id, on=on, amount=amount)
+        for other, _ in settling.in_force(change.tx, [share.invoice_id]):
             if other.state == "proposed" and _outdated(change.tx, other.shares):
-                _end(change, other, "withdrawn")
-                _announce(change, "payment.unmatched", other)
-
-
-def _end(change: Change, match: Match, state: MatchState) -> None:
-    sql = "UPDATE matches SET state = ?, decided_by = ? WHERE id = ?"
-    change.tx.execute(sql, (state, change.actor, match.match_id))
-    # A withdrawal keeps the version, or a run would conflict with its own earlier match.
-    payments.enter(change, match.payment_id, "matched" if state == "confirmed" else "open", state != "withdrawn")
-    change.note("payment", match.payment_id, state, {"matchId": match.match_id})
-    with suppress(NotFound):  # a match that was never proposed to a person has no task
-        tasks.complete(change, task_id=_task_id(match))
-
-
-def _task_id(match: Match) -> str:
-    return keyed_id("task", f"match {match.match_id}")
-
-
-def _announce(change: Change, name: str, match: Match) -> None:
-    invoice_ids = [share.invoice_id for share in match.shares]
-    change.raise_event(name, {"paymentId": match.payment_id, "matchId": match.match_id, "invoiceIds": invoice_ids})
+                settling.free(change, other, "withdrawn")

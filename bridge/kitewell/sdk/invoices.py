@@ -104,7 +104,7 @@ class Invoices(Module):
 
     def precedents(self, values: InvoiceValues, invoice_id: str) -> Precedents:
         known: dict[str, Any] = {name: getattr(values, name) for name in ("number", "seller", "seller_vat_id", "iban")}
-        return self._ctx.ask("invoices.precedents", Precedents, invoice_id=invoice_id, **known)
+        return self._ctx.ask("precedents.of", Precedents, invoice_id=invoice_id, **known)
 
     def record(self, invoice_id: str, values: InvoiceValues, document_id: str | None = None) -> Produced:
         """Store a reading. It replaces an earlier one with this id, but never a correction or a person's decision."""

@@ -27,6 +27,8 @@ class HeldBack(Exception):
 
 
 def bookings(invoice: Invoice, ledger: Ledger) -> list[Booking]:
+    if invoice.state == "duplicate" and invoice.review:
+        raise HeldBack(invoice.review[0])
     if not invoice.cleared:
         raise HeldBack(" ".join([_NOT_CLEARED[invoice.state], *invoice.review[:1]]))
     if not (invoice.gross and invoice.issue_date and invoice.number and voucher_number(invoice.number)):

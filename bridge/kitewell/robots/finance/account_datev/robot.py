@@ -75,6 +75,7 @@ def _remark(invoice: Invoice) -> str:
     remarks = {
         f"Belegfeld 1 is {voucher}.": voucher != invoice.number,
         f"Booked in full, though {invoice.prepaid} was paid before.": invoice.prepaid,
+        "It was confirmed, though another invoice has its supplier and number.": invoice.duplicate_of,
         "It has no document.": not invoice.document_id,
     }
     return " ".join(remark for remark, holds in remarks.items() if holds)

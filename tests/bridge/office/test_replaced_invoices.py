@@ -1,0 +1,27 @@
+"""A person prefers the second copy of an invoice that is paid and exported."""
+
+from functools import partial
+
+import pytest
+
+from kitewell.modules import invoices, payments
+from kitewell.sdk.invoices import invoice_id
+from kitewell.testing import Workbench
+from tests.support.banking import camt, entry
+from tests.support.einvoices import ubl
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_copy_takes_over_the_payment_and_is_not_booked_again(order):
+    with Workbench() as bench:
+        first, copy = (invoice_id(bench.ingest(ubl(number="RE-2026-0042") + end, "a.xml")) for end in (b"", b"\n"))
+        bench.ingest(camt([entry("-1428.00", "RE-2026-0042")]), "march.xml")
+        assert bench.run("account-datev").ok
+        for id, state in [(first, "rejected"), (copy, "confirmed")][::order]:
+            decide = partial(invoices.decide, invoice_id=id, state=state)
+            bench.call(lambda project, decide=decide: project.engine.commit("owner", decide))
+
+        [payment] = bench.read(payments.find, where={}).items
+        assert (payment.state, [share.invoice_id for share in payment.match.shares]) == ("matched", [copy])
+        assert [bool(bench.read(invoices.get, invoice_id=id).paid_on) for id in (first, copy)] == [False, True]
+        assert bench.run("account-datev").summary == "Invoices exported: 0. Held back: 0."
