@@ -16,6 +16,10 @@ from kitewell_shared.sqlite import Reader
 
 _LISTED_OUTPUT = 4096
 """In a list of runs, a longer output is left out."""
+_HAS_TARGET = (
+    "EXISTS (SELECT 1 FROM agent_runs t INDEXED BY runs_by_target WHERE t.target = ? AND t.seq = agent_runs.seq)"
+)
+"""Reads two indexes, and not the many scattered rows that have another target."""
 _STATES = {state.value: state for state in RunState}
 _decode_produced = msgspec.json.Decoder(list[Produced]).decode
 
@@ -67,11 +71,11 @@ def list_runs(
     max_output: int = _LISTED_OUTPUT,
 ) -> Page[Run]:
     # Nearly all runs have succeeded, and any other state narrows the search more than a target does.
-    by_target = "target = ?" if state in (None, RunState.SUCCEEDED) else "+target = ?"
+    by_target = "target = ?" if state in (None, RunState.SUCCEEDED) else _HAS_TARGET
     by_state = "+state = ?" if state is RunState.SUCCEEDED and target else "state = ?"
     conditions: dict[str, object] = {
-        "kind = ?": kind,
         by_target: target,
+        "kind = ?": kind,
         by_state: state and state.value,
         "batch = ?": batch,
     }
