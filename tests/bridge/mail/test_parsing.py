@@ -1,10 +1,7 @@
 """What is found in a mail, however its sender packed it."""
 
-import base64
 import binascii
-import io
 import struct
-import zipfile
 from datetime import UTC, datetime
 from email import message_from_bytes, policy
 
@@ -14,37 +11,13 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.serialization import pkcs7
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 from trustme import CA, KeyType
 
 from kitewell.formats.mail.heading import Heading, one_line
 from kitewell.formats.mail.reading import read_mail
 from kitewell.formats.mail.writing import Enclosure, write_mail
 from tests.support.mail import PDF, message
-
-TOP = b"From: Ada <ada@example.com>\r\nSubject: Outer\r\n"
-
-
-def part(headers, content):
-    return f"{headers}\r\nContent-Transfer-Encoding: base64\r\n\r\n".encode() + base64.encodebytes(content)
-
-
-def multipart(*parts, kind="mixed", top=TOP):
-    line = f"--={kind}".encode()
-    head = top + f'Content-Type: multipart/{kind}; boundary="={kind}"\r\n\r\n'.encode()
-    return head + b"".join(line + b"\r\n" + content + b"\r\n" for content in parts) + line + b"--\r\n"
-
-
-def zipped(**files):
-    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return out.getvalue()
-
-
-def picture(width, height):
-    Image.new("1", (width, height)).save(out := io.BytesIO(), "PNG")
-    return out.getvalue()
+from tests.support.mime import TOP, kept, multipart, part, picture, zipped
 
 
 def winmail(name, content):
@@ -54,12 +27,6 @@ def winmail(name, content):
     codepage = attribute(1, 0x69007, struct.pack("<II", 1252, 0))
     file = attribute(2, 0x69002, bytes(14)) + attribute(2, 0x18010, name.encode("cp1252") + b"\0")
     return b"\x78\x9f\x3e\x22\1\0" + codepage + file + attribute(2, 0x6800F, content)
-
-
-def kept(raw):
-    mail = read_mail(raw)
-    assert mail.review == []
-    return [(part.file_name, part.content) for part in mail.parts if not part.skipped]
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +49,9 @@ def signer():
         ('filename="=?utf-8?Q?a=0D=0Ab.pdf?="', "a b.pdf"),
         ('filename=".."', "attachment.pdf"),
         ('filename="Rechnung"', "Rechnung.pdf"),
+        ('filename="Rechnung 05.01.2027"', "Rechnung 05.01.2027.pdf"),
+        ("filename=M_ller.pdf; filename*=UTF-8''M%C3%BCller.pdf", "Müller.pdf"),
+        ("filename*=''M%C3%BCller.pdf", "Müller.pdf"),
     ],
 )
 def test_a_file_keeps_its_name_and_its_ending_but_no_folder(parameter, name):
@@ -238,6 +208,8 @@ def test_automatic_mail_is_told_from_a_persons(header, automatic):
         "boss@example.net <ada@example.com>",
         "=?utf-8?Q?boss=40example.net=2C?= <ada@example.com>",
         "ada@example.com (Ada)",
+        '"Ada <ada@example.com>',
+        "=?utf-8?Q?Ada_=3Cada=40example.com=3E?=",
     ],
 )
 def test_a_name_is_never_taken_for_the_address(sender):

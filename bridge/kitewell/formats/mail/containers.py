@@ -2,11 +2,12 @@
 
 import binascii
 import re
+from contextlib import suppress
 from typing import NamedTuple
 from zipfile import ZipFile, ZipInfo
 
 from kitewell.formats import archives
-from kitewell.formats.mail.mime import as_text
+from kitewell.formats.mail.texts import as_text
 from kitewell.model import Invalid, TooLarge
 
 DAMAGED = "The file is damaged and cannot be unpacked."
@@ -19,6 +20,7 @@ _PGP_MESSAGE = re.compile(rb"^-----BEGIN PGP MESSAGE-----\s", re.M)
 _INTERFACE_ID = 16
 """Bytes between the length of a mail inside a winmail.dat and that mail."""
 _OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
+_UTF8_NAME = 0x800
 _UUENCODED = re.compile(r"^begin [0-7]{3,4} (.+)\n((?:[ -`]{0,86}\n)+?)end$", re.M)
 
 
@@ -60,7 +62,15 @@ def zip_members(content: bytes, most_bytes: int, most_files: int) -> list[Member
         files = [info for info in archive.infolist() if not info.is_dir()]
         if len(files) > most_files or sum(info.file_size for info in files) > most_bytes:
             raise TooLarge(TOO_MUCH)
-        return [Member(info.filename, _extracted(archive, info)) for info in files]
+        return [Member(_name(info), _extracted(archive, info)) for info in files]
+
+
+def _name(info: ZipInfo) -> str:
+    """macOS writes UTF-8 without saying so, which `zipfile` then reads as code page 437."""
+    with suppress(UnicodeError):
+        if not info.flag_bits & _UTF8_NAME:
+            return info.filename.encode("cp437").decode()
+    return info.filename
 
 
 def _extracted(archive: ZipFile, info: ZipInfo) -> bytes:
@@ -71,10 +81,11 @@ def _extracted(archive: ZipFile, info: ZipInfo) -> bytes:
 
 def tnef_members(content: bytes) -> tuple[str, str, list[Member]]:
     """A winmail.dat's plain text, its HTML and its files."""
-    from tnefparse import TNEF, properties
+    import tnefparse
+    from tnefparse import properties
 
-    tnef = TNEF(content)
-    if not all(item.good_checksum for item in tnef.objects if item.level == TNEF.LVL_ATTACHMENT):
+    tnef = tnefparse.TNEF(content)
+    if not all(item.good_checksum for item in tnef.objects if item.level == tnef.LVL_ATTACHMENT):
         raise Invalid(DAMAGED)
 
     def text(value: str | bytes | None) -> str:

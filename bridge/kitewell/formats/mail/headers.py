@@ -6,10 +6,14 @@ from datetime import UTC, datetime
 from email.utils import getaddresses, parsedate_to_datetime
 
 from kitewell.formats.mail.heading import Heading
-from kitewell.formats.mail.mime import Entity, decoded
+from kitewell.formats.mail.mime import MAX_HEADER, Entity
+from kitewell.formats.mail.texts import decoded
 
 MAX_REFERENCES = 50
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
+_BRACKETED = re.compile(r"<([^<>\s]+@[^<>\s]+)>$")
+_ZONE = re.compile(r"(?<=\d) ?(?:GMT|UTC)?([+-]\d\d):?(\d\d)(?= *(?:\(.*)?$)")
+_ZONE_NAMES = {"CET": "+0100", "MEZ": "+0100", "MET": "+0100", "CEST": "+0200", "MESZ": "+0200", "MEST": "+0200"}
 _UNATTENDED = re.compile(
     r"(?:^|[-_.+])(?:no[-_.]?reply|do[-_.]?not[-_.]?reply|(?:nicht|keine)[-_.]?antwort(?:en)?|ne[-_.]?pas[-_.]?repondre"
     r"|mailer[-_.]?daemon|postmaster|bounces?)(?:$|[-_.+\d])",
@@ -40,23 +44,28 @@ def read_heading(mail: Entity) -> Heading:
 def _addresses(mail: Entity, field: str) -> list[tuple[str, str]]:
     """Names are decoded only after the split, so that an encoded comma cannot make a second address."""
     with suppress(RecursionError):
-        return [(decoded(name), address) for name, address in getaddresses([mail.header(field)]) if "@" in address]
+        found = getaddresses([", ".join(mail.get_all(field, []))[:MAX_HEADER]])
+        return [(decoded(name), address) for name, address in found if "@" in address and "<" not in address]
     return []
 
 
 def _first(mail: Entity, field: str) -> tuple[str, str] | None:
     """An address in angle brackets goes before an unquoted name that only looks like one."""
-    found = _addresses(mail, field)
-    bracketed = [("", address) for address in re.findall(r"<([^<>\s]+@[^<>\s]+)>$", mail.header(field))]
-    return next(iter([pair for pair in found if f"<{pair[1]}>" in mail.header(field)] or found or bracketed), None)
+    found, line = _addresses(mail, field), mail.header(field)
+    if found:
+        return next((pair for pair in found if f"<{pair[1]}>" in line), found[0])
+    bracketed = _BRACKETED.search(decoded(line))  # after an open quote, or encoded together with its name
+    return ("", bracketed[1]) if bracketed else None
 
 
 def _date(text: str) -> datetime | None:
-    try:
-        date = parsedate_to_datetime(text)
-        return (date if date.tzinfo else date.replace(tzinfo=UTC)).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
+    """Scripts also write the ISO form, and zones that the library would take for UTC."""
+    usual = _ZONE.sub(r" \1\2", " ".join(_ZONE_NAMES.get(word, word) for word in text.split()))
+    for read, written in ((datetime.fromisoformat, text), (parsedate_to_datetime, usual)):
+        with suppress(ValueError, OverflowError):
+            date = read(written)
+            return (date if date.tzinfo else date.replace(tzinfo=UTC)).astimezone(UTC)
+    return None
 
 
 def _automatic(mail: Entity, sender: str | None) -> str | None:

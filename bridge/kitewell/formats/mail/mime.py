@@ -1,22 +1,24 @@
 """The standard library's MIME parser, set up to be lenient and to leave forwarded mails as bytes."""
 
+import binascii
 import re
 from contextlib import suppress
-from email import message_from_bytes, policy
+from email import errors, policy
+from email.feedparser import BytesFeedParser
 from email.message import Message
-from email.utils import collapse_rfc2231_value
+from email.utils import unquote
 from typing import Any
 
-from lxml import etree
-
-from kitewell.formats.mail.heading import one_line
-from kitewell.formats.text import decoded as guessed
-from kitewell.model import Invalid
+from kitewell.formats.mail.texts import as_text, decoded, unflowed
 
 MAX_HEADER = 16 * 1024
 MAX_PARAMETERS = 4096
 """The time to split them grows with the square of their length."""
-_BLOCKS = ("p", "div", "br", "tr", "li", "table", "blockquote", "pre", "h1", "h2", "h3", "h4", "h5", "h6")
+_PIECE = 64 * 1024
+_FIELD = re.compile(rb"([!-9;-~]+)[ \t]*:")
+_UP_TO_TYPE = re.compile(rb"(?:[^\r\n].*\n){0,500}?(?=content-type[ \t]*:)", re.IGNORECASE)
+_NO_SEMICOLON = re.compile(r"^\s*([\w/.+-]+)\s+(?=[\w*]+=)")
+_FOOTER = re.compile(rb"[=\n][ \t\r]*\n(?![A-Za-z0-9+/=]*[ \t\r]*$)", re.MULTILINE)
 
 
 class Entity(Message):
@@ -33,18 +35,31 @@ class Entity(Message):
     def header(self, name: str) -> str:
         return str(self.get(name, "")).strip()
 
+    def has_defect(self, kind: type[errors.MessageDefect]) -> bool:
+        return any(isinstance(defect, kind) for defect in self.defects)
+
     def content(self) -> bytes:
+        if self.header("content-transfer-encoding") == "base64" and not self.is_multipart():
+            with suppress(binascii.Error):  # the library then notes the defect
+                return _from_base64(str(self.get_payload()).encode(errors="replace"))
         payload = self.get_payload(decode=True)
         return payload if isinstance(payload, bytes) else b""
+
+    def text(self, content: bytes) -> str:
+        text = as_text(content, self.get_content_charset())
+        flowed, delete_space = (str(self.get_param(name)).lower() for name in ("format", "delsp"))
+        return unflowed(text, delete_space == "yes") if flowed == "flowed" else text
 
     def children(self) -> list["Entity"]:
         return [part for part in self.get_payload() if isinstance(part, Entity)] if self.is_multipart() else []
 
     def file_name(self) -> str:
+        """`filename*` goes before `filename`, which beside it is a stand-in for old programs."""
         for parameter, header in (("filename", "content-disposition"), ("name", "content-type")):
-            with suppress(ValueError):  # a charset that is none
-                if value := self.get_param(parameter, header=header):
-                    return decoded(collapse_rfc2231_value(value))
+            with suppress(TypeError, ValueError):
+                values = [value for name, value in self.get_params([], header) if name.lower() == parameter]
+                for value in sorted(filter(None, values), key=lambda value: isinstance(value, str)):
+                    return decoded(_parameter_text(value))
         return ""
 
 
@@ -52,60 +67,45 @@ class _Policy(policy.Compat32):
     """The modern policy is many times as slow, and cuts an unquoted file name at its first space."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        unfolded = re.sub(r"[\r\n]", "", value[: MAX_PARAMETERS if name.lower().startswith("content-") else MAX_HEADER])
-        return as_text(unfolded.encode(errors="surrogateescape"), None)
+        name = name.lower()
+        unfolded = re.sub(r"[\r\n]", "", value[: MAX_PARAMETERS if name.startswith("content-") else MAX_HEADER])
+        text = as_text(unfolded.encode(errors="surrogateescape"), None)
+        if name == "content-transfer-encoding":  # the library leaves a part encoded unless this is the bare word
+            return re.split(r"[^\w-]", text.lower().lstrip('" \t'))[0]
+        return _NO_SEMICOLON.sub(r"\1; ", text) if name in ("content-type", "content-disposition") else text
 
 
 def parse(content: bytes) -> Entity:
-    entity = message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), Entity, policy=_Policy())
+    content = content.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if content.endswith(b"\r\r\n", 0, content.find(b"\n") + 1):  # written through a text stream on Windows
+        content = content.replace(b"\r\r\n", b"\r\n")
+    parser = BytesFeedParser(Entity, policy=_Policy())
+    start = found.end() if (found := _UP_TO_TYPE.match(content)) else 0
+    parser.feed(b"".join(map(_mended, content[:start].splitlines(keepends=True))))
+    for at in range(start, len(content), _PIECE):  # all at once, it would be copied several times
+        parser.feed(content[at : at + _PIECE])
+    entity = parser.close()
     assert isinstance(entity, Entity)
     return entity
 
 
-def decoded(text: str) -> str:
-    """Header text on one line, with its encoded words undone."""
-    if "=?" in text:
-        with suppress(ValueError):
-            text = str(policy.default.header_factory("subject", text))
-    return one_line(text.encode(errors="replace").decode())
+def _mended(line: bytes) -> bytes:
+    """The parser would end the header at a line that is no field, and take the Content-Type after it for text."""
+    if field := _FIELD.match(line):
+        return field[1] + b":" + line[field.end() :]
+    return line if line.startswith((b" ", b"\t", b"From ")) else b" " + line
 
 
-def as_text(content: bytes, charset: str | None) -> str:
-    """Old programs name no charset, or ASCII whatever they write, and any sender can make one up."""
-    with suppress(LookupError, ValueError):
-        if charset not in (None, "us-ascii"):
-            return content.decode(str(charset), "replace").replace("\r\n", "\n")
-    with suppress(Invalid):
-        if not content.isascii():
-            return guessed(content).replace("\r\n", "\n")
-    return content.decode(errors="replace").replace("\r\n", "\n")
+def _from_base64(encoded: bytes) -> bytes:
+    """Some programs encode a file piece by piece, each with its padding, and some add a footer."""
+    encoded = encoded.lstrip()
+    if footer := _FOOTER.search(encoded):
+        encoded = encoded[: footer.end()]
+    return b"".join(binascii.a2b_base64(piece + b"==") for piece in encoded.split(b"=") if piece)
 
 
-class _HtmlText:
-    """A target for lxml's parser that keeps what a reader would see."""
-
-    def __init__(self) -> None:
-        self._pieces: list[str] = []
-        self._hidden = 0
-
-    def start(self, tag: str, attributes: object) -> None:
-        self._edge(tag, 1)
-
-    def end(self, tag: str) -> None:
-        self._edge(tag, -1)
-
-    def data(self, text: str) -> None:
-        if not self._hidden:
-            self._pieces.append(re.sub(r"\s+", " ", text))
-
-    def close(self) -> str:
-        return "\n".join(filter(None, (" ".join(line.split()) for line in "".join(self._pieces).split("\n"))))
-
-    def _edge(self, tag: str, step: int) -> None:
-        self._hidden += step * (tag in ("title", "script", "style"))
-        self._pieces.append("\n" if tag in _BLOCKS else " " * (tag in ("td", "th")))
-
-
-def html_as_text(html: str) -> str:
-    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_HtmlText())  # type: ignore[arg-type]
-    return str(etree.fromstring(html.encode(errors="replace") or b" ", parser))
+def _parameter_text(value: str | tuple[str | None, str | None, str]) -> str:
+    if isinstance(value, str):
+        return value
+    charset, _, text = value
+    return as_text(unquote(text).encode("latin-1"), charset) if max(text, default="") <= "\xff" else text

@@ -9,11 +9,15 @@ from msgspec import Struct
 
 from kitewell.formats.file_names import ending
 from kitewell.formats.mail.heading import one_line
+from kitewell.formats.mail.texts import as_text, html_as_text
 from kitewell.formats.media import media_type
 
 MAX_NAME = 200
 _SIGNATURE_TYPES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
 _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_ENDING = re.compile(r"\.(?:\w*[^\W\d]\w*|\d{3})$")
+"""Not the end of a date."""
+_EXCHANGE_FILLER = re.compile(r"ATT\d{5}\.html?", re.IGNORECASE)
 SIGNATURE = "A digital signature"
 
 
@@ -36,7 +40,7 @@ def part_name(name: str, content: bytes, declared: str = "") -> str:
     """As its sender wrote it, but with no folder in it, and with an ending if its type is known."""
     name = one_line(_DIRECTION_MARKS.sub("", unicodedata.normalize("NFC", re.split(r"[/\\]", name)[-1])))
     name = name.rstrip(". ") or "attachment"
-    if "." not in name:
+    if not _ENDING.search(name[-20:]):
         name += ending(kind_of(content), "") or ending(declared, "")
     return name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 21]}…{name[-20:]}"
 
@@ -48,11 +52,13 @@ def text_file(subject: str | None, text: str) -> Part:
 
 def reason_to_skip(name: str, content: bytes, declared: str, embedded: bool) -> str | None:
     kind = kind_of(content)
-    if not content.strip():
+    if not content or content.isspace():
         return "Empty"
     if kind == "application/pdf":
         return None
-    if declared in _SIGNATURE_TYPES or content.lstrip().startswith(b"-----BEGIN PGP SIGNATURE-----"):
+    if _EXCHANGE_FILLER.fullmatch(name) and declared == "text/html" and not html_as_text(as_text(content, None)):
+        return "Empty"
+    if declared in _SIGNATURE_TYPES or content[:1024].lstrip().startswith(b"-----BEGIN PGP SIGNATURE-----"):
         return SIGNATURE
     if declared in ("application/applefile", "application/pgp-encrypted") or content.startswith(b"\0\x05\x16\x07"):
         return "A mail program's own data"

@@ -1,14 +1,17 @@
 """Walks through a mail and all that is packed inside it, within limits."""
 
+import re
 from dataclasses import dataclass, field
-from email.errors import InvalidBase64LengthDefect
+from email.errors import CloseBoundaryNotFoundDefect, InvalidBase64LengthDefect
+from urllib.parse import quote
 
 from kitewell.formats.mail import containers
 from kitewell.formats.mail.containers import DAMAGED, TOO_MUCH, Member
 from kitewell.formats.mail.headers import read_heading
 from kitewell.formats.mail.heading import Heading
-from kitewell.formats.mail.mime import Entity, as_text, html_as_text, parse
+from kitewell.formats.mail.mime import Entity, parse
 from kitewell.formats.mail.parts import SIGNATURE, Part, kind_of, part_name, reason_to_skip, text_file
+from kitewell.formats.mail.texts import html_as_text
 from kitewell.formats.media import MAIL_TYPES, media_type
 from kitewell.model import KitewellError, TooLarge
 
@@ -18,6 +21,9 @@ MAX_FILES = 2000
 MAX_UNPACKED = 256 * 1024 * 1024
 _REPORTS = ("enclosed/delivery-status", "enclosed/disposition-notification", "text/rfc822-headers")
 _FORWARDED = ("enclosed/rfc822", "enclosed/global")
+_OTHER_RENDERINGS = ("text/x-amp-html", "text/watch-html", "text/enriched", "text/richtext")
+_ENCODED_PART = re.compile(r"^Content-Transfer-Encoding: *base64", re.IGNORECASE | re.MULTILINE)
+_SPLIT = "It is one piece of a larger mail. Switch off the splitting of mails where it was sent, and send it again."
 
 
 @dataclass
@@ -74,32 +80,53 @@ class _Walk:
         self._entity(entity, html, depth)
 
     def _entity(self, entity: Entity, html: bytes, depth: int) -> None:
+        children = entity.children()
         if not entity.is_multipart():
             self._leaf(entity, html, depth)
-        alternatives = entity.get_content_type() == "multipart/alternative"
-        start = len(self.texts)
-        for child in entity.children():
-            said, before = any(map(str.strip, self.texts[start:])) if alternatives else False, len(self.texts)
+        elif entity.get_content_type() == "multipart/alternative":
+            usual = [child for child in children if child.get_content_type() not in _OTHER_RENDERINGS]
+            self._alternatives(usual or children, html, depth)
+        else:
+            for child in children:
+                self._entity(child, html, depth)
+        if children and entity.has_defect(CloseBoundaryNotFoundDefect) and _may_be_cut(children[-1]):
+            self.mail.review.append(f"Its end is missing, so {children[-1].file_name()} may be cut off.")
+
+    def _alternatives(self, children: list[Entity], html: bytes, depth: int) -> None:
+        """They say the same, but any may hold files. The first is taken, unless it only points to a fuller one."""
+        start, best = len(self.texts), ""
+        for child in children:
             self._entity(child, html, depth)
-            if said:  # a later alternative says the same again, but may hold the files
-                del self.texts[before:]
+            text = _joined(self.texts[start:])
+            del self.texts[start:]
+            if not best or len(text) > 3 * len(best) + 100:
+                best = text
+        self.texts.append(best)
 
     def _leaf(self, entity: Entity, html: bytes, depth: int) -> None:
         declared, name, content = entity.get_content_type(), entity.file_name(), entity.content()
         attached = entity.get_content_disposition() == "attachment"
-        if declared.startswith("multipart/") or any(isinstance(d, InvalidBase64LengthDefect) for d in entity.defects):
+        if declared == "enclosed/partial":
+            self.mail.review.append(_SPLIT)
+            return
+        if declared.startswith("multipart/") or entity.has_defect(InvalidBase64LengthDefect):
             self.mail.review.append(f"{name or 'A part of it'} is damaged.")
         textual = declared in ("text/plain", "text/html", *_REPORTS) or declared.startswith("multipart/")
         if textual and not (name or attached) and not _is_file(content, declared):
-            text = as_text(content, entity.get_content_charset())
-            text, members = (html_as_text(text), []) if declared == "text/html" else containers.uuencoded_members(text)
-            self.texts.append(text)
-            for member in members:
-                self.file(member, "", depth)
+            self._text(entity, entity.text(content), depth)
         else:
-            content_id = entity.header("content-id").strip("<>")
-            embedded = bool(content_id) and (not attached or f"cid:{content_id}".encode() in html)
-            self.file(Member(name, content, embedded), declared, depth)
+            self.file(Member(name, content, _is_embedded(entity, attached, html)), declared, depth)
+
+    def _text(self, entity: Entity, text: str, depth: int) -> None:
+        if entity.get_content_type() == "text/html":
+            self.texts.append(html_as_text(text))
+            return
+        if "content-type" not in entity and _ENCODED_PART.search(text):
+            self.mail.review.append("Its header is damaged, so its files could not be taken out of its text.")
+        text, members = containers.uuencoded_members(text)
+        self.texts.append(text)
+        for member in members:
+            self.file(member, "", depth)
 
     def file(self, member: Member, declared: str, depth: int) -> None:
         parts, content = self.mail.parts, member.content
@@ -176,6 +203,18 @@ class _Walk:
         if size > self._room:
             raise TooLarge(TOO_MUCH)
         self._room -= size
+
+
+def _is_embedded(entity: Entity, attached: bool, html: bytes) -> bool:
+    content_id, location = entity.header("content-id").strip("<>"), entity.header("content-location")
+    links = [f"cid:{content_id}", f"cid:{quote(content_id, errors='replace')}"] if content_id else []
+    links += [location] if location else []
+    return bool(links) and (not attached or any(link.encode(errors="replace") in html for link in links))
+
+
+def _may_be_cut(last: Entity) -> bool:
+    """Some scripts never close their last part, and a PDF shows by itself that it is whole."""
+    return bool(last.file_name()) and b"%%EOF" not in last.content()[-1024:]
 
 
 def _is_file(content: bytes, declared: str) -> bool:
