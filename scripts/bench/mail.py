@@ -24,12 +24,14 @@ from tests.support.processes import BridgeProcess
 from tests.support.waiting import eventually
 
 ROUNDS = 3
+LARGE_MAILS, LARGE_FILE = 20, 15_000_000
 
 
-def backlog(dovecot: Dovecot, count: int) -> Account:
-    """Mails of 1 to 30 KiB."""
+def backlog(dovecot: Dovecot, count: int, largest_file: int = 22_000) -> Account:
+    """By default mails of 1 to 30 KiB."""
     chance, account = random.Random(1), dovecot.account()
-    patterns = [message("#N#", "#N#", [("data.bin", chance.randbytes(chance.randrange(22_000)))]) for _ in range(50)]
+    files = (chance.randbytes(chance.randrange(largest_file)) for _ in range(min(count, 50)))
+    patterns = [message("#N#", "#N#", [("data.bin", file)]) for file in files]
     account.fill(chance.choice(patterns).replace(b"#N#", b"%d" % number) for number in range(count))
     with account.client() as client:
         client.select()
@@ -121,6 +123,11 @@ def main(count: int) -> None:
             print(f"  imaplib into files  {files:.2f} s: Kitewell is {files / ours:.2f}× as fast")
             ours, _, peak = kitewell(small, folder / "small", count // 10)
             print(f"Backlog of {count // 10}: Kitewell {ours:.2f} s, peak {peak:.0f} MiB")
+            large = backlog(dovecot, LARGE_MAILS, LARGE_FILE)
+            rows = plain_loop(large, folder / "large rows", False)
+            ours, _, peak = kitewell(large, folder / "large", LARGE_MAILS)
+            print(f"{LARGE_MAILS} mails of up to 20 MB: Kitewell {ours:.2f} s, peak {peak:.0f} MiB")
+            print(f"  imaplib into SQLite {rows:.2f} s: Kitewell is {rows / ours:.2f}× as fast")
             seconds = latency(dovecot.account(), folder / "latency")
             print(f"New mail to its run: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")
         finally:
