@@ -19,7 +19,7 @@ from kitewell.operations.secrets import set_secret
 from kitewell.operations.subjects import Project
 from kitewell_shared.ids import new_token
 
-RedirectUri = Annotated[str, Meta(pattern=r"^https?://[!-~]{1,500}\Z")]
+RedirectUri = Annotated[str, Meta(pattern=r"^https?://[!-~]{1,500}\Z", description="an http or https address")]
 
 
 class MailboxInfo(Record, frozen=True):

@@ -12,6 +12,7 @@ import io
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from cryptography.exceptions import InvalidTag
@@ -29,6 +30,11 @@ _HEADER = len(MAGIC) + 40
 class Damaged(KitewellError):
     def __init__(self, how: str) -> None:
         super().__init__(f"The backup is damaged: {how}. Copy it again from where it is kept, or use an older one.")
+
+
+def is_backup(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
 
 
 def encrypted(chunks: Iterable[bytes], passphrase: str) -> Iterator[bytes]:

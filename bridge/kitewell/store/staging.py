@@ -15,9 +15,9 @@ def folder_in(parent: Path) -> tempfile.TemporaryDirectory[str]:
 
 def clear(*parents: Path) -> None:
     """Remove those that a killed process left. Call it before making any: in a container that one had our id."""
-    import psutil
-
     for folder in (folder for parent in parents for folder in parent.glob(PATTERN)):
+        import psutil  # only now, to keep an idle bridge small
+
         maker = folder.name.split("-")[1]
         if maker.isdecimal() and (int(maker) == os.getpid() or not psutil.pid_exists(int(maker))):
             shutil.rmtree(folder, ignore_errors=True)

@@ -27,6 +27,19 @@ def test_a_stopped_project_holds_its_webhooks_while_another_runs(bridge):
     assert bridge.finished(1)[0]["ok"]
 
 
+def test_a_project_is_renamed_with_both_its_folders_and_one_alone_is_pointed_out(bridge):
+    bridge.workflow("note", "on: {webhook: true}\nsteps: [{run: 'true'}]")
+    token = bridge.start().url("note").rpartition("/")[2]
+    bridge.stop()
+    bridge.folder.rename(bridge.folder.with_name("renamed"))
+    (state := bridge.home / "state" / "projects" / "default").rename(state.with_name("renamed"))
+    url = bridge.start().url("note")
+    assert url.endswith(token) and send(url, b"kept").status == 202 and bridge.finished(1)[0]["ok"]
+    bridge.folder.with_name("renamed").rename(bridge.home / "elsewhere")
+    (project,) = bridge.get("/projects")
+    assert project["problem"].startswith("Its folder is missing")
+
+
 def test_an_export_holds_no_secret_and_its_import_does_nothing_until_started(bridge, tmp_path):
     bridge.workflow("note", NOTE)
     bridge.write("note.sh", "#!/bin/sh\necho ran >> noted\n").chmod(0o755)

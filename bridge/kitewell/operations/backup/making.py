@@ -14,7 +14,7 @@ from kitewell.operations.projects.exporting import add_data
 from kitewell.operations.subjects import Device
 from kitewell.store import archive, snapshot, staging
 from kitewell.store.packing import Packer, packing
-from kitewell.store.passphrase import MAGIC, encrypted
+from kitewell.store.passphrase import encrypted, is_backup
 
 SHORTEST_PASSPHRASE = 8
 _NOT_OF_THE_DEVICE = ("logins", "projects", "bridge.json", "*.lock", "*.log", "gateway.db*", ".*")
@@ -80,9 +80,7 @@ class _Backup:
         if self._is_mere_link(path) or not self._fit(path):
             return False
         with suppress(FileNotFoundError):
-            if path.is_file():
-                with open(path, "rb") as file:
-                    return file.read(len(MAGIC)) != MAGIC  # or each backup would hold all the earlier ones
+            return not (path.is_file() and is_backup(path))  # or each backup would hold all the earlier ones
         return True
 
     def _state_file(self, root: Path, others: tuple[str, ...], path: Path) -> bool:

@@ -44,10 +44,13 @@ async def describe(device: Device, name: str) -> ProjectInfo:
     runs, deliveries = await project.tenant.db.read(
         lambda db: (journal.count_runs(db, *unfinished), backlog.count(db, "pending"))
     )
+    problem = str(catalog.problems[0]) if catalog.problems else None
+    if not project.tenant.paths.folder.is_dir():
+        problem = f"Its folder is missing. To rename or remove it, do the same with {project.tenant.paths.state}."
     return ProjectInfo(
         *(name, state_of(project), folder),
         *(len(catalog.workflows), sum(not robot.built_in for robot in catalog.robots.values()), runs, deliveries),
-        str(catalog.problems[0]) if catalog.problems else None,
+        problem,
     )
 
 
@@ -58,8 +61,10 @@ def state_of(project: Project) -> ProjectState:
 
 def require_free(device: Device, name: str) -> None:
     """The name must serve as a folder's on any system, also on one that ignores letter case."""
-    if not re.match(NAME_PATTERN, name) or safe_name(name) != name:
-        raise Invalid(f"{name!r} cannot name a project. Use up to 100 letters, digits, '-' and '_', as a folder can.")
+    if not re.match(NAME_PATTERN, name):
+        raise Invalid(f"{name!r} cannot name a project. Use up to 100 of A to Z, a to z, digits, '-', '_' and '.'.")
+    if safe_name(name) != name:
+        raise Invalid(f"{name!r} cannot name a project, since Windows allows no such folder. Choose another name.")
     for taken in (*device.home.project_names(), *device.projects):
         if taken.lower() == name.lower():
             raise Conflict(f"There is a project called {taken!r} already. Choose another name.")
