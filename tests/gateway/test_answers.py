@@ -6,8 +6,10 @@ import uuid
 
 import pytest
 
+from kitewell_gateway.counts import CONNECTIONS
 from kitewell_shared.protocol import MAX_BODY, MAX_HEADERS, RECENT_REQUESTS
 from tests.support.gateways import new_hook, read_status
+from tests.support.waiting import soon
 
 HOOK = new_hook()
 
@@ -189,3 +191,18 @@ async def test_a_node_says_that_it_is_alive_and_ready(node):
     for path in ("/healthz", "/readyz", "/healthz?from=balancer"):
         reply = await node.request("GET", path)
         assert (reply.status, reply.json) == (200, {"ok": True})
+
+
+async def test_a_sender_that_leaves_while_its_hook_is_looked_up_is_noted_as_cut_off(node, exits, monkeypatch):
+    device = await node.device(hook := new_hook())
+    find, (_, writer) = node.store.hooks.find, await node.connect(exits)
+
+    async def find_once_it_has_left(token_hash):
+        connections = node.counts.total(CONNECTIONS)
+        writer.transport.abort()
+        await soon(lambda: node.counts.total(CONNECTIONS) < connections)
+        return await find(token_hash)
+
+    monkeypatch.setattr(node.store.hooks, "find", find_once_it_has_left)
+    writer.write(f"POST /{hook.token} HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n\r\nhi".encode())
+    assert [notice.reason for notice in await device.notices()] == ["400 The body was cut off"]

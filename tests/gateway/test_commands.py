@@ -91,7 +91,7 @@ async def test_the_key_is_rotated(cli, start):
     ],
 )
 async def test_a_database_that_cannot_be_used_is_reported_without_its_password(db, cause, tmp_path):
-    arguments = ["device", "list", "--db", db.format(port=free_port(), folder=tmp_path)]
+    arguments = ["device", "add", "office", "--db", db.format(port=free_port(), folder=tmp_path)]
     result = await asyncio.to_thread(CliRunner().invoke, main, arguments, catch_exceptions=False)
     assert (result.exit_code, cause in result.output, "hunter2" in result.output) == (1, True, False)
 
@@ -160,3 +160,11 @@ def test_the_embedded_gateway_imports_nothing_of_the_hosted_one(tmp_path):
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert "aiohttp" in modules
     assert not {"asyncpg", "prometheus_client", "click"} & set(modules)
+
+
+def test_a_mistyped_database_is_named_and_no_file_is_made(processes, tmp_path):
+    for command in (["device", "list"], ["device", "revoke", "office"], ["key", "rotate"]):
+        assert "There is no database at" in processes(tmp_path / "typo.db").cli(*command, status=2).stderr
+    refused = processes(f"{tmp_path}/ dbname=kitewell password=hunter2").cli("serve", status=2).stderr
+    assert "postgresql://" in refused and "hunter2" not in refused
+    assert not list(tmp_path.iterdir())

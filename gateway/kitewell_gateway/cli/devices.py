@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 
 import click
 
 from kitewell_gateway.cli import options
-from kitewell_gateway.cli.options import db_option, json_option, show, with_store
+from kitewell_gateway.cli.options import db_option, json_option, name_argument, new_db_option, show, with_store
 from kitewell_shared.ids import new_token, token_hash
 
 tenant_option = click.option("--tenant", type=options.name, default="default", show_default=True, help="Whose it is.")
@@ -19,11 +18,14 @@ def device() -> None:
     """Give devices their keys, and take them away."""
 
 
-def device_command(command: Callable[..., Any]) -> click.Command:
-    return device.command()(click.argument("name", type=options.name)(db_option(tenant_option(command))))
+def device_command(command: Callable[..., None]) -> click.Command:
+    return device.command()(name_argument(db_option(tenant_option(command))))
 
 
-@device_command
+@device.command()
+@name_argument
+@new_db_option
+@tenant_option
 def add(name: str, db: str, tenant: str) -> None:
     """Add a device, and print its key once."""
     key = new_token("kwd_")

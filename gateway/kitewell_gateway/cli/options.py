@@ -1,13 +1,15 @@
 """What the commands share: the database, names, sizes and lists."""
 
 import json
+import os
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import click
 
-from kitewell_gateway.store import open_store
+from kitewell_gateway.store import is_url, open_store
 from kitewell_gateway.store.interface import StoreError, Unavailable
 from kitewell_gateway.store.store import Store
 from kitewell_shared import serving
@@ -15,16 +17,42 @@ from kitewell_shared.tables import table
 
 T = TypeVar("T")
 
-db_option = click.option(
-    "--db", required=True, envvar="KITEWELL_GATEWAY_DB", metavar="PATH|URL", help="A SQLite file, or postgresql://…"
-)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def location(text: str) -> str:
+    """The message does not repeat the text, which may hold a password."""
+    if not is_url(text) and re.search(r"(^|\s)(host|hostaddr|dbname|user|password|service)\s*=", text):
+        raise ValueError("Write PostgreSQL's address as a URL: postgresql://USER:PASSWORD@HOST:5432/NAME.")
+    return text
+
+
+def existing_location(text: str) -> str:
+    if not is_url(location(text)) and not os.path.isfile(text):
+        raise ValueError(f"There is no database at {text}. `serve`, `device add` and `tenant add` make one.")
+    return text
+
+
+_db_option = partial(
+    click.option,
+    "--db",
+    required=True,
+    envvar="KITEWELL_GATEWAY_DB",
+    metavar="PATH|URL",
+    help="A SQLite file, or postgresql://…",
+)
+db_option = _db_option(type=existing_location)
+new_db_option = _db_option(type=location)
+"""For the commands that make the database if it is not there."""
 
 
 def name(text: str) -> str:
     if not (0 < len(text.strip()) <= 200 and text.isprintable()):
         raise ValueError("A name has 1 to 200 printable characters.")
     return text.strip()
+
+
+name_argument = click.argument("name", type=name)
 
 
 def count(text: str | int) -> int:
@@ -54,7 +82,7 @@ def with_store(db: str, work: Callable[[Store], Awaitable[T]]) -> T:
 def show(columns: Sequence[str], rows: Sequence[Sequence[object]], as_json: bool) -> None:
     """`columns` are the keys of the JSON, in camel case."""
     if as_json:
-        records: list[Mapping[str, object]] = [dict(zip(columns, row, strict=True)) for row in rows]
+        records = [dict(zip(columns, row, strict=True)) for row in rows]
         click.echo(json.dumps(records, indent=2))
     else:
         click.echo(table([re.sub("(?=[A-Z])", " ", column) for column in columns], rows))

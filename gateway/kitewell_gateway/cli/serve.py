@@ -12,7 +12,7 @@ import click
 
 from kitewell_gateway.cli import options
 from kitewell_gateway.cli.keys import gateway_key
-from kitewell_gateway.cli.options import db_option, with_store
+from kitewell_gateway.cli.options import new_db_option, with_store
 from kitewell_gateway.counts import Counts
 from kitewell_gateway.logs import start_logging
 from kitewell_gateway.store.interface import Limits
@@ -25,7 +25,7 @@ DEFAULTS = Limits()
 
 
 @click.command(context_settings={"auto_envvar_prefix": "KITEWELL_GATEWAY", "show_default": True})
-@db_option
+@new_db_option
 @click.option("--listen", type=Address.parse, default="127.0.0.1:8788", metavar="HOST:PORT")
 @click.option("--public-url", type=serving.base_url, metavar="URL", help="Where senders reach this gateway.")
 @click.option("--metrics-listen", type=Address.parse, metavar="HOST:PORT", help="Serve Prometheus metrics here.")

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import click
 from msgspec.structs import astuple
 
 from kitewell_gateway.cli import options
-from kitewell_gateway.cli.options import db_option, json_option, show, with_store
+from kitewell_gateway.cli.options import db_option, json_option, name_argument, new_db_option, show, with_store
 from kitewell_gateway.store.store import Store
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 _LIMITS: dict[str, tuple[Callable[[str], int], str]] = {
     "--rate": (options.count, "Requests a minute for each hook."),
@@ -19,10 +21,9 @@ _LIMITS: dict[str, tuple[Callable[[str], int], str]] = {
 }
 _DEFAULT = 0
 """What `default` is read as, since None is an option that was not given."""
-name_argument = click.argument("name", type=options.name)
 
 
-def limit_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def limit_options(command: Command) -> Command:
     def or_default(parse: Callable[[str], int]) -> Callable[[str], int]:
         return lambda text: _DEFAULT if text.lower() == "default" else parse(text)
 
@@ -42,7 +43,7 @@ def tenant() -> None:
 
 @tenant.command()
 @name_argument
-@db_option
+@new_db_option
 @limit_options
 def add(name: str, db: str, **limits: int | None) -> None:
     """Add a tenant. `device add --tenant` also does, with the gateway's limits."""
