@@ -21,7 +21,8 @@ INVOICES = """<script>setTimeout(() => document.body.innerHTML = `<b id=total> 1
 <a href=/170.pdf>Invoice 170</a> <a href=/17.pdf target=_blank>Invoice 17</a>
 <button onclick="window.open('/more')">More</button>`, 100)</script><body>"""
 CUT = "<b id=cut></b><script>cut.textContent = 'a\\u{1F600}'.slice(0, 2)</script>"
-PAGES = {"/in": INVOICES, "/more": "<iframe src=/in></iframe>", "/cut": CUT}
+ASKING = """<button onclick="alert('Note'); said.textContent += confirm('Sure?')">Go</button><b id=said>:</b>"""
+PAGES = {"/in": INVOICES, "/more": "<iframe src=/in></iframe>", "/cut": CUT, "/ask": ASKING}
 
 
 @pytest.fixture
@@ -111,6 +112,14 @@ async def test_an_empty_download_fails_its_move_and_those_before_it_are_kept(ben
     run = await bench.run(f"steps: [browser: [{moves}]]", wait=120)
     assert "Move 3" in run.summary and "the file is empty" in run.summary
     assert announced(bench.project) == ["3.pdf"]
+
+
+async def test_a_page_s_question_is_answered_as_the_move_says_and_else_fails_it(bench, portal):
+    answers = "{click: button, confirm: true}, {click: button, confirm: false}, {read: b, as: said}"
+    run = await bench.run(f"steps: [browser: [open: '{portal.url}ask', {answers}, click: button]]", wait=120)
+    assert json.loads(run.steps[0].output)["said"] == ":truefalse"
+    assert "Move 5" in run.summary and "`confirm: true`" in run.summary
+    assert "The page says: Sure?" in await bench.log(run)
 
 
 async def test_cancel_ends_the_browser(bench, portal):

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from playwright.sync_api import BrowserContext, Download, Error, Locator, Page, TimeoutError, sync_playwright
+from playwright.sync_api import BrowserContext, Dialog, Download, Error, Locator, Page, TimeoutError, sync_playwright
 
-from kitewell.engine.browser.moves import Job, Order, Report, Saved
+from kitewell.engine.browser.moves import ACTING, Job, Order, Report, Saved
 from kitewell.store.blobs import MAX_SIZE
 
 MAX_FILES = 1000
@@ -32,6 +32,7 @@ _PREFERENCES = {
     "net": {"network_prediction_options": 2},
     "alternate_error_pages": {"enabled": False},
 }
+_UNANSWERED = "the page asked a question. Answer it with `confirm: true` or `false` on the move that leads to it"
 _TEXT_OF = "all => all.map(e => e.matches('input, textarea, select') ? e.value : (e.innerText ?? e.textContent).trim())"
 
 
@@ -47,18 +48,26 @@ class Player:
         self._page = context.pages[0] if context.pages else context.new_page()
         self._secret_fields: list[Locator] = []
         self._downloads: list[Download] = []
+        self._confirm: bool | None = False
+        """The answer of the last move that acted on the page. A question that it has not led to is declined."""
+        self._unanswered = False
         self._watch(self._page)
         context.on("page", self._watch)
+        context.on("dialog", self._answer)
 
     def play(self, orders: list[Order]) -> None:
         try:
             for order in orders:
                 self._context.set_default_timeout(order.seconds * 1000)
+                if order.verb in (*ACTING, "open"):
+                    self._confirm = False if order.verb == "open" else order.confirm
                 getattr(self, order.verb)(order)
+                if self._unanswered:
+                    raise Failed(_UNANSWERED)
                 self._report.done += 1
         except (Error, Failed) as error:
             print(error, file=sys.stderr)
-            self._report.failure = _reason(error, order)
+            self._report.failure = _UNANSWERED if self._unanswered else _reason(error, order)
             with suppress(Error, Failed):
                 self._context.set_default_timeout(10_000)
                 self.screenshot(Order("screenshot", "failure", 10))
@@ -149,6 +158,16 @@ class Player:
         if size > MAX_SIZE:
             raise Failed(f"a document can be up to {MAX_SIZE // 1024**2} MiB")
         self._save(Saved(str(path), _whole_characters(download.suggested_filename), download=True))
+
+    def _answer(self, dialog: Dialog) -> None:
+        print(f"The page says: {dialog.message}", file=sys.stderr)
+        question = dialog.type in ("confirm", "prompt")
+        self._unanswered |= question and self._confirm is None
+        with suppress(Error):  # its tab may have closed
+            if question and not self._confirm:
+                dialog.dismiss()
+            else:
+                dialog.accept(dialog.default_value)
 
     def _watch(self, page: Page) -> None:
         page.on("download", lambda download: self._downloads.append(download))

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from kitewell.engine.browser.moves import Job, Order, Report
-from kitewell.engine.process import Sink
+from kitewell.engine.child import Sink
 from kitewell.engine.programs.handover import private_file
 from kitewell.engine.programs.variables import inherited
 from kitewell.engine.step import Means

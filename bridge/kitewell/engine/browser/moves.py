@@ -13,15 +13,17 @@ _ON_ELEMENT = {"text", "frame"}
 _VERBS = {
     "open": set[str](),
     "fill": {*_ON_ELEMENT, "value", "secret"},
-    "select": {*_ON_ELEMENT, "value"},
-    "press": {*_ON_ELEMENT, "value"},
-    "click": {*_ON_ELEMENT, "new_tab"},
+    "select": {*_ON_ELEMENT, "value", "confirm"},
+    "press": {*_ON_ELEMENT, "value", "confirm"},
+    "click": {*_ON_ELEMENT, "new_tab", "confirm"},
     "wait": _ON_ELEMENT,
     "read": {*_ON_ELEMENT, "name", "all"},
-    "download": {*_ON_ELEMENT, "all"},
+    "download": {*_ON_ELEMENT, "all", "confirm"},
     "screenshot": set[str](),
 }
 """Each with the keys that may go with it."""
+ACTING = {verb for verb, keys in _VERBS.items() if "confirm" in keys}
+"""The verbs that a page may answer with a question."""
 _WRITTEN_ORIGIN = re.compile(r"https?://[^/?#\\$@\s]+([/?#].*)?", re.I | re.S)
 
 
@@ -46,6 +48,8 @@ class Move(Settings, frozen=True, kw_only=True):
     )
     all: bool = False
     new_tab: bool = False
+    confirm: bool | None = None
+    """The answer to a question that the page asks in a dialog."""
     timeout: Duration = Duration(30)
 
     def __post_init__(self) -> None:
@@ -88,6 +92,7 @@ class Order(Struct, frozen=True):
     name: str = ""
     all: bool = False
     new_tab: bool = False
+    confirm: bool | None = None
 
 
 class Job(Struct, frozen=True):

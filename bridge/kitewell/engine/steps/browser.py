@@ -84,6 +84,7 @@ def _order(attempt: Attempt, move: Move) -> Order:
         name=move.name or "",
         all=move.all,
         new_tab=move.new_tab,
+        confirm=move.confirm,
     )
 
 
