@@ -34,8 +34,9 @@ def main() -> int:
         "Faults": report.faults,
         "Repeated": report.repeats,
     }
-    for title, counted in (counts | {"Runs retried for their owner": report.retried}).items():
+    for title, counted in counts.items():
         print(f"{title}: {', '.join(f'{count:,} {name}' for name, count in sorted(counted.items())) or 'none'}")
+    print(f"Runs retried by hand: {report.retried}")
     for promise, hits in report.findings.items():
         print(f"BROKEN: {promise} ({len(hits)}): {hits[:5]}")
     if not report.findings:

@@ -99,7 +99,7 @@ def _left_at_source(site):
 
 def _litter(site):
     patterns = ("projects/*/scratch/*", "**/*.tmp", "**/*.draft", "bridge.json")
-    return [str(path) for pattern in patterns for path in site.state.glob(pattern)]
+    return [str(path) for pattern in patterns for path in site.state.glob(pattern)] + site.payload_files()
 
 
 def _processes(site):

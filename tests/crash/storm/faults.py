@@ -7,6 +7,10 @@ from contextlib import closing, suppress
 
 import psutil
 
+from tests.support.waiting import eventually
+
+_HIT_TWICE = "SELECT 1 FROM agent_runs WHERE state IN ('queued', 'running') AND interrupts >= 2"
+
 
 class Faults:
     def __init__(self, site, chance):
@@ -21,6 +25,8 @@ class Faults:
         troubles = [self._cut, self._stall, self._fill_disk, self._lose_answers]
         self._kills = self._kills or self._chance.sample(kills, len(kills))
         self._troubles = self._troubles or self._chance.sample(troubles, len(troubles))
+        # A step that is cut off five times waits for its owner by design, so one that was hit twice may end first.
+        eventually(lambda: not self._site.bridge.sql(_HIT_TWICE))
         self._pause(0.3)
         self._troubles.pop()()
         self._pause(0.3)

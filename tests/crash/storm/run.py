@@ -10,18 +10,12 @@ from tests.crash.storm.audit import audit
 from tests.crash.storm.faults import Faults
 from tests.crash.storm.feeds import Feeds
 from tests.crash.storm.site import site_in
+from tests.support.disks import SizeLimit
 
 _BUSY = """
 SELECT (SELECT count(*) FROM agent_runs WHERE state IN ('queued', 'running') OR wake_at NOT NULL)
     + (SELECT count(*) FROM outbox WHERE state = 'pending') + (SELECT count(*) FROM mailbox_chores)
 """
-_FOR_A_PERSON = {
-    "cut off five times": "state = 'waiting' AND summary GLOB '*was cut off 5 times*'",
-    "whose worker was killed": "state = 'failed' AND summary GLOB '*process ended by a signal (Killed)'",
-}
-"""What the engine leaves to its owner by design. Any other run that does not succeed is a finding."""
-_SIZE_LIMIT = {"that met the size limit": "state = 'failed'"}
-"""Unlike a full disk, the limit also hits commands and workers, in ways that the engine cannot tell from their own."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +37,8 @@ class Plan:
 class Report:
     accepted: Counter
     faults: Counter
-    retried: Counter
-    """Runs that were left to a person, whose part the harness took."""
+    retried: int
+    """None on a tmpfs. See `_retry_failed`."""
     repeats: Counter
     disk: str
     findings: dict
@@ -70,22 +64,20 @@ def storm(folder, plan, progress=lambda _: None):
         for server in site.servers:
             server.stop()
         findings = audit(site, feeds.accepted, feeds.unsure) | {what: hits for what, hits in feeding.items() if hits}
+        for path in site.payload_files():
+            path.unlink()
         accepted = Counter(item.partition("-")[0] for item in feeds.accepted)
         accepted["schedule"] = (site.last_slot - site.first_slot) // 60 + 1
         return Report(accepted, faults.counts, retried, _repeats(site), site.disk.kind, findings)
 
 
 def _settle(site, feeds, patience, progress):
-    retried, least, since = Counter(), None, time.monotonic()
-    reasons = _FOR_A_PERSON | ({} if site.disk.kind == "a tmpfs" else _SIZE_LIMIT)
+    retried, least, since = 0, None, time.monotonic()
     site.last_slot = site.end_schedule()
     while time.monotonic() < since + patience:
         left = _outstanding(site, feeds)
-        for reason, condition in reasons.items():
-            for (run_id,) in site.bridge.sql(f"SELECT id FROM agent_runs WHERE {condition}"):
-                assert site.bridge.api("POST", f"/runs/{run_id}/retry", {}).status < 300
-                retried[reason] += 1
-                left += 1
+        if isinstance(site.disk, SizeLimit) and (again := _retry_failed(site.bridge)):
+            retried, left = retried + again, left + again
         if not left:
             break
         if least is None or left < least:
@@ -93,6 +85,14 @@ def _settle(site, feeds, patience, progress):
             progress(f"{left} things outstanding")
         time.sleep(0.2)
     return retried
+
+
+def _retry_failed(bridge):
+    """Unlike a full disk, a limit on size also hits commands and workers, and looks like a fault of their own."""
+    failed = bridge.sql("SELECT id FROM agent_runs WHERE state = 'failed'")
+    for (run_id,) in failed:
+        assert bridge.api("POST", f"/runs/{run_id}/retry", {}).status < 300
+    return len(failed)
 
 
 def _outstanding(site, feeds):

@@ -5,6 +5,7 @@ import random
 import socket
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from tests.crash.storm.proxy import Proxy
 from tests.crash.storm.stores import PostgresStore, SqliteStore
@@ -117,6 +118,11 @@ class Site:
         self.bridge.workflow("minutes", SCHEDULE.replace("UTC", "UTC, enabled: false"))
         eventually(lambda: not self.bridge.sql("SELECT 1 FROM schedule_cursors"))
         return int(self.bridge.sql("SELECT max(scheduled_at) FROM agent_runs")[0][0])
+
+    def payload_files(self):
+        """Those of this bridge's runs. They lie outside its home, in memory that all programs share."""
+        runs = {f"kitewell-{id}" for (id,) in self.bridge.sql("SELECT id FROM agent_runs")}
+        return [path for path in Path("/dev/shm").glob("kitewell-*.payload") if path.stem in runs]
 
     def mails_waiting(self):
         return sum(len(list(self.mailbox.maildir.glob(f"{folder}/*"))) for folder in ("new", "cur"))
