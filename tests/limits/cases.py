@@ -22,10 +22,9 @@ from kitewell.formats.statements import read_statements
 from kitewell.formats.tables import read_table
 from kitewell.model import KitewellError, TooLarge
 from tests.fuzz.files import zipped
+from tests.limits.bridges import MIB
 from tests.support import banking
 from tests.support.caps import capped
-
-MIB = 2**20
 
 
 class Limit(NamedTuple):
@@ -126,6 +125,17 @@ def _export(count):
     return f"Buchungstag;Verwendungszweck;Betrag\n{rows}".encode()
 
 
+def _table(size):
+    """Ten columns, as an export has them. Empty lines fill it up."""
+    row = b",".join([b"a short text"] * 9 + [b"and one that is twice as long"]) + b"\n"
+    return (row.upper() + row * (size // len(row) - 1)).ljust(size, b"\n")
+
+
+def _table_size(content):
+    assert len(read_table(content).rows) == content.count(b"long\n")
+    return len(content)
+
+
 QUICK = {
     "files in a mail": Limit(2000, _mail_of_files, lambda mail: len(_whole_mail(mail).parts), "2,000 files"),
     "levels of a mail": Limit(10, _forwarded, lambda mail: int(_whole_mail(mail).text.split()[-1]), "deep"),
@@ -147,6 +157,7 @@ LARGE = {
     "rows of a table": Limit(
         1_000_000, lambda count: b"a,b\n" + b"1,2\n" * count, lambda data: len(read_table(data).rows), "1,000,000 rows"
     ),
+    "bytes of a table": Limit(128 * MIB, _table, _table_size, "128 MiB"),
     "contacts": Limit(
         100_000,
         lambda count: ("Name,Email\n" + "".join(f"Ada {n},a{n}@example.com\n" for n in range(count))).encode(),

@@ -1,4 +1,4 @@
-"""The limits that take too long for every run of the tests. `pytest tests/limits/large.py` tries them."""
+"""Limits that take too long for every run of the tests. `pytest tests/limits/large*.py` tries all such."""
 
 import json
 import resource
@@ -6,10 +6,9 @@ import resource
 import psutil
 import pytest
 
-from tests.limits.cases import LARGE, MIB
-from tests.limits.test_bridge_limits import bridge, padded, refusal
+from tests.limits.bridges import MIB, padded, refusal
+from tests.limits.cases import LARGE
 
-__all__ = ["bridge"]
 pytestmark = pytest.mark.timeout(900)
 
 

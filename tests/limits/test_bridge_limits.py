@@ -1,36 +1,12 @@
 """The limits of workflows, robots and the API from both sides, on a real bridge with a cap on its memory and CPU."""
 
+import base64
 import json
-import resource
 
-import psutil
 import pytest
 
-from tests.support.processes import BridgeProcess
-
-MIB = 2**20
-
-
-@pytest.fixture(scope="module")
-def bridge(tmp_path_factory):
-    process = BridgeProcess(tmp_path_factory.mktemp("limits"))
-    try:
-        running = psutil.Process(process.start().process.pid)
-        running.rlimit(resource.RLIMIT_DATA, (1024 * MIB, resource.RLIM_INFINITY))
-        running.rlimit(resource.RLIMIT_CPU, (90, resource.RLIM_INFINITY))
-        yield process
-    finally:
-        process.stop()
-    assert "Traceback" not in process.log, process.log
-
-
-def padded(start, end, size):
-    return start + b"x" * (size - len(start) - len(end)) + end
-
-
-def refusal(reply):
-    assert 400 <= reply.status < 500, reply.body[:200]
-    return reply.json["message"]
+from tests.limits.bridges import MIB, multiply, padded, refusal
+from tests.support.seeding import TASK, id_of
 
 
 def test_a_json_body_has_up_to_4_mib(bridge):
@@ -86,3 +62,50 @@ def test_a_robots_result_has_up_to_64_mib(bridge):
 def test_a_secret_has_up_to_65536_characters(bridge):
     assert bridge.api("PUT", "/secrets/long", {"value": "x" * 65536}).status < 300
     assert "65,536" in refusal(bridge.api("PUT", "/secrets/long", {"value": "x" * 65537}))
+
+
+def test_a_page_of_a_list_has_up_to_1000(bridge):
+    assert bridge.api("POST", "/tasks", {"title": "Call"}).status == 201
+    multiply(bridge, "tasks", 1000, id=id_of(TASK))
+    for limit in (1000, 1001):
+        page = bridge.api("GET", f"/tasks?limit={limit}")
+        assert (len(page.json), 'rel="next"' in page.headers["Link"]) == (1000, True)
+
+
+def test_a_request_waits_for_its_run_up_to_300_s(bridge):
+    bridge.workflow("quick", "steps: [{run: 'true'}]")
+    assert bridge.api("POST", "/workflows/quick/run", {"wait": 300}).status == 200
+    assert "300" in refusal(bridge.api("POST", "/workflows/quick/run", {"wait": 301}))
+
+
+def test_one_upload_has_up_to_100_files(bridge):
+    def upload(count):
+        files = [{"fileName": f"{n}.bin", "content": base64.b64encode(b"\0").decode()} for n in range(count)]
+        return bridge.api("POST", "/documents:ingest-many", {"files": files})
+
+    assert "100" in refusal(upload(101))
+    assert upload(100).status < 300
+
+
+def test_a_projects_name_has_up_to_100_characters(bridge):
+    assert "100" in refusal(bridge.api("POST", "/projects", {"name": "p" * 101}))
+    assert bridge.api("POST", "/projects", {"name": "p" * 100}).status == 201
+
+
+def test_a_cases_reference_has_4_to_100_letters_and_digits(bridge):
+    def opened(length):
+        return bridge.api("POST", "/cases", {"title": "Case", "reference": "R" + "7" * (length - 1)})
+
+    assert [opened(length).status for length in (4, 100)] == [201, 201]
+    assert "4" in refusal(opened(3)) and "100" in refusal(opened(101))
+
+
+def test_a_log_has_5_mib_and_then_the_last_16_kib(bridge):
+    def log(size):
+        bridge.workflow(f"log-{size}", f"steps: [{{run: 'head -c {size} /dev/zero | tr \"\\0\" x >&2'}}]")
+        return bridge.api("GET", f"/runs/{bridge.run(f'log-{size}')['runId']}/logs").body
+
+    most = 5 * MIB + 16 * 1024
+    assert log(most) == b"x" * most
+    cut = log(most + 1)
+    assert (cut.count(b"x"), b"1 bytes are left out" in cut) == (most, True)

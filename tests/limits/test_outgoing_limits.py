@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tests.limits.test_bridge_limits import MIB, bridge, refusal
+from tests.limits.bridges import MIB, refusal
 from tests.support.mail import certificates, smtp
 from tests.support.receiver import Receiver
 from tests.support.waiting import eventually
 
-__all__ = ["bridge", "certificates", "smtp"]
+__all__ = ["certificates", "smtp"]
 
 CLIENT = """
 from kitewell.sdk.adapters import Http, Request
