@@ -32,31 +32,54 @@ _QUERIES = {
     "/webhook-events": ["", "state=dead", "endpoint=other"],
 }
 _NEWEST = {
-    "/approvals/{id}": "id FROM approvals WHERE state = 'waiting' AND kind != 'erase'",
-    "/batches/{batchId}": "id FROM batches",
-    "/cases/{id}": "id FROM cases",
-    "items/{ref}": "id FROM documents WHERE seq = 1",
-    "/contacts/{id}": "id FROM contacts",
-    "/datev/exports/{id}": "id FROM datev_exports",
-    "files/{name}": "json_extract(contents, '$.files[0].fileName') FROM datev_exports",
-    "/documents/{id}": "id FROM documents WHERE file_name = 'scan-0117.pdf'",
-    "/history/{id}": "id FROM invoices",
-    "/invoices/{id}": "id FROM invoices",
-    "/leads/{id}": "id FROM leads",
-    "/mails/{mailId}": "id FROM mails",
-    "/matches/{matchId}": "id FROM matches",
-    "/payments/{id}": "id FROM payments WHERE seq = 2",
-    "/holds/{id}": "id FROM holds",
-    "/runs/{runId}": "id FROM agent_runs WHERE state = 'failed' AND origin != 'webhook'",
-    "/tasks/{id}": "id FROM tasks WHERE seq = 1",
-    "/webhook-events/{deliveryId}": "id FROM outbox",
-    "requests/{requestId}": "id FROM hook_requests",
+    "approval": "id FROM approvals WHERE state = 'waiting' AND kind != 'erase'",
+    "batch": "id FROM batches",
+    "case": "id FROM cases",
+    "contact": "id FROM contacts",
+    "debit": "id FROM payments WHERE cents = -95000 AND state = 'open'",
+    "delivery": "id FROM outbox",
+    "document": "id FROM documents WHERE file_name = 'scan-0117.pdf'",
+    "export": "id FROM datev_exports",
+    "file": "json_extract(contents, '$.files[0].fileName') FROM datev_exports",
+    "held": "id FROM agent_runs WHERE held IS NOT NULL AND state = 'queued'",
+    "hold": "id FROM holds",
+    "invoice": "id FROM invoices",
+    "lead": "id FROM leads",
+    "mail": "id FROM mails",
+    "match": "id FROM matches",
+    "payment": "id FROM payments WHERE seq = 2",
+    "request": "id FROM hook_requests",
+    "run": "id FROM agent_runs WHERE state = 'failed' AND origin != 'webhook'",
+    "task": "id FROM tasks WHERE seq = 1",
+    "unpaid": "id FROM invoices WHERE number_key = 'R1'",
+}
+_KINDS = {
+    "/approvals/{id}": "approval",
+    "/batches/{batchId}": "batch",
+    "/cases/{id}": "case",
+    "items/{ref}": "document",
+    "/contacts/{id}": "contact",
+    "/datev/exports/{id}": "export",
+    "files/{name}": "file",
+    "/documents/{id}": "document",
+    "/history/{id}": "invoice",
+    "/invoices/{id}": "invoice",
+    "/leads/{id}": "lead",
+    "/mails/{mailId}": "mail",
+    "/matches/{matchId}": "match",
+    "/payments/{id}": "payment",
+    "/holds/{id}": "hold",
+    "/runs/{runId}": "run",
+    "/tasks/{id}": "task",
+    "/webhook-events/{deliveryId}": "delivery",
+    "requests/{requestId}": "request",
 }
 _NAMED = {
     "/agents/{id}": "doc-ocr",
     "/folders/{name}": "inbox",
     "pages/{page}": "1",
     "/projects/{name}": "default",
+    "/scanners/{name}": "desk",
     "/schedules/{id}": "backup",
     "/secrets/{name}": "spare",
     "/tokens/{name}": "spare",
@@ -64,6 +87,7 @@ _NAMED = {
 }
 _BODIES = {
     "/agents/{id}/run": {"inputs": {"documentId": _NONE}},
+    "/autostart": {"enabled": False},
     "/backup": {"passphrase": "a long enough passphrase"},
     "/batches?id=backup": {"rows": [{}, {}]},
     "/cases": {"title": "Roof"},
@@ -81,6 +105,7 @@ _BODIES = {
     "/retention/holds": {"reason": "An audit", "everything": True},
     "/robots": {"id": "mine"},
     "/runs": {"id": "backup"},
+    "/scanners:scan": {"resolution": 50},
     "/schedules:preview": {"schedule": {"daily": "08:00"}},
     "/secrets/{name}": {"value": "never-to-be-shown"},
     "/status:keep-awake": {"enabled": False},
@@ -93,23 +118,27 @@ _FIRST = ("/batches", "/retention/holds")
 """What they make, others read."""
 
 
-def requests(bridge):
+def newest(bridge, kind):
+    """The id of such an object, or one that nothing has."""
+    rows = bridge.sql(f"SELECT {_NEWEST[kind]} {'' if kind == 'request' else 'ORDER BY seq DESC'} LIMIT 1")
+    return rows[0][0] if rows else _NONE
+
+
+def requests(bridge, left_out=LEFT_OUT):
     """Each as its name, method, path and body: the reads before the writes. Ids are looked up when they are due."""
 
     def value(match):
         before = match.string[: match.end()]
         if name := next((name for end, name in _NAMED.items() if before.endswith(end)), None):
             return name
-        select = next(select for end, select in _NEWEST.items() if before.endswith(end))
-        rows = bridge.sql(f"SELECT {select} {'' if 'hook_' in select else 'ORDER BY seq DESC'} LIMIT 1")
-        return rows[0][0] if rows else _NONE
+        return newest(bridge, next(kind for end, kind in _KINDS.items() if before.endswith(end)))
 
     def order(route):
         first = route.method == "POST" and route.path in _FIRST
         last = route.path == "/webhook-events:retry"  # the attempts that follow would count towards the others
         return last, not first, route.method != "GET", route.path.startswith("/projects/"), route.method == "DELETE"
 
-    for route in sorted((route for route in all_routes() if not LEFT_OUT.match(route.path)), key=order):
+    for route in sorted((route for route in all_routes() if not left_out.match(route.path)), key=order):
         reads = route.method == "GET"
         for query in _QUERIES.get(route.path, [""]) if reads else ["id=backup" * (route.path == "/batches")]:
             name = f"{route.path}?{query}".rstrip("?")
