@@ -14,7 +14,8 @@ LEFT_OUT = ("tray", "connect", "disconnect", "mail test", "mail login", "ssh tru
 _READING = """
     alerts; approvals; approvals --all; autostart status; batches list; calendar list; calendar export; cases list;
     cases show {case}; check; contacts list; contacts list --search nobody; contacts show {contact}; contacts export;
-    datev list; datev get -o {files}; documents list; documents show {document}; documents get {document};
+    datev list; datev get -o {files}; documents list; documents show {document};
+    documents get {document} -o {files}/out;
     documents search Wartung; documents text {document}; history {invoice}; hook url shop-orders;
     hook requests shop-orders; inspect {files}/note.txt; invoices list; invoices show {invoice}; invoices show R-1;
     leads list; leads show {lead}; logs {run}; mail list; mail show {mail}; missed; next; next backup; outbox list;

@@ -65,6 +65,7 @@ def fresh_home(folder: Path, documents: int) -> Iterator[BridgeProcess]:
     files.mkdir()
     (files / "note.txt").write_text("A note")
     (files / "rows.csv").write_text("Name,Email\nMax Roth,max@example.com\n")
+    bridge.sql("INSERT INTO hooks SELECT 'old', 'old-name', NULL, settings, 0, 0 FROM hooks LIMIT 1")
     bridge.env |= backend_environment(files) | Login(files).env
     try:
         yield bridge
@@ -109,6 +110,7 @@ def measure(folder: Path, documents: int, only: str) -> Figures:
                 yield from commands(bridge, names)
                 if running:
                     yield from commands(bridge, {"kitewell down": "down"})
+                    bridge.process.wait()
     if any(re.search(only, f"{route.method} {route.path}") for route in all_routes()):
         with fresh_home(folder, documents) as bridge:
             for name, method, path, body in tour.requests(bridge.start(), ROUTES_LEFT_OUT):

@@ -13,6 +13,7 @@ from kitewell.app.watching import follow_files
 from kitewell.channels.supervisor import Service, Supervisor
 from kitewell.config.home import Home
 from kitewell.config.reading import BrokenFile
+from kitewell.store import staging
 from kitewell_shared.files import write_whole
 from kitewell_shared.serving import stop_on_signal
 
@@ -31,6 +32,7 @@ async def up(home: Home, options: Options) -> None:
     async with AsyncExitStack() as stack:
         stack.callback(terminal.close)
         stack.enter_context(only_bridge(home))
+        staging.clear(home.root, home.state, home.projects, home.project_states)
         stack.callback(home.contact_file.unlink, missing_ok=True)
         contact = await stack.enter_async_context(serve_api(device, address, device.settings.tls))
         await stack.enter_async_context(bridge.opened())

@@ -30,7 +30,7 @@ def reach_running(home: Home, timeout: float | None) -> Contact | None:
     The address alone proves nothing: after a crash it stays behind, and any program may have its port by now.
     """
     deadline = time.monotonic() + STARTING_SECONDS
-    while _is_locked(home):
+    while is_running(home):
         with suppress(FileNotFoundError, ConnectionError):
             left = json.loads(home.contact_file.read_bytes())
             return reach(left["url"], left["token"], timeout)
@@ -40,7 +40,7 @@ def reach_running(home: Home, timeout: float | None) -> Contact | None:
     return None
 
 
-def _is_locked(home: Home) -> bool:
+def is_running(home: Home) -> bool:
     try:
         home.lock_file.stat()
     except (FileNotFoundError, NotADirectoryError):

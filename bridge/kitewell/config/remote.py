@@ -9,7 +9,7 @@ class Remote(Settings, frozen=True, kw_only=True):
     url: str
     secret: Name | None = None
     ca_file: str | None = None
-    """A PEM file to trust in place of the system's authorities."""
+    """One more authority to trust, in PEM form."""
     timeout: Duration = Duration(30)
 
     def __post_init__(self) -> None:

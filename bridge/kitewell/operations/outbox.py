@@ -1,14 +1,10 @@
 """The queue of all that leaves: webhooks, mail, alerts and filed copies."""
 
-from contextlib import suppress
-from functools import partial
-
-from kitewell.model import Conflict, NotFound, Page, Record
+from kitewell.model import Page, Record
 from kitewell.operations.subjects import Project
-from kitewell.outbox import backlog, deliveries
+from kitewell.outbox import deliveries
 from kitewell.outbox.deliveries import DeliveryInfo, DeliveryState
 from kitewell.store.database import Cursor, Limit
-from kitewell_shared.sqlite import Transaction
 
 
 class Requeued(Record, frozen=True):
@@ -41,17 +37,8 @@ async def retry_delivery(project: Project, *, delivery_id: str) -> DeliveryInfo:
 
 async def retry_deliveries(project: Project, *, endpoint: str | None = None) -> Requeued:
     """Send every dead or waiting delivery now, or those to one endpoint."""
-
-    def requeue(tx: Transaction, ids: list[str]) -> None:
-        for delivery_id in ids:
-            with suppress(Conflict, NotFound):  # it has left since
-                deliveries.send_again(tx, project.tenant, delivery_id)
-
     await project.refresh()
-    ids = await project.tenant.db.read(lambda db: backlog.ids(db, endpoint))
-    for start in range(0, len(ids), deliveries.CHUNK):
-        await project.tenant.db.write(partial(requeue, ids=ids[start : start + deliveries.CHUNK]))
-    return Requeued(len(ids))
+    return Requeued(await deliveries.send_all_again(project.tenant, endpoint))
 
 
 async def discard_delivery(project: Project, *, delivery_id: str) -> None:

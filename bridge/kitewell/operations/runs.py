@@ -15,7 +15,7 @@ from kitewell.store.database import Cursor, Limit
 from kitewell_shared.sqlite import Transaction
 
 Wait = Annotated[float, Meta(ge=0, le=300, description="Seconds to wait for the run to end or to need a person")]
-Trigger = Annotated[str, Meta(pattern=r"^[\w.:/ -]{1,200}\Z")]
+Trigger = Annotated[str, Meta(pattern=r"^[\w.:/ -]{1,200}\Z", description="up to 200 letters, digits and `.:/_ -`")]
 
 
 async def runnable(project: Project, id: str, kind: Kind | None = None) -> Kind:

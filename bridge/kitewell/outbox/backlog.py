@@ -21,12 +21,6 @@ def count(db: Reader, state: DeliveryState, most: int = -1) -> int:
     return int(db.execute(sql, (state, most)).fetchone()[0])
 
 
-def ids(db: Reader, endpoint: str | None) -> list[str]:
-    """Of those that are pending or dead, oldest first."""
-    sql = "SELECT id FROM outbox WHERE state IN ('pending', 'dead') AND endpoint = coalesce(?, endpoint) ORDER BY seq"
-    return [row[0] for row in db.execute(sql, (endpoint,))]
-
-
 def stuck(db: Reader, before: float) -> list[Stuck]:
     """Those that are dead, and those that have been pending since `before`."""
     rows = db.execute(

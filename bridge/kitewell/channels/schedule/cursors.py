@@ -28,6 +28,11 @@ def follow_schedules(tx: Transaction, tenant: Tenant, entries: Iterable[Entry]) 
     tx.execute("DELETE FROM past_pauses WHERE until < ?", (now - LOOK_BACK,))
 
 
+def forget_all(tx: Transaction) -> None:
+    """Every schedule begins anew at the next start, and nothing is caught up."""
+    tx.execute("DELETE FROM schedule_cursors")
+
+
 def follow_clock(tx: Transaction, tenant: Tenant) -> None:
     """After the clock was set far back, go on from its new time. Events' keys still keep a slot from running twice."""
     now = tenant.clock.now()

@@ -1,7 +1,6 @@
 """Stopping a bridge that has no terminal."""
 
 import time
-from contextlib import suppress
 
 import click
 
@@ -13,7 +12,7 @@ from kitewell.cli.session import BridgeDown, Session, say, with_session
 @with_session()
 def down(session: Session, if_idle: bool) -> None:
     """Stop the bridge, and wait until it has ended. Working steps get their grace time."""
-    import psutil
+    from kitewell.cli.contact import is_running
 
     try:
         bridge = session.post("/bridge:stop", onlyIfIdle=if_idle)
@@ -22,10 +21,8 @@ def down(session: Session, if_idle: bool) -> None:
         return
     if bridge["workingRuns"]:
         say(f"Runs are working ({bridge['workingRuns']}). Their steps get up to {bridge['graceSeconds']:g} s to end.")
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(bridge["pid"])
-        while session.home.contact_file.exists() and process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.02)
+    while is_running(session.home):
+        time.sleep(0.02)
     say("Stopped.")
 
 
