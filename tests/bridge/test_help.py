@@ -1,11 +1,14 @@
 """The command line explains itself: headings and whole summaries in `--help`, and why a run failed."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import click
 from click.testing import CliRunner
 
 from kitewell.cli import main
+from tests.support.schedules import UNTIL_RELEASED
+from tests.support.waiting import eventually
 
 
 def help_of(*words):
@@ -38,3 +41,20 @@ def test_the_log_of_a_run_that_printed_nothing_says_why_it_failed(bridge):
     bridge.start()
     logs = bridge.cli("logs", bridge.json("run", "read", status=1)["runId"])
     assert logs.stdout == "" and "${inputs.who} has no value" in logs.stderr
+
+
+def test_a_command_that_loses_its_bridge_names_the_run_that_goes_on(bridge):
+    bridge.workflow("long", f"steps:\n  - run: {UNTIL_RELEASED}")
+    bridge.start()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(bridge.cli, "run", "long", status=1)
+        (run,) = eventually(bridge.runs)
+        bridge.stop()
+    assert f"kitewell runs {run['runId']}" in waiting.result().stderr
+
+
+def test_output_to_a_pipe_is_utf_8_and_a_missing_folder_is_not_made_a_file(bridge, tmp_path):
+    bridge.workflow("w", "name: Łódź\nsteps: {run: 'true'}")
+    bridge.env["PYTHONIOENCODING"] = "cp1252"
+    assert "Łódź" in bridge.cli("workflows").stdout
+    assert "no folder" in bridge.cli("export", "runs", "-o", f"{tmp_path}/share/", status=1).stderr

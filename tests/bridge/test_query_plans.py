@@ -29,8 +29,8 @@ MOST_STEPS = 3 * ROWS
 STRIDE = 100
 ONE_PASS = re.compile("SELECT kind, target, origin, definition|UPDATE agent_runs SET held = .* WHERE seq IN")
 """A change of files or pauses has to hold or release the backlog in its own commit."""
-CAPPED = re.compile(r"SELECT count\(\*\) FROM \(.* LIMIT \d{1,4}\)$")
-"""The console's badges stop counting."""
+CAPPED = re.compile(r"SELECT count\(\*\) FROM \(.* LIMIT \d{1,4}\)$|UPDATE outbox .* AND seq < \d+ \+ \d{1,4} ")
+"""The console's badges stop counting, and deliveries are queued again a span at a time."""
 
 
 class Meter:

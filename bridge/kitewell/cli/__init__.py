@@ -1,7 +1,10 @@
 """The `kitewell` command. It starts often, so nothing here imports more than it uses."""
 
+import errno
 import importlib
+import io
 import os
+import sys
 
 import click
 
@@ -11,6 +14,18 @@ from kitewell.cli.session import project_option
 
 class _Commands(click.Group):
     """Gathers the `COMMANDS` of each module in `cli/commands`."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe's encoding lacks most letters
+            sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+        try:
+            return super().invoke(ctx)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            raise click.ClickException(
+                f"{error.filename or 'The output'} cannot be written: the disk is full."
+            ) from None
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         self._load(_modules())

@@ -1,6 +1,5 @@
 """Sends a table's rows as a batch, and shows how a batch goes."""
 
-import json
 import os
 import sys
 import time
@@ -13,37 +12,19 @@ from kitewell.cli.wording import Json, short
 from kitewell_shared.tables import plain, table
 
 SHOWN_ROWS = 20
-_SUM_WORDS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "ergebnis")
 _UNSUCCESSFUL = ("failed", "declined", "cancelled")
 
 
 def start(session: Session, id: str, file: BinaryIO, inputs: dict[str, str], decimal: str | None) -> Json:
     """The file is read here, so that the bridge parses none."""
-    from kitewell.formats import tables
-    from kitewell.model import Invalid
+    from kitewell.formats.tables import MAX_BYTES
+    from kitewell.formats.tables.batch import read_batch
 
-    needed = {tables.column_key(name) for name in session.get("/batches:inputs", id=id) if name not in inputs}
-    name, content = os.path.basename(click.format_filename(file.name)), file.read(tables.MAX_BYTES + 1)
+    needed = [name for name in session.get("/batches:inputs", id=id) if name not in inputs]
+    name, content = os.path.basename(click.format_filename(file.name)), file.read(MAX_BYTES + 1)
     with reported(f"{name}: "):
-        try:
-            found = tables.read_table(
-                content, (lambda row: needed <= set(map(tables.column_key, row))) if needed else None
-            )
-        except tables.NoHeader:  # the bridge says which column is missing
-            found = tables.read_table(content)
-        if found.rows and tables.column_key(first := next(filter(None, found.rows[-1].cells))) in _SUM_WORDS:
-            advice = "Remove the line or, if it is a row to run, move it up."
-            raise Invalid(
-                f"Line {found.rows[-1].line} begins with {first!r}, and looks like a sum of the rows. {advice}"
-            )
-        body = {
-            "rows": found.records(),
-            "lines": [row.line for row in found.rows],
-            "inputs": inputs,
-            "decimal": "." if found.workbook else decimal,
-        }
-    sent = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-    batch: Json = session.call("POST", "/batches", query={"id": id, "name": name}, content=[sent])
+        body = read_batch(content, needed, decimal) | {"inputs": inputs}
+    batch: Json = session.call("POST", "/batches", query={"id": id, "name": name}, body=body)
     return batch
 
 

@@ -28,6 +28,8 @@ def written(name: str) -> Iterator[BinaryIO]:
     if name == "-":
         yield sys.stdout.buffer
         return
+    if name.endswith((os.sep, "/")) and not os.path.isdir(name):
+        raise Failure(f"There is no folder {name}. Create it, or mount its share.")
     target = Path(name)
     try:
         if target.exists() and not target.is_file():  # a pipe or a device must not be replaced

@@ -154,7 +154,7 @@ class Session:
         sent = {"Authorization": f"Bearer {token}", **(headers or {})}
         if self.project:
             sent["X-Kitewell-Project"] = quote(self.project, errors="replace")
-        data = content if body is None else json.dumps(body).encode()
+        data = content if body is None else _encoded(body)
         try:
             connection.request(method, f"/api/v1{route}{'?' * bool(asked)}{asked}", data, sent)
             response = connection.getresponse()
@@ -209,6 +209,13 @@ class Session:
                     yield chunk
         except (OSError, HTTPException) as error:
             raise Failure(f"The bridge's answer was cut off: {error}") from None
+
+
+def _encoded(body: object) -> bytes:
+    try:
+        return json.dumps(body, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise Failure("An argument is not text in UTF-8. Check the terminal's encoding.", 400) from None
 
 
 def say(message: str) -> None:

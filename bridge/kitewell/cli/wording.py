@@ -4,7 +4,7 @@ import sys
 from datetime import datetime
 from typing import Any
 
-from kitewell.cli.session import Session, path
+from kitewell.cli.session import Failure, Session, path, say
 from kitewell_shared.tables import plain
 
 Json = dict[str, Any]
@@ -44,8 +44,12 @@ def run_text(run: Json) -> str:
 
 def at_rest(session: Session, run: Json) -> Json:
     """The run once it has ended, is held, or waits for a person."""
-    while not (run["finishedAt"] or run["approvalId"] or run["held"]):
-        run = session.get(path("runs", run["runId"]), wait=30)
+    try:
+        while not (run["finishedAt"] or run["approvalId"] or run["held"]):
+            run = session.get(path("runs", run["runId"]), wait=30)
+    except (Failure, KeyboardInterrupt):
+        say(f"The run was accepted, and goes on without this command. See `kitewell runs {run['runId']}`.")
+        raise
     return run
 
 

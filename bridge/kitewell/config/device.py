@@ -1,5 +1,7 @@
 """device.yaml: the settings of this computer."""
 
+from typing import Self
+
 from kitewell.config.home import Home
 from kitewell.config.models import Model
 from kitewell.config.reading import BrokenFile, read_settings, unreadable
@@ -15,12 +17,23 @@ class Tls(Settings, frozen=True, kw_only=True):
     key: str
 
 
+class History(Duration):
+    """How long runs are kept. What is older is deleted, so a slip such as `30` or `6m` must not pass."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        seconds = super().parse(text)
+        if seconds < 3600 or text.strip()[-1].isdigit():
+            raise ValueError(f"{text!r} needs a unit, and must be 1h or more. Write it like 30d, 26w or 10y.")
+        return seconds
+
+
 class DeviceSettings(Settings, frozen=True, kw_only=True):
     listen: Address = Address("127.0.0.1", 8787)
     tls: Tls | None = None
     relay_listen: Address = Address("127.0.0.1", 8788)
     public_url: str | None = None
-    history: Duration = Duration(30 * 86400)
+    history: History = History(30 * 86400)
     grace: Duration = Duration(10)
     """How long an orderly stop waits for steps that are running."""
     keep_awake: bool = False

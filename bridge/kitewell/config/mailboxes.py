@@ -36,7 +36,8 @@ class Address(str):
     def parse(cls, text: str) -> Self:
         parsed, named = cls(text.strip()), re.fullmatch(r"([^<>]*)<([^<>]*)>", text.strip())
         parsed.name, parsed.address = (one_line(named[1]).strip('"'), named[2].strip()) if named else ("", str(parsed))
-        if not is_address(parsed.address):
+        another = named and re.search(r"@.*[,;]", re.sub(r'"[^"]*"', "", named[1]))  # which would pass for the name
+        if another or not is_address(parsed.address):
             raise ValueError(f"{text!r} is not one mail address. Write it like ada@example.com, and several as a list.")
         return parsed
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from kitewell.engine import journal
 from kitewell.model import Record, Run, RunState, moment
-from kitewell.modules import approvals, matches, tasks
+from kitewell.modules import approvals, tasks
 from kitewell.operations.subjects import Project
 from kitewell.outbox import backlog
 
@@ -91,8 +91,3 @@ async def steps_ahead(project: Project, *, run_id: str) -> list[str]:
     """The ids of the step that a run has reached, and of those after it."""
     ids, position = journal.progress(project.tenant.db.quick, project.engine.catalog, run_id)
     return ids[position:]
-
-
-async def payment_of_match(project: Project, *, match_id: str) -> str:
-    """The id of the payment that a match is for."""
-    return matches.get(project.tenant.db.quick, match_id).payment_id

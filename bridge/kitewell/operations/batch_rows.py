@@ -92,7 +92,7 @@ def _spell_plainly(rows: list[tuple[int, _Cells]], name: str, type: str, decimal
             elif european is not None:
                 cells[name] = found.european if european else found.american
             else:
-                advice = "Write it so." if type == "date" or decimal else "Name the decimal mark with --decimal."
+                advice = "Write it so." if type == "date" or decimal else "Choose the decimal mark (--decimal)."
                 raise Invalid(
                     f"Line {line}: {text!r} in {name!r} can be {found.american} or {found.european}. {advice}"
                 )

@@ -47,6 +47,11 @@ async def get_payment(project: Project, *, id: str) -> Payment:
     return payments.get(project.tenant.db.quick, payment_id=id)
 
 
+async def payment_of_match(project: Project, *, match_id: str) -> str:
+    """The id of the payment that a match is for."""
+    return matches.get(project.tenant.db.quick, match_id).payment_id
+
+
 async def confirm_match(project: Project, actor: str, *, match_id: str) -> Payment:
     """Confirm a proposed match. If its invoices have changed since it was proposed, the answer is 409."""
     return await _decided(project, actor, match_id, matches.confirm)
@@ -72,4 +77,4 @@ async def assign_payment(
 
 async def _decided(project: Project, actor: str, match_id: str, decide: Callable[[Change, str], None]) -> Payment:
     await project.engine.commit(actor, lambda change: decide(change, match_id))
-    return await get_payment(project, id=matches.get(project.tenant.db.quick, match_id).payment_id)
+    return await get_payment(project, id=await payment_of_match(project, match_id=match_id))

@@ -7,8 +7,10 @@ import psutil
 import pytest
 
 from kitewell.app.state import refuse_network_share
+from kitewell.config.device import DeviceSettings
 from kitewell.config.editing import edited, save, version_of
-from kitewell.config.reading import BrokenFile
+from kitewell.config.mailboxes import Address
+from kitewell.config.reading import BrokenFile, read_settings
 from kitewell.config.values import Duration
 from kitewell.engine.catalog import read_file
 from kitewell.model import Conflict, Invalid
@@ -62,6 +64,18 @@ def test_a_broken_file_is_reported_with_its_place_and_a_suggestion(content, mess
     with pytest.raises(BrokenFile) as raised:
         workflow(content.encode("latin-1"))
     assert (message or "not text in UTF-8") in str(raised.value)
+
+
+@pytest.mark.parametrize("typed", ["30", "0", "6m", "3650"])
+def test_a_history_that_would_delete_the_journal_by_a_slip_is_refused(typed):
+    with pytest.raises(BrokenFile, match="Write it like 30d"):
+        read_settings(f"history: {typed}".encode(), DeviceSettings, "device.yaml")
+
+
+def test_two_addresses_in_one_text_are_not_taken_for_a_name_and_an_address():
+    assert Address.parse('"Roth, Eva @ Sales, Bonn" <eva@example.com>').address == "eva@example.com"
+    with pytest.raises(ValueError, match="several as a list"):
+        Address.parse("a@example.com, Bo <b@example.com>")
 
 
 def test_a_windows_path_whose_backslashes_became_escapes_is_refused():

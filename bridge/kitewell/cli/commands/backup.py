@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import time
+from pathlib import Path
 from typing import BinaryIO
 
 import click
@@ -27,11 +28,14 @@ def backup(session: Session, file: str | None, output: str | None) -> None:
     FILE may be a folder, or - for standard output. By default the file is named by the time.
     """
     from kitewell.operations.backup import check_backup
+    from kitewell.store.passphrase import is_backup
 
     file = output or file or os.curdir
     if os.path.isdir(file):
         file = os.path.normpath(os.path.join(file, time.strftime("kitewell-%Y%m%d-%H%M%S.kwbackup")))
     refuse_terminal(file)
+    if file != "-" and os.path.isfile(file) and os.path.getsize(file) and not is_backup(Path(file)):
+        raise Failure(f"{file} is not a backup, so it is not replaced. Choose another name.")
     if not session.home.project_names():
         raise Failure(f"{session.home.root} has no projects to back up. KITEWELL_HOME names another home.")
     passphrase = _passphrase()

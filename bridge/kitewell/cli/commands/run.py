@@ -25,7 +25,7 @@ def run(
     if each:
         batch.finish(session, batch.start(session, id, each, inputs, decimal), wait)
     else:
-        finish_with(session, session.post("/runs", id=id, inputs=inputs, wait=30 * wait), wait)
+        finish_with(session, session.post("/runs", id=id, inputs=inputs, wait=0), wait)
 
 
 COMMANDS = [run]

@@ -36,7 +36,7 @@ def runs(session: Session, id: str | None, limit: int, state: str | None) -> Non
         "took": took,
         "summary": lambda run: short(run["held"] or run["summary"]),
     }
-    session.show_table(found, columns, "No runs yet.")
+    session.show_table(found, columns, f"No run is {state}." if state else "No runs yet.")
     for queue in () if session.as_json else session.get("/queues"):
         if queue["running"] or queue["waiting"]:
             say(f"Queue {queue['name']}: {queue['running']} running, {queue['waiting']} waiting")

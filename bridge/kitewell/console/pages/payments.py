@@ -7,7 +7,7 @@ from aiohttp import web
 from kitewell.console.route import Route, action
 from kitewell.console.visit import Visit
 from kitewell.model import Invalid
-from kitewell.operations import activity, invoices, payments
+from kitewell.operations import invoices, payments
 from kitewell.sdk.payments import PaymentState
 
 
@@ -22,7 +22,7 @@ async def listed(visit: Visit) -> web.Response:
 
 async def show(visit: Visit) -> web.Response:
     if visit["match_id"]:
-        visit.given["id"] = await visit.call(activity.payment_of_match)
+        visit.given["id"] = await visit.call(payments.payment_of_match)
     payment = await visit.call(payments.get_payment)
     unpaid = None if payment.state == "matched" else await visit.call(invoices.list_invoices, paid=False, limit=20)
     return await visit.page("payment.html", payment=payment, unpaid=unpaid)
