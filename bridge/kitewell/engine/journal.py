@@ -68,8 +68,9 @@ def list_runs(
     batch: str | None = None,
     since: float | None = None,
     until: float | None = None,
-    max_output: int = _LISTED_OUTPUT,
+    max_output: int | None = _LISTED_OUTPUT,
 ) -> Page[Run]:
+    """With a `max_output` of None, the runs come without their steps."""
     # Nearly all runs have succeeded, and any other state narrows the search more than a target does.
     by_target = "target = ?" if state in (None, RunState.SUCCEEDED) else _HAS_TARGET
     by_state = "+state = ?" if state is RunState.SUCCEEDED and target else "state = ?"
@@ -83,6 +84,8 @@ def list_runs(
     if (since, until) != (None, None) and (span := _span(db, since, until, cursor)):
         conditions["seq >= ?"], cursor = span
     page = newest_first(db, "SELECT * FROM agent_runs", conditions, lambda row: row, limit, cursor)
+    if max_output is None:
+        return Page([_record(row, []) for row in page.items], page.next)
     return Page(_records(db, page.items, max_output), page.next)
 
 
