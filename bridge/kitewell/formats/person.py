@@ -103,9 +103,9 @@ def _way(identifier: str) -> _Way:
 
 def _by_words(words: list[str], exact: str) -> _Way:
     parts = [_UNSTEADY.split(word) for word in words]
-    steady = {piece for pieces in parts for piece in pieces[::2] if len(piece) > 1}
+    steady = {"%".join(filter(None, pieces[::2])) for pieces in parts}
     rough = (b"".join(_rough(p) if n % 2 else p.encode() for n, p in enumerate(pieces)) for pieces in parts)
-    clue = sorted(steady, key=lambda piece: (-len(piece), piece))[:3]
+    clue = sorted((word for word in steady if len(word) > 1), key=lambda word: (-len(word), word))[:3]
     return _Way(clue, [re.compile(pattern) for pattern in rough], re.compile(exact))
 
 
