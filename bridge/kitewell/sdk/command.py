@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,7 @@ def run_command(job: Job, folder: Path) -> Frame:
                 job.command, input=job.inputs.encode(), stdout=subprocess.PIPE, stderr=log, cwd=folder, env=env
             )
     except OSError as error:
-        advice = "It must be executable, and lie in the robot's folder, a system folder or a granted one."
-        return Crashed(f"{job.command[0]} could not be started: {error.strerror}. {advice}")
+        return Crashed(f"{job.command[0]} could not be started: {error.strerror}. {_advice(folder / job.command[0])}")
     result, stray = _result_in(ran.stdout)
     sys.stderr.buffer.write(stray)
     if ran.returncode:
@@ -46,6 +45,17 @@ def run_command(job: Job, folder: Path) -> Frame:
     if isinstance(result, str):
         return Crashed(f'{job.command[0]} did not print {{"ok": …, "summary": …}}: {result}')
     return Done(result.ok, result.summary, result.produced, result.data)
+
+
+def _advice(program: Path) -> str:
+    """The system's reason is about the interpreter as often as about the script."""
+    with suppress(OSError), open(program, "rb") as file:
+        first = file.readline(200)
+        if first.startswith(b"#!") and first.endswith(b"\r\n"):
+            return "Its `#!` line ends in a carriage return. Save it with Unix line endings."
+        if not first.startswith(b"#!") and first.isascii() and b"\0" not in first:
+            return "A script needs a first line such as `#!/bin/sh`."
+    return "It must be executable, and lie in the robot's folder, a system folder or a granted one."
 
 
 @contextmanager
@@ -74,9 +84,11 @@ def _result_in(output: bytes) -> tuple[_Printed | str, bytes]:
     why = "there is no JSON at the end of its output"
     for start in (0, output.rfind(b"\n{") + 1):
         try:
-            return msgspec.json.decode(output[start:], type=_Printed), output[:start]
+            return msgspec.json.decode(output[start:].decode(), type=_Printed), output[:start]
         except msgspec.ValidationError as error:
             why = str(error)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except UnicodeDecodeError:
+            why = "its output is not in UTF-8"
+        except msgspec.DecodeError:
             continue
     return why, output
