@@ -97,7 +97,7 @@ class Http:
         seen: set[str] = set()
         yield (page := self.get(url, query).checked())
         while page.next_url:
-            if page.next_url in seen or len(seen) == MAX_PAGES:
+            if page.next_url in seen or len(seen) + 1 == MAX_PAGES:
                 raise KitewellError(f"The listing from {self._adapter} does not end.")
             seen.add(page.next_url)
             yield (page := self.get(page.next_url).checked())

@@ -25,10 +25,10 @@ def whole_listing(server: Http, job: Job) -> tuple[list[Payload], list[Guard]]:
     while page:
         body = page.json()
         items = _items(body, job)
-        if (items and page.guard.digest in guards) or len(guards) == MAX_PAGES or len(records) > MAX_RECORDS:
-            raise Decline(f"The listing repeats a page, or has more than {MAX_RECORDS:,} records.")
         if page.guard.digest in guards:
-            raise Decline("The listing does not end.")
+            raise Decline("The listing repeats a page." if items else "The listing does not end.")
+        if len(guards) == MAX_PAGES or len(records) + len(items) > MAX_RECORDS:
+            raise Decline(f"The listing has more than {MAX_PAGES:,} pages or {MAX_RECORDS:,} records.")
         guards[page.guard.digest] = page.guard
         records += items
         totals = [*(_at(body, name) for name in _TOTAL), page.headers.get("x-total-count")]
