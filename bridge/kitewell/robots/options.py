@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import msgspec
 
-from kitewell.sdk import Invalid, Payload
+from kitewell.sdk import Misconfigured, Payload
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ def options(kind: type[T], config: Payload) -> T:
         given = {key: value for key, value in config.items() if value is not None}
         return msgspec.convert(given, kind, strict=False, str_keys=True)
     except msgspec.ValidationError as error:
-        raise Invalid(f"The robot's config in project.yaml is wrong: {str(error).replace('`$.', '`')}.") from None
+        raise Misconfigured(f"The robot's config in project.yaml is wrong: {str(error).replace('`$.', '`')}.") from None
 
 
 def several(value: T | list[T]) -> list[T]:

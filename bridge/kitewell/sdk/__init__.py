@@ -2,6 +2,6 @@
 
 from kitewell.model import Invalid, NotFound, Payload, Produced
 from kitewell.model import KitewellError as Decline
-from kitewell.sdk.context import Context, Result
+from kitewell.sdk.context import Context, Misconfigured, Result
 
-__all__ = ["Context", "Decline", "Invalid", "NotFound", "Payload", "Produced", "Result"]
+__all__ = ["Context", "Decline", "Invalid", "Misconfigured", "NotFound", "Payload", "Produced", "Result"]

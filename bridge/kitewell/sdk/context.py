@@ -24,6 +24,10 @@ class Result(msgspec.Struct, frozen=True):
     """JSON for later steps, as `${steps.ID.output}`."""
 
 
+class Misconfigured(Invalid):
+    """The robot's config cannot work. The run fails, where a decline would pass over every item without an alert."""
+
+
 def keyed_id(kind: str, key: str) -> str:
     """The id of the object with this key. A robot knows it before its write commits."""
     return str(UUID(bytes=hashlib.sha256(f"{kind}\0{key}".encode(errors="replace")).digest()[:16], version=5))

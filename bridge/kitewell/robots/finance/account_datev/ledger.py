@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from kitewell.formats.datev.batch import Client
 from kitewell.formats.invoice.values import letters_and_digits, name_key
 from kitewell.robots.options import Options, options, several
-from kitewell.sdk import Invalid, Payload
+from kitewell.sdk import Misconfigured, Payload
 from kitewell.sdk.invoices import Invoice
 
 _EXPENSE = {"03": 4900, "04": 6300}
@@ -56,7 +56,7 @@ class Ledger:
         config = options(_Config, given)
         chart = letters_and_digits(str(config.chart)).removeprefix("SKR").zfill(2)
         if chart not in _EXPENSE:
-            raise Invalid(f"{_PLACE}.chart in project.yaml is SKR03 or SKR04.")
+            raise Misconfigured(f"{_PLACE}.chart in project.yaml is SKR03 or SKR04.")
         self._length, scale = config.account_length, 10 ** (config.account_length - 4)
         self._first_month = config.fiscal_year_start
         self.placeholders = config.consultant is None or config.client is None
@@ -96,7 +96,9 @@ class Ledger:
             wanted = f"up to {self._length} digits"
         else:
             return account
-        raise Invalid(f"{_PLACE}.{name} is {account}, but with accountLength {self._length} it must have {wanted}.")
+        raise Misconfigured(
+            f"{_PLACE}.{name} is {account}, but with accountLength {self._length} it must have {wanted}."
+        )
 
 
 def _names(invoice: Invoice) -> list[str]:

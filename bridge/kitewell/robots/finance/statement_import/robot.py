@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kitewell.formats.statements import read_statements
 from kitewell.formats.statements.records import Entry, Statement
 from kitewell.robots.finance.statement_import.overlap import Known
-from kitewell.sdk import Context, Decline, Invalid, Produced, Result
+from kitewell.sdk import Context, Decline, Misconfigured, Produced, Result
 from kitewell.sdk.context import keyed_id
 from kitewell.sdk.documents import Documents
 from kitewell.sdk.statements import Statements, StatementSummary
@@ -20,7 +20,7 @@ def run(ctx: Context) -> Result:
     id, link = document.document_id, Produced("document", document.document_id, document.file_name)
     order = ctx.inputs.get("dateOrder") or ctx.config["dateOrder"]
     if order not in (None, "day-first", "month-first"):
-        raise Invalid("`dateOrder` is day-first or month-first.")
+        raise Misconfigured("`dateOrder` is day-first or month-first.")
 
     def review(reason: str) -> Produced:
         title = f"Check the bank statement {document.file_name}"

@@ -4,7 +4,7 @@ import msgspec
 
 from kitewell.formats.payloads import value_at
 from kitewell.robots.options import options, several
-from kitewell.sdk import Context, Decline, Payload, Result
+from kitewell.sdk import Context, Decline, Misconfigured, Payload, Result
 from kitewell.sdk.webhooks import Occurrence, Webhooks
 
 Scalar = str | int | float | bool
@@ -46,7 +46,7 @@ def _checked(rules: list[Rule], endpoints: list[str]) -> list[Rule]:
     if not rules:
         raise Decline("There are no rules. Add them to `robots.api-bridge.config.rules` in project.yaml.")
     if unknown := [to for rule in rules for to in several(rule.to) if to not in endpoints]:
-        raise Decline(f"A rule sends to {unknown[0]!r}, which is not under `webhooks` in project.yaml.")
+        raise Misconfigured(f"A rule sends to {unknown[0]!r}, which is not under `webhooks` in project.yaml.")
     return rules
 
 
