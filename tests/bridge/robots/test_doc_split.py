@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from reportlab.pdfgen.canvas import Canvas
 
 from kitewell.formats import separators
+from kitewell.robots.documents.doc_split.stacks import PdfStack
 from tests.support.scanners import page_numbers
 
 SIZE = (1200, 1680)
@@ -54,6 +55,16 @@ def test_a_stack_is_cut_once_and_the_whole_is_kept(bridge, tmp_path):
     tiffs = [Image.open(BytesIO(part)) for part in split("post.tif", stack("TIFF", pages[1:7]))]
     assert [tiff.n_frames for tiff in tiffs] == [3, 1] and tiffs[1].tobytes() == sheet(3).tobytes()
     assert split("plain.pdf", stack("PDF", [sheet(1), sheet(2)])) == []
+
+
+def test_the_same_pages_are_written_as_the_same_bytes(tmp_path):
+    (whole := tmp_path / "whole.pdf").write_bytes(stack("PDF", [sheet(1), sheet(2)]))
+    for name in "ab":
+        with closing(PdfStack(whole)) as pages:
+            pages.write([1], tmp_path / name)
+    written = (tmp_path / "a").read_bytes()
+    assert written == (tmp_path / "b").read_bytes() and b"D:20" not in written
+    assert page_numbers(written) == [2]
 
 
 def test_a_pdf_of_text_with_a_logo_is_not_rendered(tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ def run(ctx: Context) -> Result:
             if all(map(stack.is_blank, pages)):
                 continue
             name = f"{PurePosixPath(whole.file_name).stem[:200]} part {len(produced) + 1}.{stack.ending}"
-            # A PDF gets a new id each time it is written, so its content would not give a repeat away.
+            # After an upgrade, the same pages may be written as other bytes.
             if earlier := documents.find(file_name=name, parent_id=whole.document_id).items:
                 part_id = earlier[0].document_id
             else:

@@ -1,6 +1,8 @@
 """The pages of a PDF or a TIFF file, and copying some of them into a new one without loss."""
 
+import re
 from contextlib import closing
+from io import BytesIO
 from pathlib import Path
 
 import pypdfium2
@@ -10,6 +12,7 @@ from kitewell.formats.blank_pages import is_blank
 from kitewell.formats.separators import page_picture
 
 _A4_INCHES = 11.7
+_RANDOM_ID = re.compile(rb"/ID ?\[[^\]]*\]")
 
 
 class PdfStack:
@@ -28,9 +31,13 @@ class PdfStack:
             return is_blank(picture, max(picture.size) / max(*page.get_size(), 1) * 72)
 
     def write(self, pages: list[int], path: Path) -> None:
+        """The same pages give the same bytes, with no date and no id, so that a repeat makes no second document."""
+        pypdfium2.raw.FPDF_SetSandBoxPolicy(pypdfium2.raw.FPDF_POLICY_MACHINETIME_ACCESS, False)
         with closing(pypdfium2.PdfDocument.new()) as part:
             part.import_pages(self._pdf, pages)
-            part.save(path)
+            part.save(saved := BytesIO())
+        body, word, trailer = saved.getvalue().rpartition(b"trailer")
+        path.write_bytes(body + word + _RANDOM_ID.sub(b"", trailer))
 
 
 class TiffStack:
