@@ -92,7 +92,7 @@ class Tesseract:
 
     def _words(self, picture: Image.Image, languages: Sequence[str], mode: int = _SPARSE) -> list[_Seen]:
         content = BytesIO()
-        picture.save(content, "PPM")
+        picture.save(content, "TIFF", compression="packbits")  # Tesseract reads its input a byte at a time
         options = f"stdin stdout -l {'+'.join(languages)} --psm {mode} --dpi 300 -c tessedit_create_tsv=1"
         rows = (line.split("\t") for line in self._run(*options.split(), content=content.getvalue()).splitlines()[1:])
         ink = picture.point(lambda value: 255 * (value < 150))

@@ -1,8 +1,11 @@
 """Every page of a file, from its text layer where it has one and else by OCR."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 
 from kitewell.formats.pages.layout import Sheet
 from kitewell.model import TooLarge, Unavailable
@@ -10,6 +13,7 @@ from kitewell.model import TooLarge, Unavailable
 PICTURES = frozenset({"image/png", "image/jpeg", "image/tiff", "image/gif", "image/bmp", "image/webp"})
 LANGUAGES = ("deu", "eng")
 MAX_OCR_PAGES = 300
+_SIDE_BY_SIDE = min(os.cpu_count() or 1, 4)
 
 
 class NoOcr(Unavailable):
@@ -46,5 +50,13 @@ def with_ocr(
         tesseract = ocr.Tesseract(languages)
     except Unavailable as missing:
         raise NoOcr(str(missing)) from None
-    read = {i: tesseract.read(rasters.page_picture(path, media_type, i, ocr.LONGEST_SIDE)) for i in wanted}
+    rendering = Lock()  # PDFium serves one thread at a time
+
+    def read_page(index: int) -> Sheet:
+        with rendering:
+            picture = rasters.page_picture(path, media_type, index, ocr.LONGEST_SIDE)
+        return tesseract.read(picture)
+
+    with ThreadPoolExecutor(_SIDE_BY_SIDE) as threads:
+        read = dict(zip(wanted, threads.map(read_page, wanted), strict=True))
     return [read.get(index, sheet) for index, sheet in enumerate(sheets)]

@@ -47,8 +47,8 @@ def _without_bands(page: Image.Image) -> Image.Image:
 
 
 def has_ink(page: Image.Image) -> bool:
-    darkest, lightest = page.reduce(3).getextrema()
-    return bool(lightest - darkest > 40)  # type: ignore[operator]
+    darkest, lightest = ImageStat.Stat(page.reduce(3)).extrema[0]
+    return lightest - darkest > 40
 
 
 def _levelled(page: Image.Image) -> Image.Image:
