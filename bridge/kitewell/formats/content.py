@@ -1,6 +1,6 @@
 """What a file holds, whatever its format: its text, its pages, and an e-invoice or a bank statement."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -27,7 +27,9 @@ class Content:
         self._path, self._media_type, self._text = path, media_type, text
         self.sheets: list[Sheet] = []
         self.einvoice: InvoiceValues | None = None
-        self.damaged_xml: str | None = None
+        self.other_invoices: list[str] = []
+        """The numbers of further e-invoices inside a PDF."""
+        self._damaged_xml: str | None = None
         """Why the e-invoice inside a PDF could not be read."""
         if path and media_type == "application/pdf":
             self._read_pdf(path)
@@ -73,6 +75,15 @@ class Content:
     def text(self) -> str:
         return self._text or self.printed
 
+    def gaps(self) -> Iterator[str]:
+        """What its rows leave out."""
+        if self._damaged_xml:
+            yield f"Only the page was read. {self._damaged_xml}"
+        if unread := [str(page) for page, sheet in enumerate(self.sheets, 1) if sheet.source == "unread"]:
+            yield f"Page {unread[0]} is a picture, and was not read."
+        if self.sheets and len(self._text) > MAX_TYPED:
+            yield f"Only its first {MAX_TYPED:,} characters were read."
+
     def run_ocr(self, languages: Sequence[str] = reading.LANGUAGES, sources: Collection[str] = ("unread",)) -> None:
         """Raises NoOcr without Tesseract."""
         if self._path:
@@ -100,9 +111,13 @@ class Content:
             embedded = [data for _, data in pdf.attachments(document) if looks_like_einvoice(data)]
         for data in embedded:
             try:
-                self.einvoice = self.einvoice or read_einvoice(xml.parse(data))
+                found = read_einvoice(xml.parse(data))
             except Invalid as error:
-                self.damaged_xml = str(error)
+                self._damaged_xml = str(error)
+                continue
+            self.einvoice = self.einvoice or found
+            if found and self.einvoice and found.number != self.einvoice.number:
+                self.other_invoices.append(found.number or "with no number")
 
     def _read_xml(self, data: bytes) -> None:
         try:

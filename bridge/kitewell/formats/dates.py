@@ -1,4 +1,4 @@
-"""Dates as they are written in German, English, French and Dutch."""
+"""Dates as they are written in German, English, French, Dutch, Italian and Spanish."""
 
 import re
 from collections.abc import Iterator
@@ -6,28 +6,28 @@ from datetime import date
 from typing import NamedTuple
 
 _NAMES = (
-    "januar jänner jaenner january janvier januari janv jan jän",
-    "februar february février fevrier februari févr fevr fév fev feb febr",
-    "märz maerz marz march mars maart mär mrz mar mrt",
-    "april avril apr avr",
-    "mai may mei",
-    "juni june juin jun",
-    "juli july juillet juil jul",
-    "august août aout augustus aug aoû",
-    "september septembre sept sep",
-    "oktober october octobre okt oct",
-    "november novembre nov",
-    "dezember december décembre decembre dez dec déc",
+    "januar jänner jaenner january janvier januari janv jan jän gennaio gen enero ene",
+    "februar february février fevrier februari févr fevr fév fev feb febr feber febbraio febrero",
+    "märz maerz marz march mars maart mär mrz mar mrt marzo",
+    "april avril apr avr aprile abril abr",
+    "mai may mei maggio mag mayo",
+    "juni june juin jun giugno giu junio",
+    "juli july juillet juil jul luglio lug julio",
+    "august août aout augustus aug aoû agosto ago",
+    "september septembre sept sep settembre set septiembre",
+    "oktober october octobre okt oct ottobre ott octubre",
+    "november novembre nov noviembre",
+    "dezember december décembre decembre dez dec déc dicembre diciembre dic",
 )
 _MONTHS = {name: number for number, names in enumerate(_NAMES, 1) for name in names.split()}
 _MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
-_ORDINAL = r"(?:st|nd|rd|th|er|ste|de|e)?"
+_ORDINAL = r"(?:st|nd|rd|th|er|ste|de|e|[°º])?"
 _YEAR = r"(?:19|20)\d\d"
 _DATE = re.compile(
     r"(?<![^\W_])(?=\d|[^\W\d]{3,9}[-/. ]*\d)"  # the second only saves trying each month on each word
     rf"(?:(?<!\d[-/.,])(?:(?P<y1>{_YEAR})(?P<s1>[-/.])(?P<m1>\d\d?)(?P=s1)(?P<d1>\d\d?)"
     rf"|(?P<d2>\d\d?) ?(?P<s2>[-/.]) ?(?P<m2>\d\d?) ?(?P=s2) ?(?P<y2>{_YEAR}|\d\d)"
-    rf"|(?P<d3>\d\d?){_ORDINAL}[-/. ]*(?:of )?(?P<m3>{_MONTH})[-/., ]*(?P<y3>{_YEAR}|'?\d\d))"
+    rf"|(?P<d3>\d\d?){_ORDINAL}[-/. ]*(?:of |de )?(?P<m3>{_MONTH})[-/., ]*(?:del? )?(?P<y3>{_YEAR}|'?\d\d))"
     rf"|(?P<m4>{_MONTH})[-/. ]*(?P<d4>\d\d?){_ORDINAL}(?:[-/., ]+(?P<y4>{_YEAR})|, ?(?P<z4>\d\d)))"
     r"(?![\d]|[.,/]\d)",
     re.IGNORECASE,

@@ -30,10 +30,11 @@ _SIGNS: dict[DocumentType, tuple[str, ...]] = {
         r"gegenstandslos|disregard|pas tenir compte|sauf erreur|niet verzonden beschouwen|unverzuglich|immediate",
     ),
     "invoice": (
-        r"rechnungs-?n|(?:rechnung|invoice|facture|factuur)\W+(?:n[ro°u]|[a-z-]{0,4}\d)|de facture|factuurn"
-        rf"|\b(?:{RECEIPT}|beleg)s?[ .-]*(?:nr|no\b|n°|num|#)",
-        r"rechnungs-?datum|invoice date|date de factur|factuurdatum|rechnungsbetrag|amount due|net a payer|te betalen",
-        r"(?:mwst|ust|umsatzsteuer|vat|tax|tva|btw)\b.{0,40}\d[.,]\d\d",
+        r"rechnungs-?n|(?:rechnung|invoice|fa[ct]tur[ae]|factuur)\W+(?:n[ro°u.]|[a-z-]{0,4}\d)|de factur[ea]|factuurn"
+        rf"|\b(?:{RECEIPT}|beleg|bill)s?[ .-]*(?:nr|no\b|n°|num|#)",
+        r"rechnungs-?datum|(?:invoice|bill) date|date de factur|factuurdatum|rechnungsbetrag|amount due|net a payer"
+        r"|te betalen|endbetrag|imponib",
+        r"(?:mwst|ust|umsatzsteuer|vat|tax|tva|btw|iva)\b.{0,40}\d[.,]\d\d",
         r"(?:gesamt|summe|brutto|total|totaal).{0,40}(?:\n.{0,20})?\d[.,]\d\d",
     ),
     "bank_statement": (

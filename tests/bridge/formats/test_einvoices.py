@@ -72,6 +72,47 @@ def test_the_xml_prevails_over_a_page_that_disagrees_and_both_are_named(tmp_path
     assert invoice["review"] == [f"The page shows {reason}."]
 
 
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (cii(code="384"), "may replace it"),
+        (cii(code="325"), "pro forma"),
+        (cii(code="Gutschrift"), "not a code like 380"),
+        (ubl("CreditNote", code="380"), "written as a credit note"),
+        (cii().replace(b"<GrandTotalAmount>", b'<GrandTotalAmount currencyID="USD">'), "its total is in USD"),
+        (with_attachment(with_attachment(pdf_of(letter()), "a.xml", cii()), "b.xml", cii(number="7")), "e-invoice 7"),
+    ],
+    ids=range(6),
+)
+def test_an_e_invoice_that_may_not_be_booked_as_it_stands_is_flagged(tmp_path, content, reason):
+    assert reason in " ".join(inspected(tmp_path, content)["invoice"]["review"])
+
+
+def test_the_extended_profile_repeats_totals_terms_and_lines(tmp_path):
+    def terms(day):
+        due = f"<DueDateDateTime><u:DateTimeString>{day}</u:DateTimeString></DueDateDateTime>"
+        return f"<SpecifiedTradePaymentTerms>{due}</SpecifiedTradePaymentTerms>"
+
+    def line(status):
+        return (
+            "<IncludedSupplyChainTradeLineItem><AssociatedDocumentLineDocument>"
+            f"<LineStatusReasonCode>{status}</LineStatusReasonCode></AssociatedDocumentLineDocument>"
+            "<SpecifiedLineTradeSettlement><SpecifiedTradeSettlementLineMonetarySummation>"
+            "<LineTotalAmount>1200.0000000000000000</LineTotalAmount></SpecifiedTradeSettlementLineMonetarySummation>"
+            "</SpecifiedLineTradeSettlement></IncludedSupplyChainTradeLineItem>"
+        )
+
+    text = cii().decode()
+    for before, added in {
+        "<SpecifiedTradePaymentTerms>": terms("20260315") + terms("20260404"),
+        "<ApplicableHeaderTradeAgreement>": line("GROUP") + line("DETAIL"),
+        "<GrandTotalAmount>": '<GrandTotalAmount currencyID="CHF">1350.00</GrandTotalAmount>',
+    }.items():
+        text = text.replace(before, added + before)
+    invoice = inspected(tmp_path, text.encode())["invoice"]
+    assert (invoice["gross"], invoice["dueDate"], invoice["review"]) == ("1428.00", "2026-04-04", [])
+
+
 def test_a_page_with_damaged_xml_is_read_and_flagged(tmp_path):
     invoice = inspected(tmp_path, with_attachment(pdf_of(letter()), "factur-x.xml", cii()[:-99]))["invoice"]
     assert (invoice["source"], invoice["gross"]) == ("text", "1428.00")

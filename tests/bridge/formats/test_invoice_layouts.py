@@ -1,6 +1,9 @@
 """What trades, tills, hotels and foreign suppliers print beside an invoice's own values."""
 
+import io
+
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
 from tests.support.invoices import IBAN, inspected, pdf_of
 
@@ -38,6 +41,23 @@ def read(tmp_path):
         (FACTS + SUMS.replace("€", "").replace("119", "Fr. 119"), {"currency": "CHF"}),
         ("Bon-Nr.: R-1001\n05.03.2026 14:22" + SUMS + "Geg. BAR\t\t150,00\nRückgeld\t\t31,00", {}),
         (FACTS + SUMS + f"SEPA-Lastschrift, IBAN DE02120300000000202051\n\nBank: IBAN {IBAN}", {"iban": IBAN}),
+        ("Fattura n. R-1001 del 5 marzo 2026\nImponibile\t100,00 €\nIVA 19%\t19,00 €\nTotale\t119,00 €", {}),
+        (
+            "FACTURA\nNº de factura: R-1001\nFecha: 5 de marzo de 2026\nVencimiento: 04/04/2026\n"
+            "Base imponible\t100,00 €\nIVA 19 %\t19,00 €\nTotal factura\t119,00 €",
+            {"dueDate": "2026-04-04"},
+        ),
+        ("RECHNUNG\tNummer / Datum\tR-1001 / 05.03.2026\n\tLieferschein / Datum\t88 / 01.03.2026" + SUMS, {}),
+        ("Lieferschein / Rechnung Nr. R-1001\nDatum: 05.03.2026" + SUMS, {}),
+        ("Your bill\nBill number: R-1001\nBill date: 5 March 2026" + DOLLARS, {}),
+        ("\t\t\t05.03.2026\nRechnung R-1001\nGemäß Angebot vom 01.02.2026 berechne ich:" + SUMS, {}),
+        (FACTS + SUMS.replace("119,00", "119,02"), {"gross": "119.02", "due": "119.02"}),
+        (FACTS + SUMS + f"\nIBAN:\t{IBAN}\nMandatsreferenz:\tM-7", {"iban": None}),
+        (FACTS + SUMS + f"Dit bedrag wordt afgeschreven van {IBAN}", {"iban": None}),
+        (
+            "Rechnungskorrektur R-1001\nDatum: 05.03.2026" + SUMS.replace("Gesamt", "Gutschriftsbetrag"),
+            {"typeCode": "381"},
+        ),
         (
             "RECHNUNG R-1001\nDatum: 05.03.2026\nBeschreibung\tBelastung\tGutschrift\nZimmer\t119,00" + SUMS,
             {"typeCode": "380"},
@@ -65,12 +85,40 @@ def test_it_is_read_with_no_review(read, text, values):
         (ENGLISH + "Unpaid from invoice 90\t$10.00\nAdvice\t$30.00\nTotal due\t$40.00", "Nothing on the page confirms"),
         (FACTS + SUMS + "Anzahlung\t\t50,00 €", "whether 50.00 has been paid"),
         (FACTS + SUMS.replace("Gesamt", "Ihr Guthaben"), "may owe us"),
+        (FACTS + "Hiermit stornieren wir unsere Leistung:" + SUMS, "does not call itself a credit note"),
+        (ENGLISH + "All amounts in US dollars." + DOLLARS.replace("$", "") + "Bank: GBP account", "GBP or USD"),
         (ENGLISH + DOLLARS.replace("Tax", "HST"), "CAD or USD"),
         (FACTS + SUMS.replace("€", "kr") + "We also accept EUR.", "SEK, NOK or DKK"),
     ],
 )
 def test_what_could_be_wrong_is_flagged(read, text, reason):
     assert reason in " ".join(read(text)["review"])
+
+
+@pytest.mark.parametrize(
+    ("words", "category"),
+    [
+        ("Steuerschuldnerschaft des Leistungsempfängers. Umsatzsteuer 19,00 € ist abzuführen.", "AE"),
+        ("BTW verlegd", "AE"),
+        ("Steuerfreie innergemeinschaftliche Lieferung", "K"),
+    ],
+)
+def test_vat_that_the_buyer_owes_has_its_category(read, words, category):
+    invoice = read(f"{FACTS}Gerüst\t\t100,00 €\nGesamtbetrag\t\t100,00 €\n{words}")
+    assert invoice["vat"] == [{"rate": "0", "net": "100.00", "tax": "0.00", "category": category}]
+    assert invoice["review"] == []
+
+
+def test_values_on_the_right_belong_to_headings_on_the_left(tmp_path):
+    canvas = Canvas(content := io.BytesIO())
+    canvas.drawString(40, 800, SENDER.strip())
+    canvas.drawString(40, 760, "Rechnung R-1001 vom 05.03.2026")
+    for column, (heading, value) in enumerate({"Netto": "100,00", "MwSt": "19,00", "Endbetrag": "119,00 €"}.items()):
+        canvas.drawString(40 + 170 * column, 700, heading)
+        canvas.drawRightString(190 + 170 * column, 685, value)
+    canvas.save()
+    invoice = inspected(tmp_path, content.getvalue())["invoice"]
+    assert (invoice["net"], invoice["tax"], invoice["gross"], invoice["review"]) == ("100.00", "19.00", "119.00", [])
 
 
 @pytest.mark.parametrize(

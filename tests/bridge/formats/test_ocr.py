@@ -2,11 +2,15 @@
 
 import io
 import shutil
+from contextlib import closing
 
+import pypdfium2
 import pytest
 from PIL import Image, ImageOps
 from reportlab.pdfgen.canvas import Canvas
 
+from kitewell.formats.content import Content
+from kitewell.formats.invoice.capture import read_invoice
 from kitewell.formats.pages import ocr
 from kitewell.model import Invalid, TooLarge, Unavailable
 from tests.support.invoices import inspected, letter, pdf_of, pictures, saved
@@ -55,6 +59,14 @@ def test_a_scanners_own_hidden_text_is_not_trusted_with_an_invoices_values(tmp_p
 def test_a_number_with_letters_that_look_like_digits_is_never_sure(tmp_path, page):
     scan = pictures(pdf_of(letter(number="RO0I1-77")))[0].crop((50, 50, 1100, 700))
     assert "OCR may have misread the number" in " ".join(inspected(tmp_path, saved([scan], "PNG"))["invoice"]["review"])
+
+
+def test_an_invoice_with_a_page_that_was_not_read_is_flagged(tmp_path):
+    with closing(pypdfium2.PdfDocument(pdf_of(letter()))) as document:
+        document.import_pages(pypdfium2.PdfDocument(saved([Image.new("L", (100, 100))], "PDF")))
+        document.save(path := tmp_path / "mixed.pdf")
+    doubts = read_invoice(Content(path, "application/pdf")).doubts
+    assert [doubt.reason for doubt in doubts] == ["Page 2 is a picture, and was not read."]
 
 
 def test_without_tesseract_the_message_says_what_to_install(tmp_path, monkeypatch):

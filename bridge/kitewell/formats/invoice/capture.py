@@ -11,6 +11,9 @@ from kitewell.model import Unavailable
 
 def read_invoice(content: Content) -> InvoiceValues:
     stated = content.einvoice
+    if stated and content.other_invoices:
+        several = f"It also holds the e-invoice {', '.join(content.other_invoices[:5])}, which was not read."
+        stated = replace(stated, doubts=[*stated.doubts, Doubt("page", several)])
     if stated and not content.rows:
         return stated
     from kitewell.formats.invoice.printed import disagreements, read_printed
@@ -20,6 +23,4 @@ def read_invoice(content: Content) -> InvoiceValues:
     with suppress(Unavailable):  # another program's OCR does not say where it was unsure, and ours does
         content.run_ocr(sources=("hidden",))
     values = read_printed(content, content.source == "ocr")
-    if content.damaged_xml:
-        return replace(values, doubts=[*values.doubts, Doubt("page", f"Only the page was read. {content.damaged_xml}")])
-    return values
+    return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in content.gaps())])

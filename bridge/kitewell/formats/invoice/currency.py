@@ -7,10 +7,11 @@ from kitewell.formats.amounts import CURRENCIES, CURRENCY
 from kitewell.formats.invoice.figures import Figure
 
 _ANY = re.compile(rf"(?<![A-Za-z])(?:{CURRENCY}|Euro)(?![A-Za-z-])")
-_DOLLARS = re.compile(r"\b(?:CAD|AUD|NZD|SGD)\b")
+_IN_WORDS = {"USD": "us dollar", "GBP": "sterling", "CHF": "franken", "EUR": "euros"}
+_DOLLARS = re.compile(r"\b(?:CAD|AUD|NZD|SGD|HKD|MXN)\b")
 _DOLLAR_COUNTRY = re.compile(
     r"\b(?:(?P<CAD>Canada|HST|QST)|(?P<AUD>Australia|ABN(?! AMRO)|Pty)|(?P<NZD>New Zealand)|(?P<SGD>Singapore)"
-    r"|(?P<HKD>Hong Kong))\b"
+    r"|(?P<HKD>Hong Kong)|(?P<MXN>(?<!New )M[eé]xico|RFC))\b"
 )
 _CROWNS = re.compile(r"\b(?:SEK|NOK|DKK)\b")
 
@@ -24,14 +25,23 @@ def read_currency(text: str, figures: list[Figure], total: Figure | None) -> tup
     if not beside and any(_is_marked(figure, "kr") for figure in totals):
         crowns = set(_CROWNS.findall(text))
         return (crowns.pop(), None) if len(crowns) == 1 else (None, "Its crowns can be SEK, NOK or DKK.")
-    named = Counter(beside or (CURRENCIES[sign.upper()] for sign in _ANY.findall(text)))
-    currency = named.most_common(1)[0][0] if named else None
+    mentions = beside or _named_in("\n".join(figure.place.row.text for figure in totals)) or _named_in(text)
+    named = [code for code, _ in Counter(mentions).most_common()]
+    currency = named[0] if named else None
+    if len(named) > 1 and not beside:
+        return currency, f"Its currency can be {named[0]} or {named[1]}."
     if currency == "USD" and "USD" not in text and "US$" not in text:
         if other := _DOLLARS.search(text):
             return other[0], None
         if country := _DOLLAR_COUNTRY.search(text):
             return country.lastgroup, f"Its dollars can be {country.lastgroup} or USD."
     return currency, None
+
+
+def _named_in(text: str) -> list[str]:
+    lower = text.lower()
+    spelled = [code for code, words in _IN_WORDS.items() if words in lower and re.search(rf"\b{words}s?\b", lower)]
+    return [CURRENCIES[sign.upper()] for sign in _ANY.findall(text)] + spelled
 
 
 def _is_marked(figure: Figure, sign: str) -> bool:

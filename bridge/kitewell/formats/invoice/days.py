@@ -18,25 +18,31 @@ _ISSUED = re.compile(
     r"(?:date|dt\b)|tax point(?: date)?|date (?:of (?:issue|invoice)|issued)|(?:invoiced|issued)(?: on| at)?"
     r"|ausgestellt am|datum der (?:rechnung|ausstellung)|date (?:de la |de l'|de |d'|du )?(?:factur(?:e|ation)"
     r"|emission|avoir|document|edition|etablissement)|(?:emise?|etablie?|editee?) le|datum (?:van )?(?:de )?(?:factuur"
-    r"|uitgifte))(?![a-z])"
+    r"|uitgifte)|(?:data|fecha) (?:de la |de |di |della |del )?(?:fa[ct]tura|emiss?ione?|expedicion|documento|doc\b)"
+    r"|emessa il)(?![a-z])"
 )
 _DATE_ALONE = re.compile(
-    r"(?:^|(?<=\t)|(?<=[\d,|·•/-] )|(?<= )(?=dat(?:e|um):))(?:dat(?:e|um|ed)|erstellt am|created(?: on)?)(?![a-z])"
+    r"(?:^|(?<=\t)|(?<=[\d,|·•/-] )|(?<= )(?=dat(?:e|um):))"
+    r"(?:dat(?:e|um|ed|a)|fecha|erstellt am|created(?: on)?)(?![a-z])"
 )
-_AFTER_NUMBER = re.compile(r"[\s,-]*(?:/|vom|von|du|en date du|of|dated|from|van|d\.d\.?|dd\.?)\s+")
+_AFTER_NUMBER = re.compile(r"[\s,-]*(?:/|vom|von|du|en date du|of|dated|from|van|d\.d\.?|dd\.?|del|de fecha)\s+")
 _DATED_HEADING = re.compile(r"(?:^|(?<=\t))(?:rechnung|invoice|facture|factuur) (?:vom|du|of|dated|van)")
-_TOWN = re.compile(r"(?:fait )?(?:a )?[a-z][a-z .'/()-]{1,30}(?:, ?| (?=den |le ))(?:den |le |am |the |op )?|le |den ")
+_PAID_ON = re.compile(r"(?:^|(?<=\t))(?:date paid|payment date|receipt date)")
+_TOWN = re.compile(
+    r"(?:fait )?(?:a )?[a-z][a-z .'/()-]{1,30}(?:, ?| (?=den |le ))(?:den |le |am |the |op |a |li )?|le |den "
+)
 _DUE = re.compile(
     r"(?<![a-z])(?=[a-z]{2})(?:fallig(?:keit(?:sdatum|stag)?)?|zahlungs(?:ziel|frist|termin)|(?:zahlbar|zahlen"
     r"|uberweisen) .{0,50}?bis|zahlbar bis|zahlung bis|netto bis|ohne abzug bis|due(?: date)?|date due|(?:pay|payable"
     r"|payment) (?:by|before|until)|(?:date d')?echeance|date limite(?: de [a-z]+)?|(?:payer|regler|payable"
     r"|reglement) (?:avant|au plus tard|pour)|verval(?:datum|dag)|(?:betalen|voldoen|betaling) (?:voor|uiterlijk)"
-    r"|uiterste betaaldatum|betaaltermijn)(?: (?:am|bis|zum|spatestens|on|by|le|au|op))*(?![a-z])"
+    r"|uiterste betaaldatum|betaaltermijn|scadenza|entro il|vencimiento|bis(?=(?: zum)? \S+ (?:netto|ohne abzug)))"
+    r"(?: (?:am|bis|zum|spatestens|on|by|le|au|op))*(?![a-z])"
 )
 _OTHER = re.compile(
     r"liefer|leistung|bestell|auftrag|zeitraum|fallig|zahl|deliver|ship|order|due|period|service|paid|livr|command"
     r"|echeance|prestation|lever|verval|betaal|beschreibung|bezeichnung|description|designation|omschrijving|menge|qty"
-    r"|quantit|aantal|stunden|hours|uren|heures"
+    r"|quantit|aantal|stunden|hours|uren|heures|ordine|consegna|scadenza|pedido|entrega|vencim|prochain|nachst|next"
 )
 _NO_INVOICE = re.compile(
     r"(?:(?:ihre?|your|votre|uw|buyer's|purchase) )?(?:lieferschein|bestell|auftrag|order|delivery|commande|pakbon)"
@@ -44,12 +50,12 @@ _NO_INVOICE = re.compile(
 _NOT_THIS_ONE = re.compile(r"\b(?:next|last|prior|nachste|letzte|vorherige|prochaine|derniere|volgende|vorige)\w* $")
 _TIME = re.compile(r",? (?:um )?\d\d?:\d\d")
 _MONTH_FIRST_WITH_DOTS = re.compile(r"(?<![\d.])(?:0?[1-9]|1[0-2])\.(?:1[3-9]|2\d|3[01])\.20\d\d\b|[Ss]ales [Tt]ax")
-_OF_AN_INVOICE = re.compile(r"rechnung|invoice|factu", re.IGNORECASE)
+_OF_AN_INVOICE = re.compile(r"rechnung|invoice|fa[ct]tu", re.IGNORECASE)
 _UNTIL = re.compile(r" ?(?:-|bis(?: zum)?|to|through|au|t/m|tot) ?(?:\d\d?[./ -]|[a-z]+ \d\d?,)")
 _IN_DIGITS = re.compile(r"[-/] ?\d\d? ?[-/]")
 _WEEKDAY = re.compile(r"(?:[a-z]+(?:tag|woch|day|di|dag|che)|[a-z]{2,3}\.?),? (?=\d|[a-z]+ \d)")
 _LONGEST_TERM = 130
-_NOT_ENGLISH = re.compile(r"rechnung|gutschrift|factur|factuur|avoir|creditnota")
+_NOT_ENGLISH = re.compile(r"rechnung|gutschrift|fa[ct]tur|factuur|avoir|creditnota|credito")
 _AMERICAN = re.compile(
     r"\b[A-Z]{2},? \d{5}(?:-\d{4})?\b(?! [A-Z][a-zäöü])|\bUSA\b|United States|\$|USD|[Ss]ales [Tt]ax"
 )
@@ -129,6 +135,8 @@ def _issue_dates(rows: Sequence[Row], number: Found[str] | None) -> Iterator[Fou
     top = _top(rows)
     for index, label, _ in labelled(top, _DATED_HEADING):
         yield from (found._replace(rank=1) for found in values_of(top, index, label, _date))
+    for index, label, _ in labelled(top, _PAID_ON):
+        yield from (found._replace(rank=3) for found in values_of(top, index, label, _date))
     for index, label, _ in labelled(top, _DATE_ALONE):
         beside = label.row.folded[: label.start].rsplit("\t", 3)[-3:]
         of_another = _OTHER.search(label.before[-40:]) or (label.folded == "dated" and label.before)
@@ -157,6 +165,8 @@ def _unlabelled_dates(rows: Sequence[Row], due: set[tuple[int, int]]) -> Iterato
             rank = 2
         elif only and _TIME.match(place.after) and not re.search(r"[a-z]\W*$", place.row.folded[: place.start]):
             rank = 3  # as a till prints it
+        elif bare and place.text == place.row.text and not above(top, index, place, 1):
+            rank = 3  # as a letter has it
         else:
             heading = top[index - 1].folded if index else ""
             rank = 3 if bare and only and not place.before and not _OTHER.search(heading) else 5 if bare else 6

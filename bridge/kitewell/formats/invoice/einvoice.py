@@ -13,6 +13,7 @@ from kitewell.formats.invoice import terms
 from kitewell.formats.invoice.syntaxes import SYNTAXES
 from kitewell.formats.invoice.values import (
     CREDIT_NOTE_CODES,
+    UNCLEAR_CORRECTION,
     CashDiscount,
     Doubt,
     InvoiceValues,
@@ -24,7 +25,9 @@ from kitewell.formats.pages.layout import fold
 from kitewell.formats.xml import Element
 
 _ROOT = re.compile(rf"<(?:[\w.-]+:)?(?:{'|'.join(SYNTAXES)})\s[^>]*xmlns".encode())
-_NUMBER = re.compile(r"[+-]?(?:\d{1,15}(?:\.\d{0,12})?|\.\d{1,12})", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(?:\d{1,15}(?:\.\d{0,30})?|\.\d{1,30})", re.ASCII)
+_NOT_SUMMED = ("GROUP", "INFORMATION")
+"""Lines of ZUGFeRD's extended profile that head or explain others."""
 
 
 def looks_like_einvoice(data: bytes) -> bool:
@@ -52,24 +55,20 @@ class _Reader:
         self._root = root
         self._paths = paths
         self._doubts: list[Doubt] = []
+        self._currency = (self._text("currency") or "").upper() or None
 
     def values(self) -> InvoiceValues:
-        currency, issued, gross = self._text("currency"), self._date("issueDate"), self._amount("gross")
-        code = self._text("typeCode") or ("381" if xml.local_name(self._root) == "CreditNote" else "380")
-        if code in CREDIT_NOTE_CODES and gross is not None and gross < 0:
-            reason = "It is a credit note with a negative total, which strictly means that we owe the amount."
-            self._doubts.append(Doubt("typeCode", reason))
+        currency, issued, gross = self._currency, self._date("issueDate"), self._amount("gross")
+        code = self._type_code(gross)
         ids = {self._scheme(entry): self._text("taxId", entry) for entry in self._all("taxIds")}
-        taxes = [e for e in self._all("tax") if e.get("currencyID", currency) == currency] or self._all("tax")
-        net, vat = self._amount("net"), self._vat(currency)
-        tax = self._decimal(taxes[0]) if taxes else None
+        net, tax, vat = self._amount("net"), self._amount("tax"), self._vat()
         if tax is None and (vat or (net is not None and net == gross)):
             tax = sum((share.tax for share in vat), Decimal(0))
         charges, allowances = self._amount("charges"), self._amount("allowances")
         return InvoiceValues(
             number=self._text("number"),
             issue_date=issued,
-            due_date=self._date("dueDate"),
+            due_date=max(filter(None, (self._day("dueDate", day) for day in self._all("dueDate"))), default=None),
             type_code=code,
             seller=self._text("seller"),
             seller_vat_id=letters_and_digits(ids.get("VA") or ids.get("VAT") or self._text("agentVatId") or "") or None,
@@ -86,11 +85,28 @@ class _Reader:
             payment_reference=self._text("reference"),
             vat=vat,
             cash_discounts=self._discounts(issued),
-            lines=[self._line(line) for line in self._all("lines")],
+            lines=[self._line(line) for line in self._all("lines") if self._text("status", line) not in _NOT_SUMMED],
             adjustment=None if charges is None and allowances is None else (charges or 0) - (allowances or Decimal(0)),
             source="xml",
             doubts=self._doubts[:20],
         )
+
+    def _type_code(self, gross: Decimal | None) -> str:
+        is_note = xml.local_name(self._root) == "CreditNote"
+        code, reason = self._text("typeCode") or ("381" if is_note else "380"), None
+        if is_note and code not in CREDIT_NOTE_CODES:
+            code, reason = "381", f"It is written as a credit note, but has the type {code[:10]} of an invoice."
+        elif code in CREDIT_NOTE_CODES and gross is not None and gross < 0:
+            reason = "It is a credit note with a negative total, which strictly means that we owe the amount."
+        elif code == "384" and gross is not None and gross > 0:
+            reason = UNCLEAR_CORRECTION
+        elif code == "325":
+            reason = "It is a pro forma invoice, which is not booked."
+        elif not (code.isascii() and code.isdigit()):
+            reason = f"Its type is {code[:40]!r}, not a code like 380."
+        if reason:
+            self._doubts.append(Doubt("typeCode", reason))
+        return code
 
     def _line(self, line: Element) -> Line:
         quantities = self._all("quantity", line)
@@ -103,7 +119,7 @@ class _Reader:
             self._number("lineRate", line),
         )
 
-    def _vat(self, currency: str | None) -> list[VatShare]:
+    def _vat(self) -> list[VatShare]:
         return [
             VatShare(
                 self._number("vatRate", share) or Decimal(0),
@@ -112,7 +128,7 @@ class _Reader:
                 self._text("vatCategory", share),
             )
             for share in self._all("vat")
-            if all(amount.get("currencyID", currency) == currency for amount in self._all("vatTax", share))
+            if all(map(self._is_in_currency, self._all("vatTax", share)))
         ]
 
     def _discounts(self, issued: date | None) -> list[CashDiscount]:
@@ -153,8 +169,19 @@ class _Reader:
         return self._decimal(found[0]) if found else None
 
     def _amount(self, name: str, within: Element | None = None) -> Decimal | None:
-        number = self._number(name, within)
+        """An amount can be given a second time, in the currency in which tax is declared."""
+        found = self._all(name, within)
+        if not found:
+            return None
+        element = next(filter(self._is_in_currency, found), found[0])
+        if name == "gross" and not self._is_in_currency(element):
+            reason = f"Its currency is {self._currency}, but its total is in {element.get('currencyID', '')[:10]}."
+            self._doubts.append(Doubt("currency", reason))
+        number = self._decimal(element)
         return None if number is None else in_cents(number)
+
+    def _is_in_currency(self, amount: Element) -> bool:
+        return self._currency is None or (amount.get("currencyID") or self._currency).upper() == self._currency
 
     def _decimal(self, element: Element) -> Decimal | None:
         text = (element.text or "").strip()
@@ -165,7 +192,11 @@ class _Reader:
         return None
 
     def _date(self, name: str, within: Element | None = None) -> date | None:
-        text = self._text(name, within)
+        found = self._all(name, within)
+        return self._day(name, found[0]) if found else None
+
+    def _day(self, name: str, element: Element) -> date | None:
+        text = (element.text or "").strip()
         day = parse_date(text) if text else None
         if text and (day is None or day != parse_date(text, day_first=False)):
             self._doubts.append(Doubt(name, f"The {name} {text[:40]!r} is not a date as the standard writes it."))

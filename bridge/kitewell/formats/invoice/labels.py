@@ -17,7 +17,7 @@ _LONG_LABELS = (
 )
 _LONG_WORD = re.compile(r"\b[^\W\d]{7,15}\b")
 _NEAR = 120
-_GAP = re.compile(r"[\s:.=_·-]*")
+_AFTER_THE_GAP = re.compile(r"[^\s:.=_·-]")
 _EARLIER = re.compile(r"(?:vorausgegangene|vorherige|vorangegangene) rechnung|(?:preceding|previous) invoice")
 _IN_OTHER_WORDS = re.compile(r"\.? ?(?:\([^)\t]*\)|[/|] ?[a-z][a-z .'°-]+(?=[:\t]|$| \d))")
 
@@ -74,10 +74,14 @@ def mend_labels(rows: Sequence[Row]) -> None:
         row.folded = _LONG_WORD.sub(mended, row.folded)
 
 
-def labelled(rows: Sequence[Row], pattern: re.Pattern[str]) -> Iterator[tuple[int, Place, re.Match[str]]]:
+def labelled(
+    rows: Sequence[Row], pattern: re.Pattern[str], cue: re.Pattern[str] | None = None
+) -> Iterator[tuple[int, Place, re.Match[str]]]:
+    """Each match, with the index of its row. A `cue` is part of every match, and is quicker to look for."""
     for index, row in enumerate(rows):
-        for match in pattern.finditer(row.folded):
-            yield index, Place(row, *match.span()), match
+        if cue is None or cue.search(row.folded):
+            for match in pattern.finditer(row.folded):
+                yield index, Place(row, *match.span()), match
 
 
 def neighbours(rows: Sequence[Row], index: int, place: Place, step: int, lines: float) -> Iterator[Place]:
@@ -89,7 +93,7 @@ def neighbours(rows: Sequence[Row], index: int, place: Place, step: int, lines: 
         gap = abs(row.middle - last.middle) / lines
         if row.page != last.page or (gap > last.height and gap > row.height):
             return
-        if cell := row.cell_over(left, right):
+        if cell := row.cell_over(left, right) or row.cell_like(place.row, place.start):
             last = row
             yield Place(row, *cell)
 
@@ -112,7 +116,7 @@ def values_of(rows: Sequence[Row], index: int, label: Place, read: Reader[T], be
     row, end = label.row, label.end
     if translated := _IN_OTHER_WORDS.match(row.folded, end):
         end = translated.end()
-    start = _GAP.match(row.text, end).end()  # type: ignore[union-attr]
+    start = value.start() if (value := _AFTER_THE_GAP.search(row.text, end)) else len(row.text)
     beside = read(row, start) if start < len(row.text) else None
     found = [beside] if beside else []
     alone = start == len(row.text) or "\t" in row.text[end:start]

@@ -9,19 +9,22 @@ from kitewell.formats.invoice.titles import CORRECTION, CREDIT_NOTE, INVOICE, NU
 from kitewell.formats.invoice.values import letters_and_digits
 from kitewell.formats.pages.layout import Row
 
-_CREDIT = rf"(?P<credit>{CREDIT_NOTE}|{CORRECTION}|korrektur)"
-_ABRIDGED = rf"(?P<short>re|rg|rech|rechn|inv|fact|bill|nota)|(?P<any>{RECEIPT}|beleg|do[ck]ument)"
+_CREDIT = rf"(?P<credit>{CREDIT_NOTE}|{CORRECTION}|korrektur|credit(?= (?:no|number|#)))"
+_ABRIDGED = rf"(?P<short>re|rg|rech|rechn|inv|fact|bill|nota)|(?P<any>{RECEIPT}|beleg|do[ck]umento?)"
 _KIND = rf"(?:{_CREDIT}|{INVOICE}|note d'honoraires|{_ABRIDGED})"
+_QUALIFIER = "(?:elettronica|accompagnatoria|immediata|differita|di cortesia|simplificada|ordinaria)"
 _LABEL = re.compile(
-    rf"(?<![a-z])(?=[a-z#])(?P<first>(?:{NUMBER_WORD}|reference|ref\b)[. ]*(?:de la |de l'|de |du |d'|der "
-    rf"|of )?)?{_KIND}(?:s?(?: d'acompte| de solde| client)?(?: ?\([^()\t]*\))*[ .:-]*(?P<last>{NUMBER_WORD}|ref"
+    rf"(?<![a-z])(?=[a-z#])(?P<first>(?:{NUMBER_WORD}|reference|ref\b)[. ]*(?:de la |de l'|de |di |du |d'|der "
+    rf"|of )?)?{_KIND}"
+    rf"(?:s?(?: d'acompte| de solde| client| {_QUALIFIER})?(?: ?\([^()\t]*\))*[ .:-]*(?P<last>{NUMBER_WORD}|ref"
     rf"(?:erence)?\b)|(?![a-z]))"
 )
 _BARE = re.compile(rf"(?:^|(?<=\t))(?:(?:unsere|our|piece) )?(?:{NUMBER_WORD}|reference|ref\b)(?: de piece)?")
 _CITED = re.compile(
     r"(?:\b(?:zu[rm]?|aus|to|for|against|on|of|sur|op|van|voor|bij|pour|ref|betreft|lt|laut|siehe|see)\b|original"
     r"|origin|ursprung|oorspronk|bezug|bezieh|previous|prior|replac|ersetz|rempla|vervang|storn|cancel|annul|correct"
-    r"|korrig|relat|concern|abzu?gl|less|vorherig|letzte|vorige)(?:[a-z]*[ .:-]+){0,3}$"
+    r"|korrig|relat|concern|abzu?gl|less|vorherig|letzte|vorige|rectifica\b|\brif|riferi)"
+    r"(?:[a-z]*[ .:-]+){0,3}$"
 )
 _YOURS = re.compile(r"\b(?:ihre|your|votre|uw) $")
 _OURS = re.compile(rf"\b(?:unsere|our|notre|ons) (?:{NUMBER_WORD})")

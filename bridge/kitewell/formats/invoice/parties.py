@@ -1,30 +1,32 @@
-"""Who sent an invoice: the supplier's name, tax numbers and bank account."""
+"""Who sent an invoice and to whom, by labels and by where the names stand."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
+from statistics import median_high
 from typing import NamedTuple
 
-from stdnum import iban
+from msgspec import Struct
 
+from kitewell.formats.invoice.accounts import read_tax_number, read_vat_id
 from kitewell.formats.invoice.labels import Place, labelled, neighbours
 from kitewell.formats.invoice.titles import RECEIPT, TYPE_WORD
-from kitewell.formats.invoice.values import LEGAL_FORM, letters_and_digits, name_key
+from kitewell.formats.invoice.values import LEGAL_FORM, name_key
 from kitewell.formats.pages.layout import Row, fold
 
 _OPENS = r"(?:^|(?<=\t))"
 _SELLER = re.compile(
     rf"{_OPENS}(?:verkaufer|lieferant|rechnungs(?:er|aus)?steller|aussteller|absender|von|seller|supplier|vendor"
     r"|(?:bill |invoice )?from|(?:sold|issued) by|service provider|vendeur|fournisseur|emetteur|prestataire|de"
-    r"|leverancier|verkoper|afzender|van)(?: ?:|(?=\t|$))"
+    r"|leverancier|verkoper|afzender|van|fornitore|mittente|cedente[a-z/ ]*|proveedor|emisor)(?: ?:|(?=\t|$))"
 )
 _BUYER = re.compile(
     rf"{_OPENS}(?:abweichender )?(?:kaufer[a-z/]*|kunde|(?:rechnungs|waren|leistungs|zahlungs)?empfanger|an|buyer"
     r"|customer|client|(?:rechnungs|liefer)(?:adresse|anschrift)|rechnung an|(?:bill|billed|invoice|sold|ship"
     r"|deliver) to(?: address)?|to|(?:billing|shipping|delivery) address|acheteur|destinataire|facturee? a|facturer a"
-    r"|adresse de [a-z]+|klant|aan|factuur aan|(?:factuur|aflever)adres|debiteur)(?: ?:|(?=\t|$))"
+    r"|adresse de [a-z]+|klant|aan|factuur aan|(?:factuur|aflever)adres|debiteur|(?:datos del )?cliente"
+    r"|destinatario|intestatario|cessionario[a-z/ ]*|spett(?:\.le|abile))(?: ?:|(?=\t|$))"
 )
 _FIRM = re.compile(
     rf"(?<=[ ,])(?:{LEGAL_FORM})\.?(?: ?(?:&|und|\+) ?co\.? ?(?:kg|ohg|kgaa)?| ltd| limited| ?r\.l\.)?(?![\w-])"
@@ -37,34 +39,27 @@ _FIRM_FIRST = re.compile(r"(?:SARL|SAS|SASU|EURL|SCI|SELARL) [A-ZÉ]")
 _PARTS = re.compile(r"\t| ?[·•●|∙▪] ?| [-*+»«] |, (?!(?i:inc|ltd|llc)\b)|: ")
 _STATE = re.compile(r", [a-z]+(?: [a-z]+)? \d{5}(?:-\d{4})?(?=\t|$)")
 _POSTCODE = re.compile(
-    r"\b\d{4,5} ?(?:[a-z]{2} )?[a-z]{2}|\b[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}\b|\b[a-z]{2},? \d{5}\b|" + _STATE.pattern
+    r"\b(?:\d{4,5}(?<!\d[./]\d{4}) ?(?:[a-z]{2} )?[a-z]{2}|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}\b|[a-z]{2},? \d{5}\b)"
+    f"|{_STATE.pattern}"
 )
+_STREET_AND_TOWN = re.compile(r"[^\d,]+ \d+[a-z]?(?:,| ?[·•|-]) \d{4,5} \w")
+"""As a letterhead has it. The address in an envelope's window has a line for each."""
+_SPREAD_ADDRESS = re.compile(r"\t[·•●|]|\t[^\t\d]+ \d+\t\d{4}")
+_TOP = 25
+"""Rows."""
 _HOLDER = re.compile(
     r"(?:kontoinhaber(?:in)?|account (?:holder|name)|titulaire|t\.n\.v\.?|ten name van)[: \t]+([^\t,\n]+)"
 )
 _BANK = re.compile(r"bank|sparkasse|banque|credit|caisse|\bing\b|abn|paypal|\bbnp\b|societe generale|hsbc|barclays")
 _NOT_A_NAME = re.compile(
     r"\d{3}|@|www\.|:$|^(?:page|seite|pagina|name|nummer|anschrift|original|cop[yi]|kopie|firma$)|nummer|\bnr\b|number"
-    rf"|datum|\bdate\b|^(?:{RECEIPT})$"
+    rf"|datum|\bdate\b|^(?:{RECEIPT})$|^inh(?:\.|aber)"
 )
 _DOMAIN = re.compile(r"(?:@|www\.|//)([a-z0-9-]{4,})\.")
-_CONTACT = re.compile(r"\btel|phone|\bfon\b|fax|@|www\.|\bkvk\b|siret|siren|\brcs\b|\bhr[ab]\b|iban|geschaftsf")
+_CONTACT = re.compile(
+    r"\btel|phone|\bfon\b|fax|@|www\.|\bkvk\b|siret|siren|\brcs\b|\bhr[ab]\b|iban|geschaftsf|p\. ?iva|\b[cn]if\b"
+)
 _CLOSING = re.compile(r"gru[sß]+e|regards|sincerely|cordialement|salutations|groet|inhaber|t\.n\.v|ten name|titulaire")
-_VAT_ID = re.compile(
-    r"(?<![A-Z\d])(?:DE(?: ?\d){9}|ATU(?: ?\d){8}|NL(?:[ .]?\d){9}[ .]?B[ .]?\d\d|BE ?[01](?:[ .]?\d){9}|LU(?: ?\d){8}"
-    r"|FR ?[\dA-Z]{2}(?: ?\d){9}|GB(?: ?\d){9}|IT ?\d{11}|ES ?[A-Z\d]\d{7}[A-Z\d]|IE ?\d{7}[A-Z]{1,2}|PL ?\d{10}"
-    r"|DK(?: ?\d){8}|SE ?\d{12}|CZ ?\d{8,10}|FI ?\d{8}|PT ?\d{9}|CHE[- ]?\d{3}\.?\d{3}\.?\d{3})(?! ?\d{2}|\d)"
-)
-_THEIRS = re.compile(
-    r"\b(?:ihre?[mr]?|your|votre|uw|kunden?|customer|client|klant|buyer|des kunden)\b|empfanger|kaufer"
-)
-_TAX_NUMBER = re.compile(
-    r"(?:steuer-? ?n(?:umme)?r|st\.?-? ?nr|siret|siren|kvk(?:-?n(?:umme)?r)?)\W{0,4}(\d[\d/ ]{6,16}\d)"
-)
-_IBAN = re.compile(r"(?<![A-Za-z\d])[A-Z]{2} ?[\dO]{2}(?:[ \t]?[A-Z\d]){11,32}")
-_IBAN_LENGTHS = {"DE": 22, "AT": 20, "CH": 21, "NL": 18, "BE": 16, "FR": 27, "GB": 22, "LU": 20, "IE": 22, "IT": 27}
-_MANDATE = re.compile(r"(?!.*(?:uberweis|transfer|overma)).*(?:mandat|lastschrift|direct debit|incasso)")
-_DEBITED = re.compile(r"abgebucht|abbuch|eingezogen|buchen wir|ziehen wir|ihre[ms]? konto|your account|debited|prelev")
 
 
 class Parties(NamedTuple):
@@ -75,62 +70,77 @@ class Parties(NamedTuple):
     tax_number: str | None
 
 
+class _Sign(NamedTuple):
+    """That a name is the sender's, or with negative points that it is not."""
+
+    name: str | None
+    reason: str
+    points: float
+
+
 def read_parties(rows: Sequence[Row], folded_text: str) -> Parties:
     rows = [row for row in rows if row.page in (rows[0].page, rows[-1].page)][:400]
-    sold_by, sold_to = list(_blocks(rows, _SELLER)), list(_blocks(rows, _BUYER))
-    scores, names = defaultdict[str, dict[str, float]](dict), dict[str, str]()
+    sold_to = list(_blocks(rows, _BUYER))
+    buyers, buyers_cells = list(map(_named, sold_to)), [cell for block in sold_to for cell in block]
+    signs = [
+        *(_Sign(_named(block), "labelled", 6) for block in _blocks(rows, _SELLER)),
+        *(_Sign(name, "buyer", -6) for name in buyers),
+        *_in_sentences(rows[:10]),
+        *_by_position(rows, buyers_cells),
+    ]
+    seller, doubt = _chosen(_candidates(signs, folded_text))
+    buyer = next(filter(None, buyers), None)
+    return Parties(seller, doubt, buyer, read_vat_id(rows, buyers_cells), read_tax_number(folded_text))
 
-    def score(name: str | None, reason: str, points: float) -> None:
+
+class _Candidate(Struct):
+    name: str
+    reasons: dict[str, float] = {}
+
+    @property
+    def points(self) -> float:
+        return sum(self.reasons.values())
+
+
+def _candidates(signs: list[_Sign], folded_text: str) -> list[_Candidate]:
+    """One for all spellings of a name, the likeliest first."""
+    found: dict[str, _Candidate] = {}
+    for name, reason, points in signs:
         if name and (key := name_key(name)):
-            scores[key][reason] = points
-            if key not in names or (_FIRM.search(fold(name)) and not _FIRM.search(fold(names[key]))):
-                names[key] = name
-
-    for block in sold_by:
-        score(_named(block), "labelled", 6)
-    for block in sold_to:
-        score(_named(block), "buyer", -6)
-    for row in rows[:10]:
-        if said := _IN_A_SENTENCE.search(row.text):
-            score(_name(said[1]) if _FIRM.search(fold(said[1])) else None, "labelled", 4)
-    for name, reason, points in _hints(rows):
-        score(name, reason, points)
-    domains = [domain.replace("-", "").upper() for domain in _DOMAIN.findall(folded_text)][:20]
+            candidate = found.setdefault(key, _Candidate(name))
+            candidate.reasons[reason] = points
+            if name != candidate.name and _is_firm(name) and not _is_firm(candidate.name):
+                candidate.name = name
+    domains = [domain.replace("-", "").upper() for domain in _DOMAIN.findall(folded_text)[:20]]
     holders = set(map(name_key, _HOLDER.findall(folded_text)[:5]))
-    for key, reasons in scores.items():
-        reasons["account holder"] = 2 * (key in holders)
-        reasons["domain"] = 2 * any(len(key) > 3 and (key in domain or domain in key) for domain in domains)
-    ranked = sorted(((sum(reasons.values()), names[key]) for key, reasons in scores.items()), key=lambda r: -r[0])
-    (first, seller), (second, rival) = [*ranked, (0, ""), (0, "")][:2]
-    doubt = None
-    if first < 2:
-        seller, doubt = "", "The supplier is unknown: no name on the page is clearly the sender's."
-    elif first - second < 1.5 and not name_key(seller).startswith(name_key(rival)):
-        doubt = f"The supplier can be {seller} or {rival}."
-    elif first < 3 or (len(ranked) == 1 and {r for r, n in scores[name_key(seller)].items() if n} == {"firm", "first"}):
-        doubt = f"It is not clear that {seller} is the supplier."  # it may be ours, below a logo
-    tax_number = _TAX_NUMBER.search(folded_text)
-    buyer = next(filter(None, map(_named, sold_to)), None)
-    return Parties(seller or None, doubt, buyer, _vat_id(rows, sold_to), tax_number and tax_number[1])
+    for key, candidate in found.items():
+        if key in holders:
+            candidate.reasons["account holder"] = 2
+        if len(key) > 3 and any(key in domain or domain in key for domain in domains):
+            candidate.reasons["domain"] = 2
+    return sorted(found.values(), key=lambda candidate: -candidate.points)
 
 
-def read_ibans(rows: Sequence[Row]) -> list[str]:
-    """The accounts to pay into. One with wrong check digits counts only if it is labelled as an IBAN."""
-    found = []
-    for index, row in enumerate(rows):
-        for match in _IBAN.finditer(row.text):
-            lead = rows[index - 1].folded * bool(index) + " " + row.folded[: match.start()]
-            if _DEBITED.search(lead + row.folded[match.end() :]) or _THEIRS.search(Place(row, *match.span()).before):
-                continue
-            if _MANDATE.match(Place(row, *match.span()).before):
-                continue
-            whole = re.sub(r"\s", "", match[0])
-            lengths = [_IBAN_LENGTHS[whole[:2]]] if whole[:2] in _IBAN_LENGTHS else range(15, len(whole) + 1)
-            readings = [text[:n] for n in lengths for text in (whole, whole[:2] + whole[2:].replace("O", "0"))]
-            valid = next((text for text in dict.fromkeys(readings) if iban.is_valid(text, check_country=False)), None)
-            if valid or "iban" in lead[-12:]:
-                found.append(valid or re.sub(r"(?<=\d)(?:BIC|SWIFT).*|\s", "", match[0].partition("\t")[0]))
-    return list(dict.fromkeys(found))
+def _chosen(ranked: list[_Candidate]) -> tuple[str | None, str | None]:
+    """The supplier, and why that is not sure."""
+    if not ranked or ranked[0].points < 2:
+        return None, "The supplier is unknown: no name on the page is clearly the sender's."
+    best, *others = ranked
+    if others and best.points - others[0].points < 1.5 and not name_key(best.name).startswith(name_key(others[0].name)):
+        return best.name, f"The supplier can be {best.name} or {others[0].name.rstrip('.')}."
+    if best.points < 3 or (not others and best.reasons.keys() == {"firm", "first"}):  # it may be ours, below a logo
+        return best.name, f"It is not clear that {best.name} is the supplier."
+    return best.name, None
+
+
+def _is_firm(name: str) -> bool:
+    return bool(_FIRM.search(fold(name)) or _FIRM_FIRST.match(name))
+
+
+def _in_sentences(rows: Sequence[Row]) -> Iterator[_Sign]:
+    for row in rows:
+        if (said := _IN_A_SENTENCE.search(row.text)) and _is_firm(said[1]):
+            yield _Sign(_name(said[1]), "labelled", 4)
 
 
 def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[list[Place]]:
@@ -153,10 +163,11 @@ def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[list[Place]
 
 
 def _named(block: list[Place]) -> str | None:
-    names = (
-        _name(part) for place in block[:5] for part in [_PARTS.split(place.text)[place.folded[:4] == "name" and -1]]
-    )
-    return next(filter(None, names), None)
+    for place in block[:5]:
+        parts = _PARTS.split(place.text)
+        if name := _name(parts[-1] if place.folded.startswith("name") else parts[0]):
+            return name
+    return None
 
 
 def _name(text: str) -> str | None:
@@ -171,74 +182,69 @@ def _name(text: str) -> str | None:
     return None if sentence or (not firm and (TYPE_WORD.search(folded) or re.search(r"\d", text))) else text
 
 
-def _hints(rows: Sequence[Row]) -> Iterator[tuple[str | None, str, float]]:
-    """Names, each with a sign that it is the sender's."""
+def _by_position(rows: Sequence[Row], buyers_cells: list[Place]) -> Iterator[_Sign]:
     first = [row for row in rows if row.page == rows[0].page]
-    usual = sorted(row.height for row in first)[len(first) // 2] if first else 1
-    topmost, has_a_town = True, cache(lambda index: index < len(rows) and bool(_POSTCODE.search(rows[index].folded)))
+    usual, topmost = median_high([row.height for row in first] or [1]), True
+    for index, place, firm, rest in _names(rows, len(first)):
+        name, row = place.text, place.row
+        at_top, at_foot = index < min(_TOP, len(first)), _is_at_foot(rows, index)
+        below = [cell.folded for cell in islice(neighbours(rows, index, place, 1, 2.2), 6)]
+        one_line = _begins_an_address(place, firm, rest)
+        addressed = not place.before and any(map(_POSTCODE.search, below[:4]))
+        if addressed and not firm:  # a trade or a contact can stand between a name and its street
+            addressed = bool(re.search(r"\d", " ".join(below[:2]))) and not _follows_a_name(rows, index, place)
+        large = at_top and index < 6 and row.words_in(place.start, place.end)[0].height > 1.25 * usual
+        if not (firm or one_line or addressed or large):
+            continue
+        heads_a_block = firm and at_top and not place.before and len(below) > 1
+        signs = {
+            "sender's line": (3, one_line),
+            "footer": (2, at_foot and (firm or addressed)),
+            "letterhead": (2, large),
+            "first": (2, topmost and index < 4),
+            "not the buyer's block": (2, heads_a_block and buyers_cells and not _is_among(place, buyers_cells)),
+            "address in one line": (1, addressed and _STREET_AND_TOWN.match(below[0])),
+            "contact": (1.5, addressed and any(map(_CONTACT.search, below))),
+            "signature": (2, _CLOSING.search(place.before + (rows[index - 1].folded if index else ""))),
+        }
+        yield _Sign(name, "firm", 1 if firm else 0)
+        yield from (_Sign(name, reason, points) for reason, (points, holds) in signs.items() if holds)
+        topmost = False
+
+
+def _names(rows: Sequence[Row], on_first_page: int) -> Iterator[tuple[int, Place, bool, list[str]]]:
+    """Each with its row, whether it has a legal form, and the parts of the row that follow it."""
+    has_a_town = cache(lambda index: bool(_POSTCODE.search(rows[index].folded)))
     for index, row in enumerate(rows):
-        at_top = index < min(25, len(first))
-        at_foot = index > 8 and (index + 7 >= len(rows) or rows[index + 7].page != row.page)
-        near_an_address = (at_top or at_foot) and (index < 6 or any(map(has_a_town, range(index, index + 9))))
+        at_an_edge = index < min(_TOP, on_first_page) or _is_at_foot(rows, index)
+        near_an_address = at_an_edge and (index < 6 or any(map(has_a_town, range(index, min(index + 9, len(rows))))))
         if not (near_an_address or _FIRM.search(row.folded) or _FIRM_FIRST.search(row.text)):
             continue
         parts = [part for part in _PARTS.split(row.text) if part.strip()]
         for number, part in enumerate(parts):
-            firm = bool(_FIRM.search(fold(part)) or _FIRM_FIRST.match(part))
-            if not (firm or at_top or at_foot) or not (name := _name(part)) or _BANK.search(fold(name)):
+            if not (name := _name(part)) or _BANK.search(fold(name)):
                 continue
-            start = row.text.find(name)
+            start, firm = row.text.find(name), _is_firm(name)
             place = Place(row, start, start + len(name))
-            if place.after.startswith(":") or _BUYER.match(place.folded) or _SELLER.match(place.folded):
-                continue
-            if not firm and _STATE.match(place.after):  # a town
-                continue
-            below = [cell.folded for cell in islice(neighbours(rows, index, place, 1, 2.2), 6)]
-            goes_on = (firm or parts[number + 2 :]) and (
-                place.after.strip() or re.match(r"\t[·•●|]|\t[^\t\d]+ \d+\t\d{4}", row.text[place.end :])
-            )
-            one_line = goes_on and not place.before and _POSTCODE.search(fold(" ".join(parts[number + 1 : number + 4])))
-            addressed = not place.before and any(map(_POSTCODE.search, below[:4]))
-            if addressed and not firm:  # a trade or a contact can stand between a name and its street
-                addressed = bool(re.search(r"\d", " ".join(below[:2]))) and not _follows_a_name(rows, index, place)
-            large = at_top and index < 6 and row.words_in(start, start + 1)[0].height > 1.25 * usual
-            if not (firm or one_line or addressed or large):
-                continue
-            yield name, "firm", 1 * firm
-            if one_line:
-                yield name, "sender's line", 3
-            if at_foot and (firm or addressed):
-                yield name, "footer", 2
-            if large:
-                yield name, "letterhead", 2
-            if topmost and index < 4:
-                topmost = False
-                yield name, "first", 2
-            if addressed and any(map(_CONTACT.search, below)):
-                yield name, "contact", 1.5
-            if _CLOSING.search(place.before + rows[index - 1].folded):
-                yield name, "signature", 2
+            is_label = place.after.startswith(":") or _BUYER.match(place.folded) or _SELLER.match(place.folded)
+            if not is_label and (firm or (at_an_edge and not _STATE.match(place.after))):  # a state follows a town
+                yield index, place, firm, parts[number + 1 :]
+
+
+def _is_at_foot(rows: Sequence[Row], index: int) -> bool:
+    return index > 8 and (index + 7 >= len(rows) or rows[index + 7].page != rows[index].page)
+
+
+def _is_among(name: Place, cells: list[Place]) -> bool:
+    return any(cell.row is name.row and cell.start <= name.start < cell.end for cell in cells)
+
+
+def _begins_an_address(name: Place, firm: bool, rest: list[str]) -> bool:
+    """In one line, as above an envelope's window."""
+    goes_on = name.after.strip() or _SPREAD_ADDRESS.match(name.row.text, name.end)
+    return bool((firm or len(rest) > 1) and goes_on and not name.before and _POSTCODE.search(fold(" ".join(rest[:3]))))
 
 
 def _follows_a_name(rows: Sequence[Row], index: int, place: Place) -> bool:
     over = next(neighbours(rows, index, place, -1, 1.5), None)
     return bool(over and not (_BUYER.match(over.folded) or _SELLER.match(over.folded)) and _name(over.text))
-
-
-def _vat_id(rows: Sequence[Row], sold_to: list[list[Place]]) -> str | None:
-    """None where two remain, since the other is most likely our own."""
-    ours, theirs = [], set()
-    for row in rows:
-        for match in _VAT_ID.finditer(row.text):
-            lead, place = row.folded[max(0, match.start() - 40) : match.start()], Place(row, *match.span())
-            inside = any(
-                c.row is row and 0 <= row.cell_at(place.start)[0] - c.start <= len(c.text) + 1
-                for b in sold_to
-                for c in b
-            )
-            if inside or _THEIRS.search(lead):
-                theirs.add(letters_and_digits(match[0]))
-            elif not re.search(r"weee?|iban|glaubiger", lead[-20:]):
-                ours.append(letters_and_digits(match[0]))
-    left = set(ours) - theirs or set(ours)
-    return left.pop() if len(left) == 1 else None

@@ -1,31 +1,127 @@
-"""Whether the words before an amount tell of a payment that has been made, or ask for one."""
+"""What is left to pay of a total, by the payments and remarks on its page."""
 
 import re
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import groupby
+from typing import NamedTuple
 
 from kitewell.formats.invoice.figures import Figure
+from kitewell.formats.invoice.remarks import asks_for_payment, remarks_of
+from kitewell.formats.invoice.roles import TOTALS, label_in
+from kitewell.formats.pages.layout import Row
 
+_ZERO = Decimal("0.00")
 _PAYMENT = re.compile(
-    r"zahlung|akonto|a conto|gutschein|payment|gift card|voucher|paiement|reglement|\bpaye\b|betaling"
+    r"zahlung|akonto|a conto|gutschein|guthaben|payment|gift card|voucher|paiement|reglement|\bpaye\b|betaling"
+    r"|cadeau|pagamento|\bpago\b"
 )
 _MADE = re.compile(
     r"bereits|\b(?:be|ge)zahlt|erhalten|geleistet|abzu?gl|paid|received|made|applied|less|payments|deja|regle|verse"
-    r"|reeds|betaald"
+    r"|reeds|betaald|voldaan|paga[td][oa]|versato"
 )
 _TO_COME = re.compile(
-    r"fallig|\b(?:bis|wird|werden|muss|bitte|to be|must|please|due|etre|avant|dient|gelieve|worden)\b"
+    r"fallig|\b(?:bis|wird|werden|muss|bitte|to be|must|please|due|etre|avant|dient|gelieve|worden|entro|antes)\b"
     r"|echeance|uiterlijk"
 )
+_WHAT_IS_LEFT = re.compile(
+    r"(?:(?:offener?|noch|rest|total|amount|open|outstanding|montant|nog) ?)*"
+    r"(?:saldo|offen|betrag|zu zahlen|balance|(?:balance )?due|to pay|outstanding|solde|reste(?: a payer)?|te betalen)"
+)
+"""The whole label, since an account's balance or an overdue one is another matter."""
 
 
-def may_be_a_payment(figure: Figure) -> bool:
-    label = _label(figure)
-    return bool(figure.role == "prepaid" or _PAYMENT.search(label)) and not _TO_COME.search(label)
+class Balance(NamedTuple):
+    """`due` and `rounding` are signed relative to the total."""
+
+    due: Decimal
+    prepaid: Decimal | None = None
+    rounding: Decimal | None = None
+    doubt: str | None = None
 
 
-def has_been_paid(figure: Figure) -> bool:
+def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) -> Balance:
+    earlier = _for_earlier_invoices(figures)
+    own = [figure for figure in figures if figure.role != "aside" and figure not in earlier]
+    if stated := _stated(gross, own) or _after_deductions(gross, own):
+        return stated
+    if any(f.role == "prepaid" and f.value == gross.value and _has_been_paid(f) for f in own):
+        return Balance(_ZERO, gross.value)
+    if _nothing_is_left(gross, own):
+        return Balance(_ZERO, gross.value)
+    return _by_remarks(gross, figures, earlier, rows) or Balance(gross.value)
+
+
+def _nothing_is_left(gross: Figure, figures: Sequence[Figure]) -> bool:
+    summed = min((f.line for f in figures if f.value == gross.value and f.role in TOTALS), default=gross.line)
+    dues = [f for f in figures if f.role == "due" and f.line >= summed and not f.in_column]
+    plain = any(_WHAT_IS_LEFT.fullmatch(label_in(due.lead)) and not due.place.after for due in dues)
+    return plain and not any(due.value for due in dues)
+
+
+def _by_remarks(gross: Figure, figures: Sequence[Figure], earlier: set[Figure], rows: Sequence[Row]) -> Balance | None:
+    """On the first page or the total's, since others hold terms and conditions."""
+    for remark in remarks_of(rows):
+        beside = [figure for figure in figures if figure.line == remark.line]
+        if rows[remark.line].page not in (rows[0].page, gross.place.row.page) or earlier.intersection(beside):
+            continue
+        if part := next((f for f in beside if 0 < f.value < gross.value and f.line > gross.line), None):
+            return _perhaps_paid(gross, part)
+        if remark.of_the_whole and all(figure.value == gross.value for figure in beside):
+            if asks_for_payment(rows):
+                return Balance(gross.value, doubt=f"It says {remark.text!r}, but also asks for payment.")
+            return Balance(_ZERO, gross.value)
+    return None
+
+
+def _perhaps_paid(gross: Figure, part: Figure) -> Balance:
+    return Balance(gross.value, doubt=f"It is not clear whether {part.value} has been paid.")
+
+
+def _for_earlier_invoices(figures: Sequence[Figure]) -> set[Figure]:
+    """A running account shows the last invoice's total, which is often the same, and below it its payment."""
+    carried = {(f.value, f.line + below) for f in figures if f.role == "aside" for below in (0, 1, 2)}
+    return {figure for figure in figures if figure.role == "prepaid" and (figure.value, figure.line) in carried}
+
+
+def _stated(gross: Figure, figures: Sequence[Figure]) -> Balance | None:
+    """A later total that payments or rounding explain."""
+    payments = [figure.value for figure in figures if figure.role == "prepaid" and figure.value]
+    paid = {*payments, sum(payments), sum(set(payments))} - {0}
+    roundings = {-f.value if f.negative else f.value for f in figures if f.role == "rounding" and f.value}
+    for due in reversed([f for f in figures if f.role in TOTALS and f.line >= gross.line]):
+        rest = -due.value if due.negative != gross.negative else due.value
+        if gross.value - rest in paid:
+            return Balance(rest, prepaid=gross.value - rest)
+        if rest - gross.value in roundings:
+            return Balance(rest, rounding=rest - gross.value)
+    return None
+
+
+def _after_deductions(gross: Figure, figures: Sequence[Figure]) -> Balance | None:
+    """Rows right below the total that lower it, whatever they and the rest are called."""
+    start = max((f.line for f in figures if f.value == gross.value and f.role == gross.role), default=gross.line)
+    below = [figure for figure in figures if start < figure.line < start + 7]
+    by_row = (list(row) for _, row in groupby(below, lambda figure: figure.line))
+    rest, taken = gross.value, list[Figure]()
+    for figure in (row[-1] for row in by_row if not any(f.in_column for f in row)):
+        if figure.role in ("tax", "net"):
+            continue
+        if taken and figure.value == rest != gross.value:
+            if all(map(_may_be_a_payment, taken)):
+                return Balance(rest, prepaid=gross.value - rest)
+            return Balance(gross.value, doubt=f"The amount to pay can be {gross.value} or {rest}.")
+        if figure.value:
+            rest -= figure.value
+            taken.append(figure)
+    part = next((f for f in below if f.role == "prepaid" and 0 < f.value < gross.value and not f.in_column), None)
+    return _perhaps_paid(gross, part) if part else None
+
+
+def _may_be_a_payment(figure: Figure) -> bool:
+    return bool(figure.role == "prepaid" or _PAYMENT.search(figure.lead)) and not _TO_COME.search(figure.lead)
+
+
+def _has_been_paid(figure: Figure) -> bool:
     """`Payment in advance` may as well be the terms."""
-    return may_be_a_payment(figure) and (figure.negative or figure.in_column or bool(_MADE.search(_label(figure))))
-
-
-def _label(figure: Figure) -> str:
-    return figure.place.row.folded[: figure.place.start]
+    return _may_be_a_payment(figure) and (figure.negative or figure.in_column or bool(_MADE.search(figure.lead)))

@@ -3,51 +3,58 @@
 import re
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from kitewell.formats.content import Content
 from kitewell.formats.invoice import terms
+from kitewell.formats.invoice.accounts import read_iban
 from kitewell.formats.invoice.currency import read_currency
 from kitewell.formats.invoice.days import read_days
 from kitewell.formats.invoice.figures import Figure, figures_of
 from kitewell.formats.invoice.labels import mend_labels
 from kitewell.formats.invoice.number import read_number
-from kitewell.formats.invoice.parties import read_ibans, read_parties
+from kitewell.formats.invoice.parties import read_parties
+from kitewell.formats.invoice.payments import Balance
 from kitewell.formats.invoice.titles import heading
 from kitewell.formats.invoice.totals import Totals, settle
-from kitewell.formats.invoice.values import Doubt, InvoiceValues, VatShare, letters_and_digits
+from kitewell.formats.invoice.values import UNCLEAR_CORRECTION, Doubt, InvoiceValues, letters_and_digits
 
 _SELF_BILLED = re.compile(r"gutschrifts?verfahren|selbst ausgestellt|self.?bill|autofactur|uitgereikt door afnemer")
-_OWED_TO_US = re.compile(r"guthaben|erstattung|ihren gunsten|refund|your favou?r|rembours|votre faveur|tegoed")
+_OWED_TO_US = re.compile(
+    r"guthaben|erstattung|ihren gunsten|refund|your favou?r|rembours|votre faveur|tegoed"
+    r"|te ontvangen|a (?:su|vostro) favor"
+)
+_CREDITS_US = re.compile(
+    r"stornieren wir|wir stornieren|schreiben (?:wir )?ihnen .{0,60}gut\b|we (?:hereby |have )?credit(?:ed)? you"
+    r"|vous creditons|crediteren wij|wij crediteren"
+)
+_CREDITED = re.compile(rf"gutschrift|\bcredit|{_OWED_TO_US.pattern}")
 
 
 def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
-    rows, text = content.rows, content.printed
+    rows, text, folded = content.rows, content.printed, content.folded
     if by_ocr:
         mend_labels(rows)
-    kind, folded = heading(rows) if by_ocr else content.heading, content.folded  # OCR's labels are mended by now
-    code = "389" if _SELF_BILLED.search(folded) else {"credit_note": "381", "correction": "384"}.get(kind or "", "380")
+    kind = heading(rows) if by_ocr else content.heading  # OCR's labels are mended by now
     refers_back = kind in ("credit_note", "correction")
     number, number_doubt = read_number(rows, refers_back, by_ocr)
     days = read_days(rows, text, terms.days_allowed(folded), number, by_ocr, refers_back)
-    figures = figures_of(rows)
-    totals = settle(figures, folded, by_ocr)
-    parties = read_parties(rows, folded)
-    currency, currency_doubt = read_currency(text, figures, totals.gross if totals else None)
     issued = days.issued.value if days.issued else None
+    figures = figures_of(rows)
+    totals, balance = settle(figures, rows, folded, by_ocr) or (None, None)
+    gross = totals.gross if totals else None
+    parties = read_parties(rows, folded)
+    currency, currency_doubt = read_currency(text, figures, gross)
+    code = _type_code(kind, folded, gross)
     reasons = {
         "number": number_doubt,
         "amounts": totals.doubt if totals else "No total was found.",
         "seller": parties.doubt,
-        "typeCode": _type_doubt(kind, code, totals, figures),
+        "typeCode": _type_doubt(kind, code, gross, balance, figures) or _credits_us(code, folded),
         "currency": currency_doubt,
     }
     evidence = {"number": number, "issueDate": days.issued, "dueDate": days.due}
-    sign = -1 if totals and totals.gross.negative else 1
-
-    def signed(name: str) -> Decimal | None:
-        amount = getattr(totals, name, None)
-        return None if amount is None else sign * amount + 0
-
-    return InvoiceValues(
+    values = InvoiceValues(
         number=number.value if number else None,
         issue_date=issued,
         due_date=days.due.value if days.due else None,
@@ -57,19 +64,31 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
         seller_tax_number=parties.tax_number,
         buyer=parties.buyer,
         currency=currency,
-        net=signed("net"),
-        tax=signed("tax"),
-        gross=sign * totals.gross.value if totals else None,
-        prepaid=signed("prepaid"),
-        rounding=signed("rounding"),
-        due=signed("due"),
-        iban=next(iter(read_ibans(rows)), None),
-        vat=[VatShare(s.rate, s.net and sign * s.net, sign * s.tax + 0) for s in (totals.vat if totals else ())],
+        iban=read_iban(rows),
         cash_discounts=terms.cash_discounts(folded, issued),
         source="ocr" if by_ocr else "text",
         doubts=[*(Doubt(field, reason) for field, reason in reasons.items() if reason), *days.doubts],
-        evidence={name: " ".join(found.evidence.split()) for name, found in evidence.items() if found}
-        | ({"gross": " ".join(totals.gross.place.row.text.split())[-200:]} if totals else {}),
+        evidence={name: " ".join(found.evidence.split()) for name, found in evidence.items() if found},
+    )
+    return _with_amounts(values, totals, balance) if totals and balance else values
+
+
+def _with_amounts(values: InvoiceValues, totals: Totals, balance: Balance) -> InvoiceValues:
+    sign = -1 if totals.gross.negative else 1
+
+    def signed(amount: Decimal | None) -> Decimal | None:
+        return None if amount is None else sign * amount + 0  # the sum makes 0 of -0
+
+    return replace(
+        values,
+        net=signed(totals.net),
+        tax=signed(totals.tax),
+        gross=signed(totals.gross.value),
+        prepaid=signed(balance.prepaid),
+        rounding=signed(balance.rounding),
+        due=signed(balance.due),
+        vat=[replace(share, net=signed(share.net), tax=signed(share.tax)) for share in totals.vat],
+        evidence=values.evidence | {"gross": " ".join(totals.gross.place.row.text.split())[-200:]},
     )
 
 
@@ -94,15 +113,30 @@ def disagreements(stated: InvoiceValues, content: Content) -> list[Doubt]:
     return [Doubt("page", f"The page shows the {name} {seen}, but its XML says {xml}.") for name, seen, xml in reasons]
 
 
-def _type_doubt(kind: str | None, code: str, totals: Totals | None, figures: list[Figure]) -> str | None:
+def _credits_us(code: str, folded_text: str) -> str | None:
+    said = _CREDITS_US.search(folded_text) if code == "380" else None
+    return f"It says {said[0]!r}, but does not call itself a credit note." if said else None
+
+
+def _type_code(kind: str | None, folded_text: str, gross: Figure | None) -> str:
+    if _SELF_BILLED.search(folded_text):
+        return "389"
+    if kind == "correction":
+        return "381" if gross and not gross.negative and _CREDITED.search(gross.lead) else "384"
+    return "381" if kind == "credit_note" else "380"
+
+
+def _type_doubt(
+    kind: str | None, code: str, gross: Figure | None, balance: Balance | None, figures: list[Figure]
+) -> str | None:
     if kind not in (None, "invoice", "credit_note", "correction"):
         return "Its heading is not that of an invoice."
-    if code == "380" and totals and totals.gross.negative:
+    if gross is None or balance is None:
+        return None
+    if code == "380" and gross.negative:
         return "Its total is negative, but it does not call itself a credit note."
-    if code == "380" and totals and (due := totals.due) and due > 0:
-        labels = (f.place.row.folded[: f.place.start] for f in figures if f.value == due and f.role != "net")
+    if code == "380" and balance.due > 0:
+        labels = (figure.lead for figure in figures if figure.value == balance.due and figure.role != "net")
         if any(_OWED_TO_US.search(label) and len(label.split()) < 5 for label in labels):
-            return f"It may owe us the {due}, but it does not call itself a credit note."
-    if code == "384" and totals and not totals.gross.negative:
-        return "It corrects an invoice, and may replace it, add to it or refund this amount."
-    return None
+            return f"It may owe us the {balance.due}, but it does not call itself a credit note."
+    return UNCLEAR_CORRECTION if code == "384" and not gross.negative else None

@@ -83,6 +83,7 @@ def _cross_industry(namespace: str, document: str, trade: str, header: str, line
         "vatCategory": "CategoryCode",
         "lines": f"{trade}/IncludedSupplyChainTradeLineItem",
         "name": "SpecifiedTradeProduct/Name AssociatedDocumentLineDocument/IncludedNote/Content",
+        "status": "AssociatedDocumentLineDocument/LineStatusReasonCode",
         "quantity": f"Specified{line}TradeDelivery/BilledQuantity",
         "price": f"Specified{line}TradeAgreement/NetPriceProductTradePrice/ChargeAmount",
         "lineNet": f"{line_settlement}/SpecifiedTradeSettlement{sums and 'Line'}MonetarySummation/LineTotalAmount",

@@ -12,11 +12,13 @@ _NAMED = re.compile(r"skonto|escompte|betalingskorting|kredietbeperking|(?:cash|
 _SHORT = re.compile(r"(?<![\d/])(\d(?:\.\d)?) ?%?[/ ](\d\d?),? n(?:et|/) ?(\d\d)\b")
 _CLAUSE = re.compile(r"[;\n]|(?<=\D\D)\. |, |\b(?:oder|or|ou|sonst|danach|otherwise|sinon)\b")
 _PERCENT = re.compile(r"(?<![\d.,])(\d\d?(?:[.,]\d\d?)?) ?%")
-_DAY = "tag|day|jour|dagen"
+_DAY = "tag|day|jour|dagen|giorni|dias"
 _DAY_WORD = re.compile(rf"{_DAY}|net \d")
 _DAYS = re.compile(rf"(?<![\d.,])(\d{{1,3}}) ?(?:kalender|calendar )?(?:{_DAY})|\bnet (\d\d?)\b(?![.,]\d)")
-_PAYING = re.compile(r"zahl|netto|uberweis|fallig|pay|due|terms|\bnet\b|paiement|regle|echeance|beta[al]|voldo|binnen")
-_NOT_FROM_ISSUE = re.compile(r"fin de mois|end of|eom|monatsende|erhalt|receipt|reception|ontvangst|eingang")
+_PAYING = re.compile(
+    r"zahl|netto|uberweis|fallig|pay|due|terms|\bnet\b|paiement|regle|echeance|beta[al]|voldo|binnen|pag[ao]"
+)
+_NOT_FROM_ISSUE = re.compile(r"fin de mois|end of|eom|monatsende|erhalt|receipt|reception|ontvangst|eingang|fine mese")
 
 
 def cash_discounts(folded_text: str, issued: date | None) -> list[CashDiscount]:

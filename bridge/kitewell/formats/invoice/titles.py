@@ -8,51 +8,62 @@ from kitewell.formats.pages.layout import Row
 
 INVOICE = (
     r"[a-z]*(?<!be)rechnung|invoices?|facture|faktura|[a-z]*factuur|(?:honorar|honorarium|kosten)not[ae]|declaratie"
+    r"|fattura|factura|parcella|your (?:[a-z]+ )?bill"
 )
-RECEIPT = r"quittung|kass(?:en|a)(?:bon|beleg|zettel)|receipt|ticket de caisse|kwitantie|bon(?=[ -]?n(?:r|umm))"
+RECEIPT = (
+    r"quittung|kass(?:en|a)(?:bon|beleg|zettel)|receipt|ticket de caisse|kwitantie"
+    r"|ricevuta|recibo|bon(?=[ -]?n(?:r|umm))"
+)
 CREDIT_NOTE = (
     r"[a-z]*gutschrift|credit ?(?:note|memo|nota|factuur|invoice)|(?:facture d')?avoir|note de credit"
-    r"|storno(?:-?rechnung|beleg)?|rechnungsstorno"
+    r"|storno(?:-?rechnung|beleg)?|rechnungsstorno|nota (?:di |de )?(?:ac)?credito|(?:factura|nota) de abono"
 )
 CORRECTION = (
     r"rechnungskorrektur|korrektur-?rechnung|correct(?:ed|ive|ion) invoice|facture rectificative|correctiefactuur"
+    r"|factura rectificativa"
 )
 WORDS = {
     "other": r"angebot|kostenvoranschlag|auftragsbestatigung|bestellbestatigung|quot(?:e|ation)|estimate|devis|offerte"
     r"|order ?(?:confirmation|bevestiging)|bon de commande|confirmation de commande|purchase order|bestellung"
-    r"|pro-? ?forma(?:[ -]?(?:invoice|rechnung|factuur))?|facture pro-? ?forma|zahlungsavis|remittance advice"
-    r"|(?:lohn|gehalts|entgelt|verdienst)abrechnung|payslip",
+    r"|pro-? ?forma(?:[ -]?(?:invoice|rechnung|factuur))?|fa[ct]tur[ae] pro-? ?forma|zahlungsavis|remittance advice"
+    r"|(?:lohn|gehalts|entgelt|verdienst)abrechnung|payslip|preventivo|conferma d'ordine|presupuesto",
     "reminder": r"[a-z]*mahnung|zahlungserinnerung|mahnschreiben|(?:payment )?reminder|overdue (?:notice|invoice)"
-    r"|dunning (?:letter|notice)|(?:lettre de )?(?:relance|rappel)|mise en demeure|[a-z]*herinnering|aanmaning",
+    r"|dunning (?:letter|notice)|(?:lettre de )?(?:relance|rappel)|mise en demeure|[a-z]*herinnering|aanmaning"
+    r"|sollecito|recordatorio de pago",
     "credit_note": CREDIT_NOTE,
     "correction": CORRECTION,
     "bank_statement": r"kontoauszug|(?:bank|account) statement|statement of account|releve (?:de compte|bancaire)"
-    r"|extrait de compte|(?:rekening|bank)afschrift",
-    "delivery_note": r"lieferschein|delivery (?:note|slip)|packing (?:slip|list)|d[ei]spatch note|pakbon|leveringsbon"
-    r"|bo(?:n|rdereau) de livraison",
-    "contract": r"[a-z]*vertrag|[a-z]*vereinbarung|contract|agreement|contrat|convention|[a-z]*overeenkomst",
+    r"|extrait de compte|(?:rekening|bank)afschrift|estratto conto|extracto (?:bancario|de cuenta)",
+    "delivery_note": r"lieferschein(?! ?(?:/|und) ?rechnung)|delivery (?:note|slip)|packing (?:slip|list)|pakbon"
+    r"|d[ei]spatch note|leveringsbon|bo(?:n|rdereau) de livraison|documento di trasporto|albaran",
+    "contract": r"[a-z]*vertrag|[a-z]*vereinbarung|contract|agreement|contrat|convention|[a-z]*overeenkomst"
+    r"|contratt?o",
     "invoice": rf"{INVOICE}|note d'honoraires",
 }
 TYPE_WORD = re.compile(
     rf"(?<![a-z])(?=[a-z]{{2}})(?:{'|'.join(f'(?P<{kind}>{words})' for kind, words in WORDS.items())})(?![a-z])"
 )
-NUMBER_WORD = r"nummer|number|numero|num\b|nr\b|nr(?=\d)|no\b|n ?°|#|id\b"
+NUMBER_WORD = r"nummer|number|numero|num\b|nr\b|nr(?=\d)|no\b|n ?°|n\.°|n\.|n(?= \d)|#|id\b"
 
 OTHER_PAPER = re.compile(
     r"(?:(?:ihre?|your|votre|uw) )?(?:auftrag|bestellung|lieferschein|lieferung|angebot|vertrag|kunde|order"
     r"|purchase order|delivery(?: note)?|customer|contract|commande|(?:bon de )?livraison|devis|client|bestelling"
-    r"|pakbon|klant)\b"
+    r"|pakbon|klant|ordine|ddt|cliente|pedido|albaran)\b"
 )
 """What has a number and a date of its own on an invoice."""
 
-ITEMS = re.compile(r"beschreibung|bezeichnung|leistung\b|descri|designation|omschrijving|menge|qty|quantit|aantal")
+ITEMS = re.compile(
+    r"beschreibung|bezeichnung|leistung\b|descri|designation|omschrijving|menge|qty|quantit|aantal|cantidad"
+)
 """In the header of a table of items."""
 
 _SPACED = re.compile(r"(?<!\S)(?:[a-z] ){4,}[a-z](?!\S)")
-_LEAD = re.compile(r"(?:(?:betreff|betr|objet|subject|re|betreft|onderwerp)[.: ]+)?(?:[\w.'-]+ ){0,3}")
-_REFERS = re.compile(r"\b(?:zu[rm]?|fur|gema[sß]+|laut|lt|to|for|of|on|per|sur|de la|du|selon|op|van|voor|date|n°) $")
+_LEAD = re.compile(r"(?:(?:betreff|betr|objet|subject|re|betreft|onderwerp)[.: ]+)?(?:[\w.'-]+ |\w+ ?/ ?){0,3}")
+_REFERS = re.compile(
+    r"\b(?:zu[rm]?|fur|gema[sß]+|laut|lt|to|for|of|on|per|sur|de la|du|selon|op|van|voor|date|data|fecha|n°) $"
+)
 _SENTENCE = re.compile(r"[a-z]{4}\.$")
-_FIELD = re.compile(rf"[ .-]*(?:{NUMBER_WORD}|dat(?:e|um)|total|totaal|a[d]+res|to\b|an\b|amount|period|:)")
+_FIELD = re.compile(rf"[ ./-]*(?:{NUMBER_WORD}|dat(?:e|um|a)|total|totaal|a[d]+res|to\b|an\b|amount|period|:)")
 
 
 def heading(rows: Sequence[Row]) -> str | None:

@@ -9,69 +9,69 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from kitewell.formats.invoice.figures import USUAL_RATES, Figure
-from kitewell.formats.invoice.payments import has_been_paid, may_be_a_payment
+from kitewell.formats.invoice.payments import Balance, balance_of
+from kitewell.formats.invoice.roles import TOTALS
 from kitewell.formats.invoice.values import VatShare
+from kitewell.formats.pages.layout import Row
 
 _CENT = Decimal("0.01")
 _ZERO = Decimal("0.00")
-_TOTALS = ("gross", "due", "total")
 _MAX_CANDIDATES = 100
 _PAGE_COUNT = re.compile(r"\b(?:seite|page|pagina|blatt|blad):? +\d+ ?(?:von|of|sur|de|van|/) ?(\d\d?)\b")
 _TAX_TO_COME = re.compile(
-    r"(?:zzgl|zuzuglich|plus|\+|ex[ck]l|\d ?%)[a-z\d .,%]{0,16}\b(?:mwst|ust|umsatzst|mehrwertst|vat|tva|btw)"
-    r"|\b(?:mwst|ust|umsatzsteuer|vat|tva|btw)\W{0,4}[1-9][\d.,]* ?%"
+    r"(?:zzgl|zuzuglich|plus|\+|ex[ck]l|\d ?%)[a-z\d .,%]{0,16}\b(?:mwst|ust|umsatzst|mehrwertst|vat|tva|btw|iva)"
+    r"|\b(?:mwst|ust|umsatzsteuer|vat|tva|btw|iva)\W{0,4}[1-9][\d.,]* ?%"
 )
+_OWED_BY_US = {
+    "K": re.compile(r"innergemeinschaftliche lieferung|intra.?community (?:supply|delivery)|livraison intra"),
+    "AE": re.compile(
+        r"steuerschuldnerschaft|ubergang der steuerschuld|§ ?13 ?b|reverse.charge|autoliquidation|verlegd"
+        r"|inversione contabile|inversion del? sujeto"
+    ),
+}
+"""Why the buyer owes the VAT, by the category of UNTDID 5305."""
 _NO_TAX = re.compile(
-    r"kleinunternehm|§ ?19|steuerfrei|steuerbefreit|steuerschuldnerschaft|keine (?:umsatz|mehrwert|ust|mwst)"
-    r"|reverse.charge|nicht steuerbar|exempt|zero.rated|not (?:vat.)?registered|no vat|outside the scope"
-    r"|non applicable|autoliquidation|exoner|verlegd|vrijgesteld|kleineondernemers|innergemeinschaft|intra.?commun"
+    r"kleinunternehm|§ ?19|steuerfrei|steuerbefreit|keine (?:umsatz|mehrwert|ust|mwst)|nicht steuerbar|exempt"
+    r"|zero.rated|not (?:vat.)?registered|no vat|outside the scope|non applicable|exoner|vrijgesteld|forfettari"
+    r"|kleineondernemers|innergemeinschaft|intra.?commun|\besente|non imponibile|\bexent[ao]|no sujet[ao]"
+    rf"|{_OWED_BY_US['AE'].pattern}"
 )
 
 
 class Totals(NamedTuple):
-    """Without signs, but for `due` and `rounding`, which are relative to the gross amount's."""
+    """Without signs."""
 
     gross: Figure
     net: Decimal | None = None
     tax: Decimal | None = None
     vat: Sequence[VatShare] = ()
-    prepaid: Decimal | None = None
-    rounding: Decimal | None = None
-    due: Decimal | None = None
     doubt: str | None = None
 
 
-def settle(figures: list[Figure], folded_text: str, by_ocr: bool) -> Totals | None:
+def settle(figures: list[Figure], rows: Sequence[Row], folded_text: str, by_ocr: bool) -> tuple[Totals, Balance] | None:
     page = _Page(figures)
-    totals = [f for f in figures if f.role in _TOTALS and f.value]
+    totals = [f for f in figures if f.role in TOTALS and f.value]
     largest = max((f for f in figures if f.role != "aside"), key=lambda f: (f.value, f.role == "net"), default=None)
     if largest is None:
         return None
     candidates = {f.value: f for f in sorted([largest, *totals[-_MAX_CANDIDATES:]], key=_weight)}
     proven = [found for figure in candidates.values() if (found := page.with_tax(figure))]
     if proven:
-        best = max(
-            proven,
-            key=lambda found: (
-                found.gross.role in _TOTALS,
-                not found.gross.in_column,
-                not _has_arrears(found),
-                found.gross.value,
-            ),
-        )
+        best = max(proven, key=_credibility)
     else:
         best = page.without_tax(max(totals or [largest], key=_weight), folded_text, by_ocr)
-    best = page.with_payments(best)
-    return best._replace(doubt=best.doubt or page.contradiction(best, proven))
+    balance = balance_of(best.gross, figures, rows)
+    return best._replace(doubt=best.doubt or balance.doubt or page.contradiction(best, balance, proven)), balance
 
 
 def _weight(figure: Figure) -> tuple[bool, bool, int, Decimal]:
-    return figure.role in _TOTALS, not figure.in_column, {"gross": 2, "total": 1}.get(figure.role, 0), figure.value
+    return figure.role in TOTALS, not figure.in_column, {"gross": 2, "total": 1}.get(figure.role, 0), figure.value
 
 
-def _has_arrears(totals: Totals) -> bool:
-    """An amount to pay with an untaxed part may hold an earlier invoice's."""
-    return totals.gross.role == "due" and any(not share.rate for share in totals.vat)
+def _credibility(totals: Totals) -> tuple[bool, bool, bool, Decimal]:
+    gross = totals.gross
+    may_hold_arrears = gross.role == "due" and any(not share.rate for share in totals.vat)
+    return gross.role in TOTALS, not gross.in_column, not may_hold_arrears, gross.value
 
 
 def _fits(net: Decimal, tax: Decimal, rate: Decimal) -> bool:
@@ -96,9 +96,11 @@ class _Page:
             net = gross.value - tax
             if net <= 2 * tax:
                 continue
+            if net not in self._printed:  # a total in francs, for one, is rounded to five cents
+                net = next((near for near in self._nets if abs(near - net) <= 2 * _CENT), net)
             shares = self._shares(parts, net)
             contained = shares and sum(share.net or 0 for share in shares) == net
-            if net in self._printed or net == self._adjusted_subtotal(gross) or (contained and gross.role in _TOTALS):
+            if net in self._printed or net in self._subtotals(gross) or (contained and gross.role in TOTALS):
                 shares = shares or self._shares(self._breakdown(tax), net)
                 if not shares and len(parts) == 1 and parts[0].rate and not parts[0].in_column:
                     shares = [VatShare(parts[0].rate.normalize() + 0, net, tax)]  # for the check to object to
@@ -109,14 +111,17 @@ class _Page:
 
     def without_tax(self, gross: Figure, folded_text: str, by_ocr: bool) -> Totals:
         value = gross.value
-        if gross.role not in _TOTALS and not (gross.role == "net" and _NO_TAX.search(folded_text)):
+        if gross.role not in TOTALS and not (gross.role == "net" and _NO_TAX.search(folded_text)):
             return Totals(gross, doubt=f"No amount is labelled as the total; {value} is the largest.")
         if any(not tax.in_column for tax in self._taxes):
             net = max((f.value for f in self._figures if f.role == "net" and not f.in_column), default=None)
             tax = self._taxes[-1].value
             return Totals(gross, net, tax, doubt=f"No net amount and VAT on the page add up to the total of {value}.")
         stated = _NO_TAX.search(folded_text) or any(f.role == "tax" and not f.value for f in self._figures)
-        totals = Totals(gross, value, _ZERO) if stated and not self._taxes else Totals(gross)
+        totals = Totals(gross)
+        if stated and not self._taxes:
+            categories = [name for name, words in _OWED_BY_US.items() if words.search(folded_text)]
+            totals = Totals(gross, value, _ZERO, [VatShare(Decimal(0), value, _ZERO, name) for name in categories[:1]])
         if gross.role == "gross" and gross.rate in USUAL_RATES and gross.rate and not stated:  # "incl. 19 % VAT"
             net = (value * 100 / (100 + gross.rate)).quantize(_CENT, "ROUND_HALF_UP")
             totals = Totals(gross, net, value - net, [VatShare(gross.rate.normalize() + 0, net, value - net)])
@@ -124,48 +129,16 @@ class _Page:
             return totals._replace(doubt=f"A page is missing, so {value} may not be the total.")
         if totals.tax is None and _TAX_TO_COME.search(folded_text):
             return totals._replace(doubt=f"VAT may have to be added to {value}, but none was found.")
-        repeats = [f for f in self._figures if f.value == value and f.role in _TOTALS and not f.in_column]
+        repeats = [f for f in self._figures if f.value == value and f.role in TOTALS and not f.in_column]
         if any(map(self._is_sum, [gross, *repeats[-1:]])) or (stated and (self._printed[value] > 1 or not by_ocr)):
             return totals
         return totals._replace(doubt=f"Nothing on the page confirms the total of {value}.")
 
-    def with_payments(self, totals: Totals) -> Totals:
-        gross = totals.gross
-        paid = {f.value for f in self._figures if f.role == "prepaid" and f.value}
-        roundings = [-f.value if f.negative else f.value for f in self._figures if f.role == "rounding" and f.value]
-        for due in reversed([f for f in self._figures if f.role in _TOTALS and f.line >= gross.line]):
-            rest = -due.value if due.negative != gross.negative else due.value
-            if rest != gross.value and (gross.value - rest in paid or gross.value - rest == sum(paid) > 0):
-                return totals._replace(prepaid=gross.value - rest, due=rest)
-            if rest - gross.value in roundings:
-                return totals._replace(rounding=rest - gross.value, due=rest)
-        if any(f.role == "prepaid" and f.value == gross.value and has_been_paid(f) for f in self._figures):
-            return totals._replace(prepaid=gross.value, due=_ZERO)
-        return self._with_deductions(totals._replace(due=gross.value))
-
-    def _with_deductions(self, totals: Totals) -> Totals:
-        """Rows right below the total that lower it, whatever they and the rest are called."""
-        gross, rest, taken = totals.gross, totals.gross.value, list[Figure]()
-        start = max(f.line for f in self._figures if f.value == gross.value and f.role == gross.role)
-        below = filter(None, map(self._by_line.get, range(start + 1, start + 7)))
-        for figure in (row[-1] for row in below if not any(f.in_column for f in row)):
-            if figure.role in ("tax", "net"):
-                continue
-            if taken and figure.value == rest != gross.value:
-                if all(map(may_be_a_payment, taken)):
-                    return totals._replace(prepaid=gross.value - rest, due=rest)
-                return totals._replace(doubt=totals.doubt or f"The amount to pay can be {gross.value} or {rest}.")
-            if figure.value:
-                rest, taken = rest - figure.value, [*taken, figure]
-        if paid := next((f for f in taken if f.role == "prepaid" and f.value < gross.value), None):
-            return totals._replace(doubt=totals.doubt or f"It is not clear whether {paid.value} has been paid.")
-        return totals
-
-    def contradiction(self, totals: Totals, proven: list[Totals]) -> str | None:
+    def contradiction(self, totals: Totals, balance: Balance, proven: list[Totals]) -> str | None:
         """Another amount that claims to be the total, and that no payment or subtotal explains."""
         gross = totals.gross
-        explained = {gross.value, abs(totals.due or 0), totals.prepaid, totals.net, totals.tax, _ZERO}
-        sums = {(gross.value, role) for role in _TOTALS}
+        explained = {gross.value, abs(balance.due), balance.prepaid, totals.net, totals.tax, _ZERO}
+        sums = {(gross.value, role) for role in TOTALS}
         if not any(f.value == totals.net and f.negative == gross.negative for f in self._figures):
             sums.add((totals.net or _ZERO, "net"))
         start = min(f.line for f in self._figures if f.value == totals.net) if totals.net in self._printed else 0
@@ -176,18 +149,21 @@ class _Page:
                 and other.value
                 and not other.in_column
             ):
-                if totals.due != -gross.value:
+                if balance.due != -gross.value:
                     return f"The sums for the total of {gross.value} are printed with and without a minus sign."
+            elif other.role == "due" and other.value == totals.net != balance.due and other.line > gross.line:
+                if not other.in_column:
+                    return f"The amount to pay can be {gross.value} or {other.value}."
             elif other.value not in explained and other.currency in (None, gross.currency or other.currency):
                 claims = other.role in ("gross", "due") and not other.in_column
                 follows = other.line > gross.line and other.place.row.page == gross.place.row.page
                 before_discounts = other.line < start and other.role == "gross"
                 if (claims and not before_discounts) or (follows and other.value > gross.value and other.role != "net"):
                     return f"The total can be {gross.value} or {other.value}."
-                if follows and other.role in _TOTALS and (gross.in_column or not other.in_column):
+                if follows and other.role in TOTALS and (gross.in_column or not other.in_column):
                     return f"The total can be {gross.value} or {other.value}."
         for rival in (other.gross for other in proven):
-            if rival.value not in explained and not rival.in_column and rival.role in _TOTALS:
+            if rival.value not in explained and not rival.in_column and rival.role in TOTALS:
                 return f"The total can be {gross.value} or {rival.value}."
         return None
 
@@ -225,16 +201,20 @@ class _Page:
             return [*shares[:-1], VatShare(last.rate, (last.net or _ZERO) + rest, last.tax)]
         return [*shares, VatShare(Decimal(0), rest, _ZERO)] if shares and rest in self._printed else []
 
-    def _adjusted_subtotal(self, gross: Figure) -> Decimal | None:
-        """The last subtotal above the total, with the shipping and discounts between the two."""
-        total = _ZERO
+    def _subtotals(self, gross: Figure) -> Iterator[Decimal]:
+        """What the rows right above the total come to without VAT: a subtotal with shipping, say, or a few charges."""
+        total, taxed = _ZERO, False
         for line in range(gross.line - 1, gross.line - 8, -1):
             for figure in self._by_line.get(line, [])[-1:]:
                 if figure.role == "net":
-                    return total + figure.value
-                if figure.role != "tax":
+                    yield total + figure.value
+                    return
+                if figure.role == "tax":
+                    taxed = True
+                else:
                     total += figure.value if figure.negative == gross.negative else -figure.value
-        return None
+                    if taxed:
+                        yield total
 
     def _nearest_bases(self, tax: Figure) -> list[Decimal]:
         if not tax.rate:

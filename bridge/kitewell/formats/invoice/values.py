@@ -12,13 +12,14 @@ Source = Literal["xml", "text", "ocr"]
 
 CREDIT_NOTE_CODES = frozenset({"81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "532"})
 """Of UNTDID 1001. A correction (384) carries its own sign, and self-billing (389) is an invoice."""
+UNCLEAR_CORRECTION = "It corrects an invoice, and may replace it, add to it or refund this amount."
 AMOUNTS = ("net", "tax", "gross", "prepaid", "rounding", "due")
 MAX_AMOUNT = Decimal(10) ** 15
 
 LEGAL_FORM = (
     r"g?gmbh|mbh|ag|kg|kgaa|ohg|gbr|ug|se|eg|e\. ?k(?:fm|fr)?|e\. ?v|e\. ?u|partg|partgmbb|ltd|limited|llc|llp|plc|inc"
     r"|corp|corporation|pty|pvt|s\.?a\.?r\.?l|sàrl|s\.?a\.?s|sasu|eurl|snc|s\.?a|s\.?r\.?l|s\.?p\.?a|sprl"
-    r"|b\.?v|n\.?v|v\.?o\.?f|bvba"
+    r"|b\.?v|n\.?v|v\.?o\.?f|bvba|s\.?l\.?u|s\.l|ges\.? ?m\.?b\.?h"
 )
 _NOT_THE_NAME = re.compile(rf"(?<!\w)(?:{LEGAL_FORM}|co|und|and|haftungsbeschraenkt)(?!\w)")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
@@ -30,7 +31,7 @@ class VatShare(Record, frozen=True):
     net: Decimal | None
     tax: Decimal
     category: str | None = None
-    """Of UNTDID 5305, such as S (standard), AE (reverse charge) or K (within the EU). Only XML states it."""
+    """Of UNTDID 5305, such as S (standard). A page gives only AE (reverse charge) and K (goods within the EU)."""
 
 
 class Line(Record, frozen=True):

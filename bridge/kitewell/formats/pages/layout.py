@@ -15,12 +15,15 @@ _PLAIN = {code: unicodedata.normalize("NFD", chr(code).lower())[0] for code in r
 _PLAIN |= {ord(sign): plain for signs, plain in (("’‘`´", "'"), ("º˚", "°"), ("−–—‑", "-")) for sign in signs}
 _ACCENTED = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 _THOUSANDS = re.compile(r"\W*\d{1,3} \d{3}(?:[.,]\d\d\W*)?")
+_WITH_CENTS = re.compile(r"\W*\d+(?:[.,']\d{3})*[.,]\d\d")
 _LEFT = attrgetter("left")
 _MAX_WORDS = 100
 """A longer row is wrapped, so that the work on it stays in proportion."""
 _SPACE = 0.14
 _CELL_GAP = 0.75
 """Both in heights of a line. Kerning stays below the first, and a typewriter font's space below the second."""
+_NO_SPACE = 1.3
+"""Not even between the thousands of an amount."""
 
 
 class Word(Struct, array_like=True, gc=False):
@@ -63,7 +66,7 @@ class Row:
         """Each cell's left and right edge on the page, and its span in the text."""
         for word in self.words[1:]:
             gap = (word.left - before.right) / (word.height if word.height < before.height else before.height)
-            if gap < -1 or (gap > _CELL_GAP and not (gap < 1.3 and _THOUSANDS.fullmatch(f"{before.text} {word.text}"))):
+            if gap >= _NO_SPACE or gap < -1 or (gap > _SPACE and _are_apart(before.text, word.text, gap)):
                 self._cells.append((cell_left, before.right, (cell_start, len(text))))
                 text += "\t"
                 cell_start, cell_left = len(text), word.left
@@ -101,6 +104,22 @@ class Row:
                 if shared >= most:
                     best, most = cell, shared
         return best
+
+    def cell_like(self, other: "Row", index: int) -> tuple[int, int] | None:
+        """The cell in the column of another row's `index`, in a table that aligns headings left and values right."""
+        if len(self._cells) != len(other._cells) or len(self._cells) < 3:
+            return None
+        pairs = list(zip(self._cells, other._cells, strict=True))
+        if any(max(a[1], b[1]) > min(c[0], d[0]) for (a, b), (c, d) in pairwise(pairs)):
+            return None
+        return self._cells[other.text.count("\t", 0, index)][2]
+
+
+def _are_apart(word: str, following: str, gap: float) -> bool:
+    """Whether they stand in two cells. A column of amounts can come close to the next."""
+    if gap > _CELL_GAP:
+        return not _THOUSANDS.fullmatch(f"{word} {following}")
+    return following[0].isdigit() and bool(_WITH_CENTS.fullmatch(word))
 
 
 def rows_of(sheets: Iterable[Sheet]) -> list[Row]:

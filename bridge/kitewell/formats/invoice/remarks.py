@@ -1,0 +1,90 @@
+"""Remarks that an invoice has been paid, told from terms and conditions that use the same words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kitewell.formats.invoice.labels import Place, labelled, neighbours
+from kitewell.formats.pages.layout import Row
+
+_CUE = re.compile(
+    r"zahlt|beglich|erhalten|eingegang|erfolgte|paid|received|acquitt|paye|regle|betaald|voldaan|paga|saldat"
+)
+_PAID = re.compile(
+    r"\b(?:(?:[a-z]*betrag|zahlung|summe)\b.{0,50}? (?:erhalten|eingegangen)|(?:bar |dankend |in ){1,3}erhalten"
+    r"|(?:bereits|schon|vollstandig|wurde|ist|bar|dankend)\b.{0,50}?\b(?:bezahlt|gezahlt|beglichen)"
+    r"|bezahlt (?:am|per|mit|via|uber|durch)|zahlung erfolgte|paid (?:in full|with|via|on|by)"
+    r"|(?:been|was|already|fully) paid|payment (?:has been |was )?received|received with thanks|acquittee?"
+    r"|(?:payee?|reglee?) (?:le|par|en totalite)|(?:reeds|is|werd|volledig) (?:al )?(?:betaald|voldaan)"
+    r"|(?:betaald|voldaan) (?:via|met|op|per)|(?:pagat|saldat)[oa] (?:il|con|tramite|in)"
+    r"|pagad[oa] (?:el|con|mediante|por)"
+    r"|(?P<stamp>bezahlt|paid|payee?|reglee?|betaald|voldaan|paga[td][oa]|saldat[oa])(?=[.!]?(?:\t|$)))\b"
+)
+_OF_THE_WHOLE = re.compile(
+    r"(?:[^a-z]|(?:der|die|den|diese|rechnung|(?:rechnungs|gesamt)?betrag|bestellung|von|in|hohe|wurde|ist|hinweis"
+    r"|(?:zahlungs)?status|danke|this|the|your|tax|invoice|order|amount|total|has|is|was|already|payment|note|thank you"
+    r"|cette|la|fa[ct]tur[ae]|commande|montant|a|ete|deja|statut|deze|de|het|factuur|bedrag|import[eo]|e?sta[td]o"
+    r"|euro?|chf|usd|gbp)\b)*"
+)
+"""The only words that stand before a remark on this invoice. Any other may begin a condition or name another sum."""
+_NO_FACT = re.compile(
+    r"\b(?:nicht|keine?n?|falls|wenn|sofern|sobald|bis|wird|werden|haben|hat|if|not|unless|until|once|when|after|must"
+    r"|be|will|are|due|time|receipt|within|si|pas|indien|als|niet|zodra|wordt|worden|non|nein|nee|no(?![.:]))\b"
+    r"|skonto|discount|%|__|\.{4}|\?"
+)
+_OF_A_PART = re.compile(
+    r"anzahlung|abschlag|teil|letzte|vorherig|vormonat|deposit|\bpart|previous|last|acompte|precedent|aanbetal|vorige"
+    r"|acconto|anticipo"
+)
+_SENTENCE_END = re.compile(r"(?<=[a-z€)]{3})[.!;](?: |$)|\t| - ")
+_CLAUSE_END = re.compile(r"[,;!]\s|(?<![\d.])\.\s|(?<=\d{4})\.\s| - |\t")
+_A_VALUE = re.compile(r"\W*(?:no|nein|non|nee|_+|(?:[a-z]{3} ?)?[\d.,' ]+(?:[a-z]{3})?)\W*")
+_DEMAND = re.compile(
+    r"bitte (?:uberweisen|zahlen) sie (?!.{0,40}nicht)|zahlbar (?:bis|innerhalb|binnen|sofort)|please (?:pay|remit)"
+    r"|(?:balance|amount) due\W+[1-9]|(?:merci de|veuillez) (?:regler|payer)|gelieve .{0,60}(?:te maken|betalen)|[☐□]"
+)
+_WRAPS = 70
+"""A cell of so many characters may go on in the next row."""
+
+
+class Remark(NamedTuple):
+    line: int
+    text: str
+    of_the_whole: bool
+
+
+def remarks_of(rows: Sequence[Row]) -> Iterator[Remark]:
+    for line, place, match in labelled(rows, _PAID, _CUE):
+        before, after = _sentence_around(rows, line, place)
+        if _NO_FACT.search(place.folded + after) or _is_a_field(rows, line, place, bool(match["stamp"])):
+            continue
+        whole = bool(_OF_THE_WHOLE.fullmatch(before)) and not _OF_A_PART.search(place.folded + after)
+        if whole or not _NO_FACT.search(before):
+            yield Remark(line, place.text, whole)
+
+
+def asks_for_payment(rows: Sequence[Row]) -> bool:
+    return any(_DEMAND.search(row.folded) for row in rows)
+
+
+def _is_a_field(rows: Sequence[Row], line: int, place: Place, one_word: bool) -> bool:
+    """As `Paid` is above a column of amounts, and `Paid on:` is with nothing filled in."""
+    rest = place.row.folded[place.end :]
+    if rest.strip() == ":" or re.match(r":?\t(?:no\b|nein|non|nee|__)", rest):
+        return True
+    under = next(neighbours(rows, line, place, 1, 2), None)
+    return bool(one_word and "\t" in place.row.text and under and _A_VALUE.fullmatch(under.folded))
+
+
+def _sentence_around(rows: Sequence[Row], line: int, place: Place) -> tuple[str, str]:
+    """From the sentence's start, and to the clause's end, also across a line break."""
+    before, after = place.row.folded[: place.start], place.row.folded[place.end :]
+    if line and _is_full(rows[line - 1]):
+        before = f"{rows[line - 1].folded} {before}"
+    if line + 1 < len(rows) and _is_full(place.row):
+        after = f"{after} {rows[line + 1].folded}"
+    return _SENTENCE_END.split(before)[-1], _CLAUSE_END.split(after)[0]
+
+
+def _is_full(row: Row) -> bool:
+    return len(row.text.rpartition("\t")[2]) > _WRAPS
