@@ -302,7 +302,11 @@ def test_the_other_settings_take_effect(page, bridge):
     follow(page, "Robots")
     page.get_by_role("link", name="account-datev").click()
     page.locator("[name='config.consultant']").fill("1001")
-    press(page, "Save the settings", "saved")
+    page.get_by_text("Its grants and limits").click()
+    page.get_by_label("End a run after").fill("5m")
+    press(page, "Save the settings", "settings are saved")
+    press(page, "Save the grants", "grants are saved")
+    assert "timeout: 5m" in (bridge.folder / "project.yaml").read_text()
     assert bridge.get("/agents/account-datev")["config"]["consultant"] == 1001
 
 

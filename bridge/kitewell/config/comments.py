@@ -25,6 +25,11 @@ class _Line:
     above: list[str] = field(default_factory=list)
 
     @property
+    def gist(self) -> str:
+        """Less what the YAML library may write another way."""
+        return re.sub(r"[\s{}]", "", self.code)
+
+    @property
     def indent(self) -> str:
         return " " * (len(self.code) - len(self.code.lstrip()))
 
@@ -58,14 +63,14 @@ def with_comments_of(before: str, after: str) -> str:
 
 def _pairs(old: list[_Line], new: list[_Line]) -> list[tuple[_Line, int, bool]]:
     """Each old line, with the new one that it became or else the one that follows, and which of the two that is."""
-    before, after = ([line.code.strip() for line in lines[:-1]] for lines in (old, new))
+    before, after = ([line.gist for line in lines[:-1]] for lines in (old, new))
     blocks = SequenceMatcher(None, before, after).get_opcodes()
     arrived = {after[at]: at for tag, _, _, first, last in blocks if tag != "equal" for at in range(first, last)}
     pairs = []
     for tag, start, end, first, last in blocks:
         for offset, line in enumerate(old[start:end]):
-            if tag != "equal" and line.code.strip() in arrived:  # it was moved
-                pairs.append((line, arrived.pop(line.code.strip()), True))
+            if tag != "equal" and line.gist in arrived:  # it was moved
+                pairs.append((line, arrived.pop(line.gist), True))
             else:
                 pairs.append((line, min(first + offset, last), first + offset < last))
     return [*pairs, (old[-1], len(new) - 1, False)]

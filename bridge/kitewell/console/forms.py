@@ -59,6 +59,8 @@ class Form:
         gone: dict[Keys, object] = {}
         for each in self.fields:
             typed = self._typed(each, given)
+            if each.required and not typed and each.kind != "secret":
+                raise Invalid(f"{each.label}: Fill this in.")
             if each.kind == "secret" or typed == self.shown(each):
                 continue
             try:
@@ -138,7 +140,7 @@ def _parsed(field: Field, text: str, before: object) -> object:
         case "lines":
             return [_json(line) if line.startswith('{"') else line for line in lines]
         case "json":
-            return _json(text)
+            return _json(text, type(before))
         case "value":
             return _value(text)
         case "number" if re.fullmatch(r"[0-9]{1,9}", text):
@@ -170,9 +172,9 @@ def _pairs(lines: list[str], before: object) -> dict[str, str]:
     return pairs
 
 
-def _json(text: str) -> object:
+def _json(text: str, kind: type = object) -> object:
     try:
-        return msgspec.json.decode(text)
+        return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError as error:
         raise ValueError(f"{error}.") from None
 

@@ -66,13 +66,16 @@ def _schedule(row: Mapping[str, str]) -> Payload:
         typed = [f"{days} {time}" for time in typed]
     elif kind == "hourly":
         typed = [int(minute) if re.fullmatch(r"\d\d?", str(minute)) else minute for minute in map(str, typed)]
-    optional = {
-        "timezone": row.get("timezone"),
-        "skip_holidays": _parts(row.get("skip_holidays", ""), "[,;]"),
-        "action": row.get("action") != "start" and row.get("action"),
-    }
     schedule: Payload = {kind: typed if typed[1:] else typed[0]}
-    return schedule | {k: v for k, v in optional.items() if v} | ({} if "enabled" in row else {"enabled": False})
+    if zone := row.get("timezone"):
+        schedule["timezone"] = zone
+    if holidays := _parts(row.get("skip_holidays", ""), "[,;]"):
+        schedule["skip_holidays"] = holidays
+    if (action := row.get("action")) and action != "start":
+        schedule["action"] = action
+    if "enabled" not in row:
+        schedule["enabled"] = False
+    return schedule
 
 
 def _parts(text: str, separator: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The form of each kind of step, and the references that a step can use."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from kitewell.config.workflow import Step, Workflow, name_matches
 from kitewell.console.forms import Field, Form
 from kitewell.console.robot_forms import input_fields
 from kitewell.events import known_events
-from kitewell.model import NotFound
+from kitewell.model import NotFound, Problem
 from kitewell.operations.agents import get_agent
 from kitewell.operations.subjects import Project
 
@@ -30,7 +31,13 @@ SHARED = [
 ]
 _FILLED = {"list": "references"}
 _COMMAND = Field("run", "Command", box="code")
-_VARIABLES = Field("env", "Variables", "One on each line, like WHO = ${inputs.name}", "pairs", box="code")
+_VARIABLES = Field(
+    "env",
+    "Variables",
+    'One on each line, like `WHO = ${inputs.name}`. The command then uses `"$WHO"`',
+    "pairs",
+    box="code",
+)
 
 
 class Does(NamedTuple):
@@ -53,11 +60,14 @@ class Does(NamedTuple):
 
 def gist(step: Step) -> str:
     """The text that tells a step from others of its kind."""
-    texts = (
-        getattr(getattr(step, "mail", None), "subject", ""),
-        *(getattr(step, key, "") for key in ("approve", "ai")),
-    )
-    return next(filter(None, texts), getattr(step, "run", ""))
+    if message := getattr(step, "mail", None):
+        return str(message.subject)
+    return next(filter(None, (getattr(step, key, "") for key in ("approve", "ai", "run"))), "")
+
+
+def step_at_fault(problem: Problem) -> int | None:
+    match = re.match(r"steps\[(\d+)\]", problem.key)
+    return int(match[1]) if match else None
 
 
 async def step_form(project: Project, does: Does, step: Step | None = None) -> Form:

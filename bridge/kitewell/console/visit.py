@@ -37,6 +37,8 @@ class Visit:
     """The first word of the path, after the project's name."""
     given: dict[str, str] = field(default_factory=dict)
     """The query, the form and the values in the path."""
+    _saved: str | None = None
+    """The version that it has left a file in."""
 
     def __getitem__(self, name: str) -> str:
         return self.given.get(name, "")
@@ -68,8 +70,9 @@ class Visit:
 
     async def change(self, name: str, changes: Changes, secrets: Mapping[str, str] | None = None) -> None:
         """Change a file, if it still is the version that the form was made from."""
-        version = self["version"]
-        await change_file(self.device, self.project, name=name, changes=changes, version=version, secrets=secrets)
+        self._saved = await change_file(
+            self.device, self.project, name=name, changes=changes, version=self["version"], secrets=secrets
+        )
 
     def _supply(self, name: str) -> object:
         match name:
@@ -103,7 +106,7 @@ class Visit:
 
     def done(self, notice: str = "", go: str | None = None) -> web.Response:
         """The answer to an action. The page shows the notice, and loads itself or `go`."""
-        return web.json_response({"notice": notice, "go": go})
+        return web.json_response({"notice": notice, "go": go, "version": self._saved})
 
     def _render(self, template: str, values: dict[str, object]) -> str:
         return render(template, visit=self, url=self.url, now=self.device.clock.now(), **values)

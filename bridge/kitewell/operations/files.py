@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -83,9 +84,9 @@ async def change_file(
     changes: editing.Changes,
     version: str,
     secrets: Mapping[str, str] | None = None,
-) -> None:
+) -> str:
     """Set or remove keys, and keep the rest. `secrets` are the values of those that the changed file names."""
-    await rewrite(device, project, name, version, lambda content: editing.edited(content, changes), secrets)
+    return await rewrite(device, project, name, version, lambda content: editing.edited(content, changes), secrets)
 
 
 async def rewrite(
@@ -95,7 +96,8 @@ async def rewrite(
     version: str,
     change: Callable[[bytes], bytes],
     secrets: Mapping[str, str] | None = None,
-) -> None:
+) -> str:
+    """Gives the new version."""
     path = _path(device, project, name)
 
     def prepared() -> bytes:
@@ -110,8 +112,10 @@ async def rewrite(
     editing.save(path, content, version)  # on the loop, so that no other save comes between its check and its write
     await device.refresh()
     await project.refresh()
+    return editing.version_of(content)
 
 
+@lru_cache(maxsize=4)  # a page in view asks again and again, and a long file takes a while
 def settings_in(name: str, content: bytes) -> object:
     return read_settings(content, DeviceSettings, name) if name == DEVICE_FILE else read_file(name, content)
 

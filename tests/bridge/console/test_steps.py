@@ -3,7 +3,7 @@
 import pytest
 
 from kitewell.console.step_forms import Does, step_form
-from kitewell.model import Conflict, NotFound
+from kitewell.model import Conflict, Invalid, NotFound
 from kitewell.operations import files, workflow_steps
 from tests.support.processes import write
 
@@ -52,6 +52,17 @@ async def test_typed_text_reaches_a_robot_as_that_text(steps, project, text):
 @pytest.mark.parametrize(("position", "to"), [(0, 1), (1, 0)])
 async def test_comments_move_with_their_step(steps, position, to):
     assert await steps(BUILD + ASK, workflow_steps.move_step, position=position, to=to) == ASK + BUILD
+
+
+async def test_comments_stay_with_their_steps_in_a_file_that_is_indented_otherwise(steps):
+    text = "  -   run: a\n  # second\n  -   run: b\n  -   run: c\n"
+    after = await steps(text, workflow_steps.change_step, {"name": "First"}, position=0)
+    assert after == "  - run: a\n    name: First\n  # second\n  - run: b\n  - run: c\n"
+
+
+async def test_a_required_field_that_is_emptied_is_named(steps):
+    with pytest.raises(Invalid, match="Command: Fill this in"):
+        await steps(BUILD, workflow_steps.change_step, {"run": " "}, position=0)
 
 
 async def test_a_reference_by_position_keeps_meaning_the_same_step(steps, project):

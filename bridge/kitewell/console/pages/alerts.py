@@ -37,10 +37,8 @@ async def show(visit: Visit) -> web.Response:
 async def add(visit: Visit) -> web.Response:
     """The URL is kept as a secret, since most hold a token."""
     secret, url = f"alert-{checked_name(visit['name'])}"[:100], visit["url"].strip()
-    try:
-        AlertTarget(url=url)
-    except ValueError:
-        raise Invalid("Address: it starts with the service, like ntfys:// or mailtos://.") from None
+    if "://" not in url:
+        raise Invalid("Address: it starts with the service, like ntfys:// or mailtos://.")
     target, targets = AlertTarget(secret=secret), await _current(visit)
     if target in targets:
         raise Conflict("Alerts go to a place of this name already. Choose another name, or remove that one.")

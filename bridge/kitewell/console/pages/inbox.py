@@ -11,12 +11,12 @@ from kitewell.operations import approvals, tasks
 async def listed(visit: Visit) -> web.Response:
     """One cursor serves one list, so a later page shows `only` that list."""
     past, only = visit["show"] == "all", visit["only"]
-    asked = visit.call(approvals.list_approvals, state="all" if past else "waiting") if only != "tasks" else None
-    return await visit.page(
-        "inbox.html",
-        approvals=await asked if asked else Page([]),
-        tasks=Page([]) if only == "approvals" else await visit.call(tasks.list_tasks, state="all" if past else "open"),
-    )
+    lists: dict[str, object] = {"approvals": Page([]), "tasks": Page([])}
+    if only != "tasks":
+        lists["approvals"] = await visit.call(approvals.list_approvals, state="all" if past else "waiting")
+    if only != "approvals":
+        lists["tasks"] = await visit.call(tasks.list_tasks, state="all" if past else "open")
+    return await visit.page("inbox.html", **lists)
 
 
 ROUTES = [Route("GET", "inbox", listed)]

@@ -172,6 +172,11 @@ async function send(form, button) {
   form.setAttribute("aria-busy", "true");
   const answer = await post(button?.getAttribute("formaction") ?? form.getAttribute("action"), form);
   if (answer.ok) form.removeAttribute("data-changed");
+  if (answer.version) {
+    // To the page's other forms for that file, this save is no edit made meanwhile.
+    const old = form.elements.version.value;
+    for (const input of document.querySelectorAll("[name=version]")) if (input.value === old) input.value = answer.version;
+  }
   if (answer.go) {
     sessionStorage.notice = answer.notice;
     return location.assign(answer.go);
