@@ -186,7 +186,7 @@ def test_a_list_with_namesakes_adds_nobody_the_second_time():
 
 def test_a_robot_that_read_before_an_erasure_does_not_write_the_person_back(meanwhile):
     async def erased(project):
-        await approvals.approve(project, "owner", id=plan.run_id)
+        await approvals.approve(project, "owner", id=plan.approval_id)
         while (await runs.get_run(project, run_id=plan.run_id)).state != "succeeded":
             await asyncio.sleep(0.005)
 
@@ -194,5 +194,5 @@ def test_a_robot_that_read_before_an_erasure_does_not_write_the_person_back(mean
         bench.ingest(message("Hello", From="Eva Roth <eva@roth.example>"), "1.eml")
         plan = bench.run("gdpr-guard", **EVA, erase=True)
         meanwhile(bench, "crm-contact", erased)
-        bench.run("crm-contact")
+        assert "no new mail" in bench.run("crm-contact").summary
         assert bench.call(contacts.list_contacts).items == []
