@@ -25,7 +25,7 @@ Position = Literal["last_uid", "swept_uid"]
 
 WINDOW = 500
 """Mails that are listed at once, and the most in a batch."""
-BATCH_BYTES = 2 * 1024 * 1024
+BATCH_BYTES = 4 * 1024 * 1024
 """A larger mail is a batch of its own."""
 STORED_AT_ONCE = 2
 """So that one batch is written while another waits for the disk."""
