@@ -72,8 +72,9 @@ def new_folder(name: str, folders: list[Folder]) -> Folder:
 
 
 def sent_folder(folders: list[Folder]) -> str:
-    by_name = (meant(name, folders) for name in _SENT_NAMES)
-    return next((folder.name for folder in (*(f for f in folders if f.is_sent), *by_name) if folder), "Sent")
+    marked = [folder for folder in folders if folder.is_sent]
+    named = [folder for name in _SENT_NAMES if (folder := meant(name, folders))]
+    return next((folder.name for folder in marked + named), "Sent")
 
 
 def _plain(name: str, folder: Folder) -> str:

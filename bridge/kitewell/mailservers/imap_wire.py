@@ -19,6 +19,7 @@ logging.getLogger("aioimaplib").setLevel(logging.ERROR)  # below that it logs to
 Lines = list[bytes | bytearray]
 """An answer: lines as bytes, and literals as bytearray. The last line is the server's verdict."""
 
+_LISTED = b"* LIST "
 _EXISTS = re.compile(rb"\* \d+ EXISTS", re.IGNORECASE)
 
 
@@ -180,6 +181,13 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         else:
             self.end("The server does not greet as an IMAP server does")
         return None
+
+    def _untagged_response(self, line: bytes) -> aioimaplib.Command | None:
+        """aioimaplib drops every `* ` from a line, also that in a folder's name."""
+        if line[: len(_LISTED)].upper() == _LISTED and (listing := self.pending_async_commands.get("LIST")):
+            listing.append_to_resp(line[len(_LISTED) :])
+            return listing
+        return super()._untagged_response(line)
 
 
 def words(line: Sequence[int]) -> str:

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from kitewell.formats.media import media_type
+from kitewell.formats.media import HEAD, MAIL_TYPES, media_type
 from kitewell.model import Conflict, Invalid, NotFound, Page, Record, moment
 from kitewell.modules.calls import Call, action, query, write
 from kitewell.modules.change import Change
 from kitewell.sdk.documents import Document, document_id
-from kitewell.store.blobs import HEAD, Draft, by_size, read_chunk
+from kitewell.store.blobs import Draft, by_size, read_chunk
 from kitewell.store.database import Cursor, Limit, newest_first
 from kitewell_shared.sqlite import Reader, Transaction
 
@@ -76,11 +76,10 @@ def find(
 
 def claim_key(tx: Transaction, key: str, content_hash: str) -> None:
     """Bind a sender's idempotency key to this content."""
-    tx.execute("INSERT OR IGNORE INTO document_keys VALUES (?, ?)", (_hashed(key), content_hash))
-    if (
-        tx.execute("SELECT content_hash FROM document_keys WHERE key = ?", (_hashed(key),)).fetchone()[0]
-        != content_hash
-    ):
+    hashed = hashlib.sha256(key.encode(errors="replace")).digest()
+    tx.execute("INSERT OR IGNORE INTO document_keys VALUES (?, ?)", (hashed, content_hash))
+    (bound_to,) = tx.execute("SELECT content_hash FROM document_keys WHERE key = ?", (hashed,)).fetchone()
+    if bound_to != content_hash:
         raise Conflict("This Idempotency-Key was already used for other content. Use a new key for a new file.")
 
 
@@ -117,7 +116,7 @@ def announce_document(change: Change, document_id: str) -> None:
         "parentId": document.parent_id,
     }
     change.raise_event("document.created", payload)
-    if document.media_type in ("message/rfc822", "application/vnd.ms-tnef"):  # a mail's id is its document's
+    if document.media_type in MAIL_TYPES:  # a mail's id is its document's
         about = {"mailId": document_id, "documentId": document_id, "mailbox": None, "folder": None}
         change.raise_event("mail.received", about)
 
@@ -192,7 +191,3 @@ def _current(call: Call, upload: int) -> Draft:
     if not 0 <= upload == len(call.drafts) - 1:
         raise Invalid("Only the upload that was begun last is open.")
     return call.drafts[upload]
-
-
-def _hashed(key: str) -> bytes:
-    return hashlib.sha256(key.encode(errors="replace")).digest()

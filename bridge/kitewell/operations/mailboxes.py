@@ -86,9 +86,8 @@ async def check_mailbox(project: Project, *, name: str) -> MailboxTest:
             pass
 
     try:
-        if await tried("imap", imap.connect, f"Connected to {settings.imap.host}.") and await tried(
-            "login", imap.sign_in, f"Signed in as {settings.imap.user}."
-        ):
+        connected = await tried("imap", imap.connect, f"Connected to {settings.imap.host}.")
+        if connected and await tried("login", imap.sign_in, f"Signed in as {settings.imap.user}."):
             for folder in settings.folders:
                 await tried(f"folder {folder}", partial(open_folder, folder), "Can be read.")
     finally:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from kitewell.formats.media import HEAD
 from kitewell.model import TooLarge
 from kitewell.store.syncing import sync_all
 from kitewell_shared.files import sync_folder
@@ -18,7 +19,6 @@ T = TypeVar("T")
 
 MAX_SIZE = 256 * 1024 * 1024
 CHUNK = 1024 * 1024
-HEAD = 4096
 SMALL = 256 * 1024
 FRESH = 10
 """Seconds within which a draft's own time keeps the sweep off it."""
@@ -34,7 +34,7 @@ class Draft:
         """The first bytes, to tell its type by."""
         self._hash = hashlib.sha256()
         self._begun_at = time.time()
-        self._file = open(path, "xb", buffering=HEAD)  # noqa: SIM115
+        self._file = open(path, "xb")  # noqa: SIM115
         self._gone = False
 
     @property

@@ -1,9 +1,9 @@
 """A project's database. The schema is the files in `schema/`, one for each topic."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -32,7 +32,7 @@ def to_json(value: object) -> str:
 def newest_first(
     db: Reader,
     select: str,
-    conditions: dict[str, Any],
+    conditions: Mapping[str, object],
     record: Callable[[sqlite3.Row], T],
     limit: int,
     cursor: int | None,

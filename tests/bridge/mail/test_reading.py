@@ -71,10 +71,10 @@ async def test_a_new_uidvalidity_loses_nothing_and_repeats_nothing(office, imap)
 
 
 async def test_any_folder_name_works_and_a_missing_one_holds_up_no_other(office, imap):
-    names = ["My Box", "Entwürfe & Co", 'say "hi"', "请款单", "Kunden.Süd", "100%"]
+    names = ["My Box", "Entwürfe & Co", 'say "hi"', "请款单", "Kunden.Süd", "* 100%"]
     for name in names:
         imap.deliver(message(name), folder=name)
-    await office.configure(folders=["Later", *names[:4], "kunden/süd", "100%"], since="all")
+    await office.configure(folders=["Later", *names[:4], "kunden/süd", "* 100%"], since="all")
     assert sorted(subjects(await office.read(6))) == sorted(names)
     await soon(lambda: "There is no folder 'Later'" in (office.status.last_error or ""))
     imap.deliver(message("Later"), folder="Later")

@@ -33,7 +33,8 @@ async def serve(name: str, settings: Mailbox, tenant: Tenant, engine: Engine, he
             await _Watch(account, engine, health).run()
         except* (LoginRefused, MissingSecret) as refused:
             refusals = refusals + 1 if health.failures else 1
-            health.failed(reason := str(refused.exceptions[0]))
+            reason = str(refused.exceptions[0])
+            health.failed(reason)
         if settings.oauth:  # the attempt itself may have saved a token
             tried = _secrets_set_at(account)
         message = f"Mailbox {name}: {reason}"

@@ -10,7 +10,7 @@ from msgspec import Struct
 from kitewell.formats.file_names import ending
 from kitewell.formats.mail.heading import one_line
 from kitewell.formats.mail.texts import as_text, html_as_text
-from kitewell.formats.media import media_type
+from kitewell.formats.media import HEAD, media_type
 
 MAX_NAME = 200
 _SIGNATURE_TYPES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
@@ -33,7 +33,7 @@ class Part(Struct, frozen=True):
 
 
 def kind_of(content: bytes) -> str:
-    return media_type(content[:4096], "")
+    return media_type(content[:HEAD], "")
 
 
 def part_name(name: str, content: bytes, declared: str = "") -> str:

@@ -12,7 +12,7 @@ from kitewell.formats.mail.heading import Heading
 from kitewell.formats.mail.mime import Entity, parse
 from kitewell.formats.mail.parts import SIGNATURE, Part, kind_of, part_name, reason_to_skip, text_file
 from kitewell.formats.mail.texts import html_as_text
-from kitewell.formats.media import MAIL_TYPES, media_type
+from kitewell.formats.media import HEAD, MAIL_TYPES, media_type
 from kitewell.model import KitewellError, TooLarge
 
 MAX_DEPTH = 10
@@ -154,7 +154,7 @@ class _Walk:
         """As a document, a mail would be read again, with limits that start afresh."""
         part = self.mail.parts[place]
         self.mail.review.append(f"{part.file_name}: {reason}")
-        if media_type(part.content[:4096], part.file_name) in MAIL_TYPES:
+        if media_type(part.content[:HEAD], part.file_name) in MAIL_TYPES:
             self.mail.parts[place] = Part(part.file_name, part.content, reason)
 
     def _unpack(self, name: str, content: bytes, declared: str, depth: int) -> str | None:

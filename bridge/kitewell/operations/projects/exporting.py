@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from kitewell.config.home import ProjectPaths
+from kitewell.formats.media import HEAD
 from kitewell.model import Download, Record, moment
 from kitewell.operations.subjects import Device
 from kitewell.store import archive, snapshot, staging
-from kitewell.store.blobs import HEAD
 from kitewell.store.packing import Packer, packing
 
 LABEL = "kitewell-export.json"

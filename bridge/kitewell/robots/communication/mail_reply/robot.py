@@ -3,7 +3,7 @@
 from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
-from kitewell.sdk import Context, Invalid, Produced, Result
+from kitewell.sdk import Context, Misconfigured, Produced, Result
 from kitewell.sdk.mail import Mail, Mails
 
 
@@ -27,4 +27,4 @@ def _filled(template: str, mail: Mail, text: str) -> str:
     try:
         return SandboxedEnvironment(undefined=StrictUndefined).from_string(template).render(values)
     except TemplateError as error:
-        raise Invalid(f"The template of mail-reply is broken: {error}. It can use {', '.join(values)}.") from None
+        raise Misconfigured(f"The template of mail-reply is broken: {error}. It can use {', '.join(values)}.") from None
