@@ -107,6 +107,9 @@ def measure(folder: Path, documents: int, only: str) -> Figures:
             with fresh_home(folder, documents) as bridge:
                 if running := prefix == "kitewell":
                     yield "kitewell up", timed(partial(start, bridge))
+                else:
+                    bridge.start().api("POST", "/batches?id=backup", {"rows": [{}, {}]})
+                    bridge.stop()
                 yield from commands(bridge, names)
                 if running:
                     yield from commands(bridge, {"kitewell down": "down"})

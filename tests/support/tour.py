@@ -48,6 +48,7 @@ _NEWEST = {
     "mail": "id FROM mails",
     "match": "id FROM matches",
     "payment": "id FROM payments WHERE seq = 2",
+    "renamed": "workflow FROM hooks WHERE workflow = 'old-name'",
     "request": "id FROM hook_requests",
     "run": "id FROM agent_runs WHERE state = 'failed' AND origin != 'webhook'",
     "task": "id FROM tasks WHERE seq = 1",
@@ -85,11 +86,14 @@ _NAMED = {
     "/tokens/{name}": "spare",
     "/workflows/{id}": "shop-orders",
 }
+_SPECIAL = {"/runs/{runId}/cancel": "held", "/payments/{id}/assign": "debit", "/workflows/{id}/hook/move": "renamed"}
+"""These need another kind of object than their neighbours do."""
+_WRITE_QUERIES = {"/batches": "id=stock-report", "/projects:import": "name=third"}
 _BODIES = {
     "/agents/{id}/run": {"inputs": {"documentId": _NONE}},
     "/autostart": {"enabled": False},
     "/backup": {"passphrase": "a long enough passphrase"},
-    "/batches?id=backup": {"rows": [{}, {}]},
+    "/batches?id=stock-report": {"rows": [{}, {}]},
     "/cases": {"title": "Roof"},
     "/contacts": {"name": "Eva Roth"},
     "/contacts/{id}": {"note": "Calls on Mondays"},
@@ -100,8 +104,9 @@ _BODIES = {
     "/events": {"name": "shop.opened"},
     "/inspect": b"A note",
     "/invoices/{id}/correct": {"values": {"number": "R-0815"}},
-    "/payments/{id}/assign": {"invoiceIds": [_NONE]},
+    "/payments/{id}/assign": lambda bridge: {"invoiceIds": [newest(bridge, "unpaid")]},
     "/projects": {"name": "second"},
+    "/projects:import?name=third": lambda bridge: bridge.api("GET", "/projects/second/export").body,
     "/retention/holds": {"reason": "An audit", "everything": True},
     "/robots": {"id": "mine"},
     "/runs": {"id": "backup"},
@@ -112,7 +117,7 @@ _BODIES = {
     "/tasks": {"title": "Call back"},
     "/tasks/{id}/assign": {"assignee": "eva"},
     "/tokens": {"name": "spare", "scopes": ["tasks:read"]},
-    "/workflows/{id}/hook/move": {"to": "stock-report"},
+    "/workflows/{id}/hook/move": {"to": "shop-orders"},
 }
 _FIRST = ("/batches", "/retention/holds")
 """What they make, others read."""
@@ -120,7 +125,7 @@ _FIRST = ("/batches", "/retention/holds")
 
 def newest(bridge, kind):
     """The id of such an object, or one that nothing has."""
-    rows = bridge.sql(f"SELECT {_NEWEST[kind]} {'' if kind == 'request' else 'ORDER BY seq DESC'} LIMIT 1")
+    rows = bridge.sql(f"SELECT {_NEWEST[kind]} {'' if kind in ('request', 'renamed') else 'ORDER BY seq DESC'} LIMIT 1")
     return rows[0][0] if rows else _NONE
 
 
@@ -128,6 +133,8 @@ def requests(bridge, left_out=LEFT_OUT):
     """Each as its name, method, path and body: the reads before the writes. Ids are looked up when they are due."""
 
     def value(match):
+        if match.string in _SPECIAL:
+            return newest(bridge, _SPECIAL[match.string])
         before = match.string[: match.end()]
         if name := next((name for end, name in _NAMED.items() if before.endswith(end)), None):
             return name
@@ -140,7 +147,8 @@ def requests(bridge, left_out=LEFT_OUT):
 
     for route in sorted((route for route in all_routes() if not left_out.match(route.path)), key=order):
         reads = route.method == "GET"
-        for query in _QUERIES.get(route.path, [""]) if reads else ["id=backup" * (route.path == "/batches")]:
+        for query in _QUERIES.get(route.path, [""]) if reads else [_WRITE_QUERIES.get(route.path, "")]:
             name = f"{route.path}?{query}".rstrip("?")
             body = None if reads or route.method == "DELETE" else _BODIES.get(name, {})
+            body = body(bridge) if callable(body) else body
             yield f"{route.method} {name}", route.method, re.sub(r"\{\w+\}", value, name), body

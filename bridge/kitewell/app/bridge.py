@@ -49,8 +49,9 @@ class Bridge:
         self._options = options
         self._projects: list[AsyncExitStack] = []
         self._gateway = AsyncExitStack()
-        self._hosted: list[Link | None] = []
-        """The hosted gateway in use, once one or the embedded one has been chosen."""
+        self._linked = False
+        self._hosted: Link | None = None
+        """The gateway that it is linked to, unless that is the embedded one."""
         self._refreshing = asyncio.Lock()
         self._closed = False
         self._reopening: asyncio.Task[None] | None = None
@@ -89,7 +90,8 @@ class Bridge:
                 if name not in device.projects:
                     await self._open(name)
             device.relay.unopened = list(device.unopened)
-            if device.running and (self._hosted != [hosted] or (hosted and identity.take_over_file.exists())):
+            taking_over = hosted and identity.take_over_file.exists()
+            if device.running and (not self._linked or self._hosted != hosted or taking_over):
                 try:
                     await self._link(hosted)
                 except Exception as error:
@@ -101,7 +103,7 @@ class Bridge:
 
     @property
     def _incomplete(self) -> bool:
-        return bool(self.device.unopened) or not self._hosted
+        return bool(self.device.unopened) or not self._linked
 
     async def _reopen(self) -> None:
         """What kept a project or the gateway shut, such as a full disk, may pass without any file being saved."""
@@ -143,7 +145,7 @@ class Bridge:
     async def _link(self, hosted: Link | None) -> None:
         device, settings = self.device, self.device.settings
         await self._gateway.aclose()
-        self._hosted = []
+        self._linked = False
         if hosted is None:
             public_url = self._options.public_url or (settings.public_url and base_url(settings.public_url))
             address = self._options.relay_listen or settings.relay_listen
@@ -155,7 +157,7 @@ class Bridge:
         self._gateway.push_async_callback(supervisor.update, [])
         device.relay.link = link
         await supervisor.update([Service("relay", "gateway", partial(device.relay.serve, link))])
-        self._hosted = [hosted]
+        self._linked, self._hosted = True, hosted
 
     async def _retire_embedded(self) -> None:
         """Take in what the embedded gateway accepted before a hosted one was chosen."""

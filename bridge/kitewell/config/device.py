@@ -18,13 +18,13 @@ class Tls(Settings, frozen=True, kw_only=True):
 
 
 class History(Duration):
-    """How long runs are kept. What is older is deleted, so a slip such as `30` or `6m` must not pass."""
+    """How long runs are kept. What is older is deleted, so `30` must not pass for 30 seconds."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
         seconds = super().parse(text)
-        if seconds < 3600 or text.strip()[-1].isdigit():
-            raise ValueError(f"{text!r} needs a unit, and must be 1h or more. Write it like 30d, 26w or 10y.")
+        if text.strip()[-1].isdigit():
+            raise ValueError(f"{text!r} needs a unit. Write it like 30d, 26w or 10y.")
         return seconds
 
 

@@ -18,7 +18,7 @@ class WatchedFolder(Record, frozen=True):
     path: str
     after: str
     status: ChannelStatus | None
-    """None while the project is paused."""
+    """None while the project is stopped."""
 
 
 class FolderTest(Record, frozen=True):

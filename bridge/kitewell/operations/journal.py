@@ -97,7 +97,8 @@ def _instant(text: str | None, today: date, days_after: int) -> float | None:
 
 
 def _csv(db: Database, query: Query[Run], limit: int | None, cursor: int | None) -> AsyncIterator[bytes]:
-    rows = encoded_pages(db, query, lambda runs: csv_out.csv_rows(map(_row, runs)), _AT_ONCE, limit, cursor)
+    without_steps = partial(query, max_output=None)
+    rows = encoded_pages(db, without_steps, lambda runs: csv_out.csv_rows(map(_row, runs)), _AT_ONCE, limit, cursor)
     return headed(csv_out.csv_rows([json_names(Run, _COLUMNS)]), rows)
 
 

@@ -66,7 +66,7 @@ def test_a_broken_file_is_reported_with_its_place_and_a_suggestion(content, mess
     assert (message or "not text in UTF-8") in str(raised.value)
 
 
-@pytest.mark.parametrize("typed", ["30", "0", "6m", "3650"])
+@pytest.mark.parametrize("typed", ["30", "0", "3650"])
 def test_a_history_that_would_delete_the_journal_by_a_slip_is_refused(typed):
     with pytest.raises(BrokenFile, match="Write it like 30d"):
         read_settings(f"history: {typed}".encode(), DeviceSettings, "device.yaml")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kitewell.cli.session import Failure, Session, say
+from kitewell.cli.session import Failure, Session, reported, say
 from kitewell.config.home import Home
 
 
@@ -31,15 +31,14 @@ def tray() -> None:
         start_in_background(home)
 
     home = Home.locate()
-    try:
+    with reported():
         icon = Tray(api, start_bridge)
         state.prepare(home)
-        with state.only_holder(home.state / "tray.lock", "Kitewell's icon is shown already."):
-            icon.run()
-    except Conflict as shown:  # no failure, or launchd and the keeper would try again
-        say(str(shown))
-    except KitewellError as error:
-        raise Failure(str(error), error.status) from None
+        try:
+            with state.only_holder(home.state / "tray.lock", "Kitewell's icon is shown already."):
+                icon.run()
+        except Conflict as shown:  # no failure, or launchd and the keeper would try again
+            say(str(shown))
 
 
 COMMANDS = [tray]
