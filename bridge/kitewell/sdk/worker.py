@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from kitewell import model
-from kitewell.sdk.context import Context, Result
+from kitewell.sdk.context import Context, Misconfigured, Result
 from kitewell.sdk.wire import LENGTH, MAX_FRAME, Answer, Ask, Crashed, Done, Frame, Job, pack
 
 _decode = msgspec.msgpack.Decoder(Job | Answer).decode
@@ -85,10 +85,14 @@ class Worker:
                 return run_command(job, Path(self._code.folder or "."))
             self._code.forget_if_edited()
             try:
-                run = importlib.import_module(job.module).run
+                run = getattr(importlib.import_module(job.module), "run", None)
             finally:
                 self._code.remember()
+            if run is None:
+                return Crashed("robot.py has no function run(ctx)")
             result = run(ctx)
+        except Misconfigured as wrong:
+            return Crashed(str(wrong))
         except model.KitewellError as declined:
             return Done(False, str(declined))
         finally:
