@@ -27,7 +27,7 @@ def test_up_to_300_pages_are_read_by_ocr(own_bridge):
     assert [run["summary"] for run in own_bridge.runs() if "up to 300" in run["summary"]]
     assert own_bridge.get("/tasks")
     text = own_bridge.get(f"/documents/{ingest(own_bridge, scanned(300), 'fits.tiff')}/text")["text"]
-    assert text.count("of the letter") == 300 and "page 300 " in text
+    assert sum("page" in page for page in text.split("\f")) == 300 and "page 300 " in text
 
 
 def test_the_first_million_characters_are_indexed(bridge):
