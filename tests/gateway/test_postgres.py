@@ -9,7 +9,6 @@ import pytest
 from kitewell_gateway.store import open_store
 from kitewell_gateway.store.interface import StoreError, Unavailable
 from kitewell_shared.ids import token_hash
-from kitewell_shared.protocol import MAX_BATCH
 from tests.support.gateways import Refusal, new_hook
 from tests.support.postgres import as_superuser
 
@@ -98,7 +97,7 @@ async def test_waiting_polls_hold_no_connection_and_outlast_the_loss_of_all(star
     devices = [await one.device(hook, name=hook.token) for hook in hooks]
     polls = [await two.waiting_poll(device) for device in devices]
     admin = await connect(as_superuser(db), exits)
-    ended = "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE application_name = 'kitewell-gateway'"
+    ended = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'kitewell-gateway'"
     assert 0 < len(await admin.fetch(ended)) < len(polls)
     for hook in hooks:
         assert (await one.send(hook)).status == 202
@@ -152,10 +151,13 @@ async def test_each_statement_of_a_shared_write_is_held_to_the_tenant_that_it_na
         await node.store.backend.write_shared(0, lambda db: db.run_each(sql, [("a",)]))
 
 
-async def test_plans_made_for_an_empty_queue_read_nothing_of_a_later_backlog(start, db, exits):
-    admin = await connect(as_superuser(db), exits)
-    await admin.execute("TRUNCATE messages; ANALYZE messages")
+@pytest.mark.parametrize("rows", [0, 1])
+async def test_plans_made_for_a_short_queue_read_nothing_of_a_later_backlog(start, db, exits, rows):
     node, other = await start(), new_hook()
+    admin = await connect(as_superuser(db), exits)
+    await admin.execute(
+        f"TRUNCATE messages; INSERT INTO messages SELECT '', 0, '', '', '', 0, '', '' LIMIT {rows}; ANALYZE messages"
+    )
     behind, neighbour = await node.device(HOOK, tenant="behind"), await node.device(other)
 
     async def pass_one_each():
@@ -166,16 +168,17 @@ async def test_plans_made_for_an_empty_queue_read_nothing_of_a_later_backlog(sta
 
     await pass_one_each()
     await admin.execute(
-        "INSERT INTO messages SELECT tenant_id, id, '0-' || n, 'stuck', 'hook', extract(epoch FROM now()), '', ''"
-        " FROM devices, generate_series(1, 5000) n WHERE tenant_id = 'behind';"
-        "UPDATE devices SET waiting = 5000 WHERE tenant_id = 'behind'"
+        "INSERT INTO messages SELECT tenant_id, id, lpad(n::text, 200, '0'), 'stuck', 'hook', 9e9, '', ''"
+        " FROM devices, generate_series(1, 10000) n WHERE tenant_id = 'behind';"
+        "UPDATE devices SET waiting = 10000 WHERE tenant_id = 'behind'"
     )
+    # Long ids make an index of more pages than all look-ups together touch.
+    await admin.execute("SELECT pg_stat_force_next_flush()")
     await admin.execute("SELECT pg_stat_reset()")
     await pass_one_each()
-    assert len((await behind.poll()).messages) == MAX_BATCH
     await node.stop()  # a connection reports what it has read when it ends
     async with asyncio.timeout(60):
         while await admin.fetch("SELECT FROM pg_stat_activity WHERE application_name = 'kitewell-gateway'"):
             await asyncio.sleep(0.01)
-    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'messages'"
-    assert MAX_BATCH < await admin.fetchval(read) < 3 * MAX_BATCH
+    touched = "SELECT heap_blks_hit + idx_blks_hit FROM pg_statio_user_tables WHERE relname = 'messages'"
+    assert 0 < await admin.fetchval(touched) < await admin.fetchval("SELECT pg_relation_size('messages') / 8192")

@@ -68,9 +68,8 @@ class Backlogs:
 
     async def expire(self, before: float) -> int:
         """Turn every device's messages from before this time into notices. Gives their number."""
-        expired = 0
+        expired, reason = 0, "They waited too long for this device"
         for row in await self._backend.survey("SELECT tenant_id, id FROM devices WHERE waiting > 0"):
-            reason = "They waited too long for this device"
             expired += await self.give_up(DeviceRef(*row), lambda message: message.received_at < before, reason)
         return expired
 
@@ -103,8 +102,8 @@ async def _acknowledge(db: SharedSession, contacts: list[_Contact]) -> list[None
     entitled = {tuple(row) for row in await db.run_each(sql, each)}
     acks = [(c.device, c.poll.acks) for c in contacts if c.poll.acks and (c.key_hash, c.poll.bridge_id) in entitled]
     deleted = {message.id for message in await _delete_messages(db, acks)}
-    sql = "DELETE FROM notices WHERE tenant_id = $1 AND device_id = $2 AND id = $3"
-    await db.run_each(sql, [(device.tenant, device.id, id) for device, ids in acks for id in ids if id not in deleted])
+    sql = "DELETE FROM notices WHERE tenant_id = $1 AND device_id = $2 AND id = ANY($3)"
+    await db.run_each(sql, [(device.tenant, device.id, ids) for device, ids in acks if not deleted.issuperset(ids)])
     return [None] * len(contacts)
 
 
@@ -113,10 +112,10 @@ async def _add_refusals(db: SharedSession, refusals: list[_Notices]) -> list[Non
     present = {id for (id,) in await db.run_each(sql, [astuple(some.device) for some in refusals])}
     kept = [some for some in refusals if some.device.id in present]
     await _insert_notices(db, kept)
-    of_hook = "FROM notices WHERE tenant_id = $1 AND device_id = $2 AND hook_id = $3 AND kind = 'refused'"
+    of_hook = "FROM notices WHERE device_id = $2 AND hook_id = $3 AND kind = 'refused'"
     too_old = f"SELECT id {of_hook} ORDER BY id DESC LIMIT 1 OFFSET {RECENT_REQUESTS}"
     hooks = {(*astuple(some.device), notice.hook_id) for some in kept for notice in some.notices}
-    await db.run_each(f"DELETE {of_hook} AND id <= ({too_old})", list(hooks))
+    await db.run_each(f"DELETE {of_hook} AND tenant_id = $1 AND id <= ({too_old})", list(hooks))
     return [None] * len(refusals)
 
 

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 from kitewell_gateway.store.backend import Session
 from kitewell_gateway.store.interface import Device, DeviceRef
-from kitewell_gateway.store.rows import DEVICE, device_from
+from kitewell_gateway.store.rows import DEVICE, MESSAGES_OF_DEVICE, device_from
 from kitewell_shared.protocol import MAX_BATCH, MAX_BATCH_BYTES, Batch, Message, Notice
 
 GROUPS_AT_ONCE = 16
 
 _DEVICE = f"SELECT {DEVICE}, EXISTS (SELECT 1 FROM notices WHERE device_id = $1) FROM devices WHERE id = $1"
-_MESSAGES = "SELECT id, hook_group, hook_id, received_at, wrapped_key, sealed FROM messages"
-_ALL = f"{_MESSAGES} WHERE device_id = $1 ORDER BY hook_group, id LIMIT $2"
-_BY_ID = f"{_MESSAGES} WHERE id = ANY($1)"
+_MESSAGE = "id, hook_group, hook_id, received_at, wrapped_key, sealed"
+_ALL = f"SELECT {_MESSAGE} FROM {MESSAGES_OF_DEVICE} ORDER BY hook_group, id LIMIT $2"
+_BY_ID = f"SELECT {_MESSAGE} FROM messages WHERE id = ANY($1)"
 # Hops through the index from each group to the next, so that a group's size costs nothing.
 _GROUPS_OLDEST_FIRST = f"""
 WITH RECURSIVE present (name) AS (
-    SELECT (SELECT hook_group FROM messages WHERE device_id = $1 AND hook_group > '' ORDER BY hook_group LIMIT 1)
+    SELECT (SELECT hook_group FROM {MESSAGES_OF_DEVICE} ORDER BY hook_group LIMIT 1)
     UNION ALL
     SELECT (SELECT hook_group FROM messages WHERE device_id = $1 AND hook_group > name ORDER BY hook_group LIMIT 1)
     FROM present WHERE name IS NOT NULL

@@ -17,12 +17,18 @@ class StoredHooks:
         tenant = await self._backend.tenant_of(token_hash)
         if tenant is None:
             return None
-        sql = (
-            "SELECT device_id, hook_group, h.id, token_hash, locked_check, public_key"
-            " FROM hooks h JOIN devices d ON d.id = h.device_id WHERE token_hash = $1 AND key_hash IS NOT NULL"
-        )
-        rows = await self._backend.read(tenant, lambda db: db.run(sql, token_hash))
-        return StoredHook(DeviceRef(tenant, rows[0][0]), *rows[0][1:]) if rows else None
+
+        async def find(db: Session) -> StoredHook | None:
+            sql = "SELECT device_id, hook_group, id, locked_check FROM hooks WHERE token_hash = $1"
+            if not (hooks := await db.run(sql, token_hash)):
+                return None
+            device_id, group, id, locked_check = hooks[0]
+            sql = "SELECT public_key FROM devices WHERE id = $1 AND key_hash IS NOT NULL"
+            if not (active := await db.run(sql, device_id)):
+                return None
+            return StoredHook(DeviceRef(tenant, device_id), group, id, token_hash, locked_check, active[0][0])
+
+        return await self._backend.read(tenant, find)
 
     async def announce(
         self,

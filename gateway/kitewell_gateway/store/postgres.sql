@@ -1,3 +1,6 @@
+-- An index's condition is always true here. It keeps the planner from that index for a statement that does not name the
+-- column: while a table is small, walking a whole index looks as cheap as a look-up, and the plan is kept as it grows.
+
 CREATE TABLE tenants (
     tenant_id text COLLATE "C" PRIMARY KEY,
     rate bigint,  -- NULL stands for the gateway's own limit
@@ -15,9 +18,9 @@ CREATE TABLE devices (
     public_key bytea,
     last_contact float8,
     waiting bigint NOT NULL DEFAULT 0,
-    waiting_bytes bigint NOT NULL DEFAULT 0,
-    UNIQUE (name, tenant_id)
+    waiting_bytes bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 50);
+CREATE UNIQUE INDEX devices_by_name ON devices (tenant_id, name) WHERE name IS NOT NULL;
 
 CREATE TABLE hooks (
     token_hash bytea PRIMARY KEY,
@@ -43,7 +46,7 @@ CREATE TABLE messages (
     sealed bytea NOT NULL
 ) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
 ALTER TABLE messages ALTER sealed SET STORAGE EXTERNAL;  -- ciphertext does not compress
-CREATE INDEX messages_by_group ON messages (device_id, hook_group, id);
+CREATE INDEX messages_by_group ON messages (device_id, hook_group, id) WHERE hook_group IS NOT NULL;
 
 CREATE TABLE notices (
     tenant_id text COLLATE "C" NOT NULL,
@@ -58,8 +61,7 @@ CREATE TABLE notices (
     count bigint NOT NULL,
     PRIMARY KEY (device_id, id)
 );
--- The condition is always true. It keeps the planner from using this index for a statement that names no hook.
-CREATE INDEX notices_by_hook ON notices (device_id, hook_id, id) WHERE hook_id IS NOT NULL;
+CREATE INDEX notices_by_hook ON notices (device_id, hook_id, kind, id) WHERE hook_id IS NOT NULL;
 
 DO $$
 DECLARE name text;

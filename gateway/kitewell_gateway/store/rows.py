@@ -4,6 +4,8 @@ from kitewell_gateway.store.backend import Row, Session
 from kitewell_gateway.store.interface import Device, DeviceRef
 
 DEVICE = "tenant_id, id, name, key_hash, bridge_id, public_key, last_contact, waiting, waiting_bytes"
+MESSAGES_OF_DEVICE = "messages WHERE device_id = $1 AND hook_group > ''"
+"""PostgreSQL uses the index for these only in a statement that names the group."""
 TENANT_LIMITS = "rate, max_waiting, max_waiting_bytes, max_hooks"
 
 

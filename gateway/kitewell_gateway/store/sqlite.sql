@@ -58,7 +58,7 @@ CREATE TABLE notices (
     count INTEGER NOT NULL,
     PRIMARY KEY (device_id, id)
 ) WITHOUT ROWID;
-CREATE INDEX notices_by_hook ON notices (device_id, hook_id, id);
+CREATE INDEX notices_by_hook ON notices (device_id, hook_id, kind, id);
 
 -- Stands in for NOTIFY: each process reads what the others have added.
 CREATE TABLE signals (

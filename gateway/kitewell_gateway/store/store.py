@@ -7,7 +7,7 @@ from kitewell_gateway.store.backend import Backend, Session
 from kitewell_gateway.store.backlog import Backlogs
 from kitewell_gateway.store.hooks import StoredHooks
 from kitewell_gateway.store.interface import Device, DeviceRef, Signal, StoreError
-from kitewell_gateway.store.rows import DEVICE, device_from
+from kitewell_gateway.store.rows import DEVICE, MESSAGES_OF_DEVICE, device_from
 from kitewell_gateway.store.tenants import Tenants, ensure_tenant
 
 
@@ -74,8 +74,8 @@ class Store:
             device = (await _named(db, tenant, name)).ref
             await db.run("UPDATE devices SET public_key = NULL, bridge_id = NULL WHERE id = $1", device.id)
             db.signal(Signal(device.id, settings_changed=True))
-            [(newest,)] = await db.run("SELECT max(id) FROM messages WHERE device_id = $1", device.id)
-            return device, newest or ""
+            of_groups = await db.run(f"SELECT max(id) FROM {MESSAGES_OF_DEVICE} GROUP BY hook_group", device.id)
+            return device, max((id for (id,) in of_groups), default="")
 
         device, newest = await self.backend.write(tenant, unpin)
         reason = "They were sealed to a key that the operator reset"
@@ -89,8 +89,8 @@ class Store:
         async def remove(db: Session) -> None:
             device = (await _named(db, tenant, name)).ref
             await db.run("DELETE FROM devices WHERE id = $1", device.id)
-            for table in ("messages", "notices"):
-                await db.run(f"DELETE FROM {table} WHERE device_id = $1", device.id)
+            await db.run(f"DELETE FROM {MESSAGES_OF_DEVICE}", device.id)
+            await db.run("DELETE FROM notices WHERE device_id = $1", device.id)
 
         await self.backend.write(tenant, remove)
         return dropped
