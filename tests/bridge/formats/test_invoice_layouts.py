@@ -48,6 +48,10 @@ def read(tmp_path):
             {"dueDate": "2026-04-04"},
         ),
         ("RECHNUNG\tNummer / Datum\tR-1001 / 05.03.2026\n\tLieferschein / Datum\t88 / 01.03.2026" + SUMS, {}),
+        ("Rechnung\nRechn.-Nr.\tRechn.-Datum\nR-1001\t05.03.2026" + SUMS, {}),
+        ("Rechnung\nR E C H N U N G S N R\t\tD AT U M\nR-1001\t\t05.03.2026" + SUMS, {}),
+        (FACTS + "Summe Karte 1\t\t19,04 €\nSumme Karte 2\t\t99,96 €" + SUMS, {}),
+        (FACTS + SUMS + "10 Tage 2 % Skonto\nZahlbetrag bis 15.03.2026\t\t116,62 €", {}),
         ("Lieferschein / Rechnung Nr. R-1001\nDatum: 05.03.2026" + SUMS, {}),
         ("Your bill\nBill number: R-1001\nBill date: 5 March 2026" + DOLLARS, {}),
         ("\t\t\t05.03.2026\nRechnung R-1001\nGemäß Angebot vom 01.02.2026 berechne ich:" + SUMS, {}),
@@ -85,6 +89,10 @@ def test_it_is_read_with_no_review(read, text, values):
         (ENGLISH + "Unpaid from invoice 90\t$10.00\nAdvice\t$30.00\nTotal due\t$40.00", "Nothing on the page confirms"),
         (FACTS + SUMS + "Anzahlung\t\t50,00 €", "whether 50.00 has been paid"),
         (FACTS + SUMS.replace("Gesamt", "Ihr Guthaben"), "may owe us"),
+        (FACTS + "Diese Rechnung ersetzt die Rechnung R-900." + SUMS, "may have been booked"),
+        (FACTS + "ENTWURF" + SUMS, "marked 'ENTWURF'"),
+        (ENGLISH + DOLLARS + "Value for customs purposes only", "only an invoice is booked"),
+        ("Rechnung\nKunden-Nr./Rechnungs-Nr.: 102/1001\nDatum: 05.03.2026" + SUMS, "may be two numbers"),
         (FACTS + "Hiermit stornieren wir unsere Leistung:" + SUMS, "does not call itself a credit note"),
         (ENGLISH + "All amounts in US dollars." + DOLLARS.replace("$", "") + "Bank: GBP account", "GBP or USD"),
         (ENGLISH + DOLLARS.replace("Tax", "HST"), "CAD or USD"),
@@ -109,6 +117,16 @@ def test_vat_that_the_buyer_owes_has_its_category(read, words, category):
     assert invoice["review"] == []
 
 
+def test_a_delivery_address_does_not_make_us_the_supplier(read):
+    invoice = read(FACTS + SUMS + "\nLieferanschrift: Lager AG", "Wir GmbH\nMarkt 3\n70173 Stuttgart\n\n")
+    assert "supplier" in " ".join(invoice["review"])
+
+
+def test_a_number_that_wraps_at_its_hyphen_is_not_cut_short(read):
+    invoice = read("Rechnung\nDatum: 05.03.2026\nRechnungsnummer: 26AB-\nXY1001" + SUMS)
+    assert "where the number 26AB ends" in " ".join(invoice["review"])
+
+
 def test_values_on_the_right_belong_to_headings_on_the_left(tmp_path):
     canvas = Canvas(content := io.BytesIO())
     canvas.drawString(40, 800, SENDER.strip())
@@ -126,9 +144,10 @@ def test_values_on_the_right_belong_to_headings_on_the_left(tmp_path):
     [
         ("Anna Berg\nFotografin\nSeeweg 1\n24103 Kiel\nTel. 0431 1234\n", "Anna Berg"),
         ("Orbit\tBill to\n7 Market St\tWe GmbH\nSan Jose, California 95101\t10115 Berlin\na@orbit.example\n", "Orbit"),
+        ("Verkauft von\nKabel UG\nWeg 1\n\n\nMarkt GmbH, Allee 1, 80807 München\n", "Kabel UG"),
         ("Orbit, Inc.\n7 Market St\nSan Jose, CA 95101\nPhone 555 0100\n", "Orbit, Inc."),
     ],
 )
-def test_neither_a_trade_nor_a_town_is_the_supplier(read, sender, name):
+def test_neither_a_trade_a_town_nor_a_marketplace_is_the_supplier(read, sender, name):
     invoice = read(FACTS + SUMS, sender + "\n")
     assert (invoice["seller"], invoice["review"]) == (name, [])

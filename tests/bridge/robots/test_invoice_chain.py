@@ -170,6 +170,11 @@ async def test_a_changed_iban_is_held_until_a_person_confirms_it(office):
     assert (await office.drop(ubl(number="4", iban=OTHER_IBAN))).state == "checked"
 
 
+async def test_a_date_far_in_the_future_is_reviewed(office):
+    invoice = await office.drop(cii().replace(b"20260305", b"20920305"))
+    assert invoice.review == ["Its date, 2092-03-05, lies far in the future."]
+
+
 async def test_check_digits_and_the_approval_limit_make_one_task(office):
     (office.project.tenant.paths.folder / "project.yaml").write_text(
         "robots: {invoice-check: {config: {approvalLimit: 1000}}}"
@@ -237,6 +242,8 @@ def test_the_commands_and_routes(bridge, tmp_path):
     answer = bridge.api("POST", "/agents/invoice-check/run", request).json
     assert answer["ok"] and "RE-2026-0043 of Südwind AG, 1428.00 EUR" in answer["summary"]
     assert [item["kind"] for item in answer["produced"]] == ["invoice", "task"]
+    note = bridge.api("POST", "/documents:ingest", b"Just a note", {"X-Filename": "note.txt"}).json["documentId"]
+    assert "neither an invoice number nor a total" in bridge.run("invoice-capture", documentId=note)["summary"]
     assert bridge.run("doc-detect", fileName="Mietvertrag.pdf")["summary"].endswith(
         "contract by its name, channel legal"
     )

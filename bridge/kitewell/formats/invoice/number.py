@@ -12,7 +12,7 @@ from kitewell.formats.pages.layout import Row
 _CREDIT = rf"(?P<credit>{CREDIT_NOTE}|{CORRECTION}|korrektur|credit(?= (?:no|number|#)))"
 _ABRIDGED = rf"(?P<short>re|rg|rech|rechn|inv|fact|bill|nota)|(?P<any>{RECEIPT}|beleg|do[ck]umento?)"
 _KIND = rf"(?:{_CREDIT}|{INVOICE}|note d'honoraires|{_ABRIDGED})"
-_QUALIFIER = "(?:elettronica|accompagnatoria|immediata|differita|di cortesia|simplificada|ordinaria)"
+_QUALIFIER = "(?:elettronica|accompagnatoria|immediata|differita|di cortesia|simplificada|ordinaria|de situation)"
 _LABEL = re.compile(
     rf"(?<![a-z])(?=[a-z#])(?P<first>(?:{NUMBER_WORD}|reference|ref\b)[. ]*(?:de la |de l'|de |di |du |d'|der "
     rf"|of )?)?{_KIND}"
@@ -26,6 +26,8 @@ _CITED = re.compile(
     r"|korrig|relat|concern|abzu?gl|less|vorherig|letzte|vorige|rectifica\b|\brif|riferi)"
     r"(?:[a-z]*[ .:-]+){0,3}$"
 )
+_OTHER_NUMBER = r"(?:kunden|kd|auftrags|debitoren|customer|account|order|client|klant)[a-z. -]{0,9}"
+_TWO_LABELS = re.compile(rf"\b{_OTHER_NUMBER}/|/ ?{_OTHER_NUMBER}")
 _YOURS = re.compile(r"\b(?:ihre|your|votre|uw) $")
 _OURS = re.compile(rf"\b(?:unsere|our|notre|ons) (?:{NUMBER_WORD})")
 _GOES_ON = re.compile(r"[^\s.,;:)]|[.,:]\S|(?: [a-z]{0,2}[-/]?\d\S*)+$| [a-z]$")
@@ -57,6 +59,8 @@ def read_number(rows: Sequence[Row], credit_note: bool, by_ocr: bool) -> tuple[F
         return best, f"The number can be {best.value} or {rival.value}."
     if best.rank >= 4:
         return best, f"The number in {best.evidence!r} may be that of another document."
+    if "/" in best.value and _TWO_LABELS.search(best.place.row.folded):
+        return best, f"{best.value} may be two numbers, of which only one is the invoice's."
     if not _ends_clearly(best):
         return best, f"It is not clear where the number {best.value} ends."
     if by_ocr and (_LOOKALIKE.search(best.value) or not any(o.place.sure and o.value == best.value for o in same)):

@@ -16,10 +16,12 @@ from kitewell.formats.invoice.values import LEGAL_FORM, name_key
 from kitewell.formats.pages.layout import Row, fold
 
 _OPENS = r"(?:^|(?<=\t))"
+_SOLD = r"(?:verkauft (?:von|durch)|sold by|vendu par|verkocht door|venduto da|vendido por)"
 _SELLER = re.compile(
     rf"{_OPENS}(?:verkaufer|lieferant|rechnungs(?:er|aus)?steller|aussteller|absender|von|seller|supplier|vendor"
-    r"|(?:bill |invoice )?from|(?:sold|issued) by|service provider|vendeur|fournisseur|emetteur|prestataire|de"
+    r"|(?:bill |invoice )?from|issued by|service provider|vendeur|fournisseur|emetteur|prestataire|de"
     r"|leverancier|verkoper|afzender|van|fornitore|mittente|cedente[a-z/ ]*|proveedor|emisor)(?: ?:|(?=\t|$))"
+    rf"|{_OPENS}{_SOLD}\b(?: ?:)?"
 )
 _BUYER = re.compile(
     rf"{_OPENS}(?:abweichender )?(?:kaufer[a-z/]*|kunde|(?:rechnungs|waren|leistungs|zahlungs)?empfanger|an|buyer"
@@ -31,7 +33,8 @@ _BUYER = re.compile(
 _FIRM = re.compile(
     rf"(?<=[ ,])(?:{LEGAL_FORM})\.?(?: ?(?:&|und|\+) ?co\.? ?(?:kg|ohg|kgaa)?| ltd| limited| ?r\.l\.)?(?![\w-])"
 )
-_SOLD_BY = re.compile(r"^(?:verkauft (?:von|durch)|sold by|vendu par|verkocht door) ", re.IGNORECASE)
+_SOLD_BY = re.compile(rf"^{_SOLD} ", re.IGNORECASE)
+_DELIVERY = re.compile(r"liefer|waren|ship|deliver|livraison|aflever")
 _IN_A_SENTENCE = re.compile(
     r"\b(?:von|from|van|(?i:lieferant|supplier|vendor|seller|firma):?) (?:der )?([A-ZÄÖÜ].{2,60})"
 )
@@ -80,17 +83,18 @@ class _Sign(NamedTuple):
 
 def read_parties(rows: Sequence[Row], folded_text: str) -> Parties:
     rows = [row for row in rows if row.page in (rows[0].page, rows[-1].page)][:400]
-    sold_to = list(_blocks(rows, _BUYER))
-    buyers, buyers_cells = list(map(_named, sold_to)), [cell for block in sold_to for cell in block]
+    ours = list(_blocks(rows, _BUYER))
+    billed = [block for label, block in ours if not _DELIVERY.search(label)]
     signs = [
-        *(_Sign(_named(block), "labelled", 6) for block in _blocks(rows, _SELLER)),
-        *(_Sign(name, "buyer", -6) for name in buyers),
+        *(_Sign(_named(block), "labelled", 6) for _, block in _blocks(rows, _SELLER)),
+        *(_Sign(_named(block), "buyer" if block in billed else "delivery", -6) for _, block in ours),
         *_in_sentences(rows[:10]),
-        *_by_position(rows, buyers_cells),
+        *_by_position(rows, [cell for block in billed for cell in block]),
     ]
     seller, doubt = _chosen(_candidates(signs, folded_text))
-    buyer = next(filter(None, buyers), None)
-    return Parties(seller, doubt, buyer, read_vat_id(rows, buyers_cells), read_tax_number(folded_text))
+    buyer = next(filter(None, (_named(block) for _, block in ours)), None)
+    vat_id = read_vat_id(rows, [cell for _, block in ours for cell in block])
+    return Parties(seller, doubt, buyer, vat_id, read_tax_number(folded_text))
 
 
 class _Candidate(Struct):
@@ -128,7 +132,8 @@ def _chosen(ranked: list[_Candidate]) -> tuple[str | None, str | None]:
     best, *others = ranked
     if others and best.points - others[0].points < 1.5 and not name_key(best.name).startswith(name_key(others[0].name)):
         return best.name, f"The supplier can be {best.name} or {others[0].name.rstrip('.')}."
-    if best.points < 3 or (not others and best.reasons.keys() == {"firm", "first"}):  # it may be ours, below a logo
+    alone = all("delivery" in other.reasons for other in others)
+    if best.points < 3 or (alone and best.reasons.keys() == {"firm", "first"}):  # it may be ours, below a logo
         return best.name, f"It is not clear that {best.name} is the supplier."
     return best.name, None
 
@@ -143,9 +148,9 @@ def _in_sentences(rows: Sequence[Row]) -> Iterator[_Sign]:
             yield _Sign(_name(said[1]), "labelled", 4)
 
 
-def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[list[Place]]:
-    """The cells that follow each such label: the rest of its own, or the one beside it, and those below."""
-    for index, place, _ in labelled(rows, label):
+def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[tuple[str, list[Place]]]:
+    """Each such label with the cells that follow it: the rest of its own, or the one beside it, and those below."""
+    for index, place, match in labelled(rows, label):
         row, start = place.row, place.end + 1
         if start < len(row.text) and (place.after.strip() or (place.text[-1] == ":" and row.text[-1] != ":")):
             beside = Place(row, start, row.cell_at(start)[1])
@@ -159,7 +164,7 @@ def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[list[Place]
             block.append(cell)
             if cell.folded.startswith("name") and cell.end < len(cell.row.text):
                 block.append(Place(cell.row, *cell.row.cell_at(cell.end + 1)))
-        yield block
+        yield match[0], block
 
 
 def _named(block: list[Place]) -> str | None:

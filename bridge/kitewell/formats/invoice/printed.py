@@ -1,6 +1,5 @@
 """Reading an invoice from its printed pages, with no template."""
 
-import re
 from decimal import Decimal
 
 from msgspec.structs import replace
@@ -10,25 +9,15 @@ from kitewell.formats.invoice import terms
 from kitewell.formats.invoice.accounts import read_iban
 from kitewell.formats.invoice.currency import read_currency
 from kitewell.formats.invoice.days import read_days
-from kitewell.formats.invoice.figures import Figure, figures_of
+from kitewell.formats.invoice.figures import figures_of
+from kitewell.formats.invoice.kinds import type_code, type_doubt
 from kitewell.formats.invoice.labels import mend_labels
 from kitewell.formats.invoice.number import read_number
 from kitewell.formats.invoice.parties import read_parties
 from kitewell.formats.invoice.payments import Balance
 from kitewell.formats.invoice.titles import heading
 from kitewell.formats.invoice.totals import Totals, settle
-from kitewell.formats.invoice.values import UNCLEAR_CORRECTION, Doubt, InvoiceValues, letters_and_digits
-
-_SELF_BILLED = re.compile(r"gutschrifts?verfahren|selbst ausgestellt|self.?bill|autofactur|uitgereikt door afnemer")
-_OWED_TO_US = re.compile(
-    r"guthaben|erstattung|ihren gunsten|refund|your favou?r|rembours|votre faveur|tegoed"
-    r"|te ontvangen|a (?:su|vostro) favor"
-)
-_CREDITS_US = re.compile(
-    r"stornieren wir|wir stornieren|schreiben (?:wir )?ihnen .{0,60}gut\b|we (?:hereby |have )?credit(?:ed)? you"
-    r"|vous creditons|crediteren wij|wij crediteren"
-)
-_CREDITED = re.compile(rf"gutschrift|\bcredit|{_OWED_TO_US.pattern}")
+from kitewell.formats.invoice.values import Doubt, InvoiceValues, letters_and_digits
 
 
 def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
@@ -41,16 +30,17 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
     days = read_days(rows, text, terms.days_allowed(folded), number, by_ocr, refers_back)
     issued = days.issued.value if days.issued else None
     figures = figures_of(rows)
-    totals, balance = settle(figures, rows, folded, by_ocr) or (None, None)
+    discounts = terms.cash_discounts(folded, issued)
+    totals, balance = settle(figures, rows, folded, discounts, by_ocr) or (None, None)
     gross = totals.gross if totals else None
     parties = read_parties(rows, folded)
     currency, currency_doubt = read_currency(text, figures, gross)
-    code = _type_code(kind, folded, gross)
+    code = type_code(kind, folded, gross)
     reasons = {
         "number": number_doubt,
         "amounts": totals.doubt if totals else "No total was found.",
         "seller": parties.doubt,
-        "typeCode": _type_doubt(kind, code, gross, balance, figures) or _credits_us(code, folded),
+        "typeCode": type_doubt(kind, code, rows, gross, balance.due if balance else None, figures),
         "currency": currency_doubt,
     }
     evidence = {"number": number, "issueDate": days.issued, "dueDate": days.due}
@@ -65,7 +55,7 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
         buyer=parties.buyer,
         currency=currency,
         iban=read_iban(rows),
-        cash_discounts=terms.cash_discounts(folded, issued),
+        cash_discounts=discounts,
         source="ocr" if by_ocr else "text",
         doubts=[*(Doubt(field, reason) for field, reason in reasons.items() if reason), *days.doubts],
         evidence={name: " ".join(found.evidence.split()) for name, found in evidence.items() if found},
@@ -111,32 +101,3 @@ def disagreements(stated: InvoiceValues, content: Content) -> list[Doubt]:
     if stated.iban and shown.iban and stated.iban not in page:
         reasons.append(("IBAN", shown.iban, stated.iban))
     return [Doubt("page", f"The page shows the {name} {seen}, but its XML says {xml}.") for name, seen, xml in reasons]
-
-
-def _credits_us(code: str, folded_text: str) -> str | None:
-    said = _CREDITS_US.search(folded_text) if code == "380" else None
-    return f"It says {said[0]!r}, but does not call itself a credit note." if said else None
-
-
-def _type_code(kind: str | None, folded_text: str, gross: Figure | None) -> str:
-    if _SELF_BILLED.search(folded_text):
-        return "389"
-    if kind == "correction":
-        return "381" if gross and not gross.negative and _CREDITED.search(gross.lead) else "384"
-    return "381" if kind == "credit_note" else "380"
-
-
-def _type_doubt(
-    kind: str | None, code: str, gross: Figure | None, balance: Balance | None, figures: list[Figure]
-) -> str | None:
-    if kind not in (None, "invoice", "credit_note", "correction"):
-        return "Its heading is not that of an invoice."
-    if gross is None or balance is None:
-        return None
-    if code == "380" and gross.negative:
-        return "Its total is negative, but it does not call itself a credit note."
-    if code == "380" and balance.due > 0:
-        labels = (figure.lead for figure in figures if figure.value == balance.due and figure.role != "net")
-        if any(_OWED_TO_US.search(label) and len(label.split()) < 5 for label in labels):
-            return f"It may owe us the {balance.due}, but it does not call itself a credit note."
-    return UNCLEAR_CORRECTION if code == "384" and not gross.negative else None

@@ -26,7 +26,7 @@ _ROLES: dict[Role, str] = {
     "prepaid": r"anzahlung|abschlagszahl|abschlagsrechn|vorauszahl|vorkasse|bereits|\b(?:be|ge)zahlt|erhalten|\bpaid"
     r"|prepa|deposit|advance|down payment|payments? (?:received|made|applied)|\bpayments\b|acompte|deja|\bregle\b"
     r"|\bverse|aanbetal|reeds|\bbetaald|voorschot|vooruitbetaald|vorschuss|applied (?:balance|credit)"
-    r"|(?:balance|credits?) applied|angeld|acconto|anticipo|\bpaga[td]o|a cuenta",
+    r"|(?:balance|credits?) applied|angeld|acconto|anticipo|\bpaga[td]o|a cuenta|cobrado",
     "rounding": r"rundung|rounding|arrondi|afronding|arrotond|redondeo",
     "due": r"zu zahlen|zu bezahlen|zahlbetrag|zahlungsbetrag|offene[rn]? |restbetrag|falliger|uberweis|forderung"
     r"|\bdue\b|balance|payable|to pay|please pay|outstanding|a payer|a regler|reste|restant|solde|\bdu$|a deduire"

@@ -43,7 +43,7 @@ WORDS = {
 TYPE_WORD = re.compile(
     rf"(?<![a-z])(?=[a-z]{{2}})(?:{'|'.join(f'(?P<{kind}>{words})' for kind, words in WORDS.items())})(?![a-z])"
 )
-NUMBER_WORD = r"nummer|number|numero|num\b|nr\b|nr(?=\d)|no\b|n ?°|n\.°|n\.|n(?= \d)|#|id\b"
+NUMBER_WORD = r"nummer|number|numero|num\b|nr\b|nr(?=\d)|no\b|n ?°|\bn(?:\.°?|(?= \d))|#|id\b"
 
 OTHER_PAPER = re.compile(
     r"(?:(?:ihre?|your|votre|uw) )?(?:auftrag|bestellung|lieferschein|lieferung|angebot|vertrag|kunde|order"
@@ -57,7 +57,6 @@ ITEMS = re.compile(
 )
 """In the header of a table of items."""
 
-_SPACED = re.compile(r"(?<!\S)(?:[a-z] ){4,}[a-z](?!\S)")
 _LEAD = re.compile(r"(?:(?:betreff|betr|objet|subject|re|betreft|onderwerp)[.: ]+)?(?:[\w.'-]+ |\w+ ?/ ?){0,3}")
 _REFERS = re.compile(
     r"\b(?:zu[rm]?|fur|gema[sß]+|laut|lt|to|for|of|on|per|sur|de la|du|selon|op|van|voor|date|data|fecha|n°) $"
@@ -71,8 +70,8 @@ def heading(rows: Sequence[Row]) -> str | None:
     first = [row for row in rows[:80] if row.page == rows[0].page]
     usual, scores = median([row.height for row in first] or [1]), dict[str, float]()
     for index, row in enumerate(first):
-        for start, end in row.cells() if TYPE_WORD.search(_joined(row.folded)) else ():
-            cell = _joined(row.folded[start:end])
+        for start, end in row.cells() if TYPE_WORD.search(row.folded) else ():
+            cell = row.folded[start:end]
             match = TYPE_WORD.search(cell)
             if not match or not _LEAD.fullmatch(lead := cell[: match.start()]) or _REFERS.search(lead):
                 continue
@@ -92,7 +91,3 @@ def heading(rows: Sequence[Row]) -> str | None:
             scores[kind] = max(score, scores.get(kind, 0))
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best and scores[best] >= 0.5 else None
-
-
-def _joined(text: str) -> str:
-    return _SPACED.sub(lambda letters: letters[0].replace(" ", ""), text)

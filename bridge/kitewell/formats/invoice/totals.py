@@ -5,13 +5,13 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
 from kitewell.formats.invoice.figures import USUAL_RATES, Figure
 from kitewell.formats.invoice.payments import Balance, balance_of
 from kitewell.formats.invoice.roles import TOTALS
-from kitewell.formats.invoice.values import VatShare
+from kitewell.formats.invoice.values import CashDiscount, VatShare
 from kitewell.formats.pages.layout import Row
 
 _CENT = Decimal("0.01")
@@ -48,7 +48,9 @@ class Totals(NamedTuple):
     doubt: str | None = None
 
 
-def settle(figures: list[Figure], rows: Sequence[Row], folded_text: str, by_ocr: bool) -> tuple[Totals, Balance] | None:
+def settle(
+    figures: list[Figure], rows: Sequence[Row], folded_text: str, discounts: Sequence[CashDiscount], by_ocr: bool
+) -> tuple[Totals, Balance] | None:
     page = _Page(figures)
     totals = [f for f in figures if f.role in TOTALS and f.value]
     largest = max((f for f in figures if f.role != "aside"), key=lambda f: (f.value, f.role == "net"), default=None)
@@ -60,8 +62,26 @@ def settle(figures: list[Figure], rows: Sequence[Row], folded_text: str, by_ocr:
         best = max(proven, key=_credibility)
     else:
         best = page.without_tax(max(totals or [largest], key=_weight), folded_text, by_ocr)
+    explained = _discounted(best.gross, figures, discounts) | _partial_sums(best.gross, totals)
     balance = balance_of(best.gross, figures, rows)
-    return best._replace(doubt=best.doubt or balance.doubt or page.contradiction(best, balance, proven)), balance
+    explained |= {abs(balance.due), balance.prepaid or _ZERO}
+    doubt = (
+        best.doubt or balance.doubt or page.mixed_signs(best, balance) or page.rival(best, balance, explained, proven)
+    )
+    return best._replace(doubt=doubt), balance
+
+
+def _discounted(gross: Figure, figures: list[Figure], discounts: Sequence[CashDiscount]) -> set[Decimal]:
+    """What is to be paid by a certain day, with a cash discount."""
+    rests = [gross.value * (100 - discount.percent) / 100 for discount in discounts]
+    near = (figure for rest in rests for figure in figures if abs(figure.value - rest) <= _CENT)
+    return {figure.value for figure in near if re.search(r"\d", figure.lead)}
+
+
+def _partial_sums(gross: Figure, totals: list[Figure]) -> set[Decimal]:
+    """Those above the total that add up to it, such as one for each card or telephone."""
+    parts = [f.value for f in totals if f.line < gross.line and f.value < gross.value and not f.in_column]
+    return set(parts) if sum(parts) == gross.value else set()
 
 
 def _weight(figure: Figure) -> tuple[bool, bool, int, Decimal]:
@@ -72,6 +92,18 @@ def _credibility(totals: Totals) -> tuple[bool, bool, bool, Decimal]:
     gross = totals.gross
     may_hold_arrears = gross.role == "due" and any(not share.rate for share in totals.vat)
     return gross.role in TOTALS, not gross.in_column, not may_hold_arrears, gross.value
+
+
+def _claims_the_total(other: Figure, gross: Figure, net_line: int) -> bool:
+    if other.currency and gross.currency and other.currency != gross.currency:
+        return False
+    before_discounts = other.role == "gross" and other.line < net_line
+    if other.role in ("gross", "due") and not other.in_column and not before_discounts:
+        return True
+    if other.line <= gross.line or other.place.row.page != gross.place.row.page:
+        return False
+    is_a_total = other.role in TOTALS and (gross.in_column or not other.in_column)
+    return is_a_total or (other.value > gross.value and other.role != "net")
 
 
 def _fits(net: Decimal, tax: Decimal, rate: Decimal) -> bool:
@@ -134,38 +166,33 @@ class _Page:
             return totals
         return totals._replace(doubt=f"Nothing on the page confirms the total of {value}.")
 
-    def contradiction(self, totals: Totals, balance: Balance, proven: list[Totals]) -> str | None:
-        """Another amount that claims to be the total, and that no payment or subtotal explains."""
+    def mixed_signs(self, totals: Totals, balance: Balance) -> str | None:
         gross = totals.gross
-        explained = {gross.value, abs(balance.due), balance.prepaid, totals.net, totals.tax, _ZERO}
         sums = {(gross.value, role) for role in TOTALS}
         if not any(f.value == totals.net and f.negative == gross.negative for f in self._figures):
             sums.add((totals.net or _ZERO, "net"))
-        start = min(f.line for f in self._figures if f.value == totals.net) if totals.net in self._printed else 0
-        for other in self._figures:
-            if (
-                (other.value, other.role) in sums
-                and other.negative != gross.negative
-                and other.value
-                and not other.in_column
-            ):
-                if balance.due != -gross.value:
-                    return f"The sums for the total of {gross.value} are printed with and without a minus sign."
-            elif other.role == "due" and other.value == totals.net != balance.due and other.line > gross.line:
-                if not other.in_column:
-                    return f"The amount to pay can be {gross.value} or {other.value}."
-            elif other.value not in explained and other.currency in (None, gross.currency or other.currency):
-                claims = other.role in ("gross", "due") and not other.in_column
-                follows = other.line > gross.line and other.place.row.page == gross.place.row.page
-                before_discounts = other.line < start and other.role == "gross"
-                if (claims and not before_discounts) or (follows and other.value > gross.value and other.role != "net"):
-                    return f"The total can be {gross.value} or {other.value}."
-                if follows and other.role in TOTALS and (gross.in_column or not other.in_column):
-                    return f"The total can be {gross.value} or {other.value}."
-        for rival in (other.gross for other in proven):
-            if rival.value not in explained and not rival.in_column and rival.role in TOTALS:
-                return f"The total can be {gross.value} or {rival.value}."
+        opposed = (f for f in self._figures if f.negative != gross.negative and f.value and not f.in_column)
+        if balance.due != -gross.value and any((f.value, f.role) in sums for f in opposed):
+            return f"The sums for the total of {gross.value} are printed with and without a minus sign."
         return None
+
+    def rival(self, totals: Totals, balance: Balance, explained: set[Decimal], proven: list[Totals]) -> str | None:
+        """Another amount that claims to be the total, and that nothing explains."""
+        gross = totals.gross
+        dues = (f for f in self._figures if f.role == "due" and f.line > gross.line and not f.in_column)
+        if totals.tax and totals.net != balance.due and any(due.value == totals.net for due in dues):
+            return f"The amount to pay can be {gross.value} or {totals.net}."
+        known = {*explained, gross.value, totals.net, totals.tax, _ZERO}
+        net_line = min((f.line for f in self._figures if f.value == totals.net), default=0)
+        rivals = chain(
+            (f for f in self._figures if f.value not in known and _claims_the_total(f, gross, net_line)),
+            (
+                f
+                for f in (other.gross for other in proven)
+                if f.value not in known and not f.in_column and f.role in TOTALS
+            ),
+        )
+        return next((f"The total can be {gross.value} or {rival.value}." for rival in rivals), None)
 
     def _tax_readings(self) -> Iterator[list[Figure]]:
         """One amount may be all the VAT, or neighbouring ones may be that of each rate."""

@@ -95,6 +95,10 @@ class InvoiceValues(Record, frozen=True, kw_only=True):
         return self.type_code in CREDIT_NOTE_CODES
 
     @property
+    def is_empty(self) -> bool:
+        return self.number is None and self.gross is None
+
+    @property
     def outline(self) -> str:
         kind = "credit note" if self.is_credit_note else "invoice"
         total = "no total" if self.gross is None else f"{self.gross} {self.currency or ''}".strip()

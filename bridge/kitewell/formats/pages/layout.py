@@ -10,12 +10,14 @@ from statistics import median
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 _PLAIN = {code: unicodedata.normalize("NFD", chr(code).lower())[0] for code in range(0xC0, 0x180)}
 _PLAIN |= {ord(sign): plain for signs, plain in (("’‘`´", "'"), ("º˚", "°"), ("−–—‑", "-")) for sign in signs}
 _ACCENTED = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 _THOUSANDS = re.compile(r"\W*\d{1,3} \d{3}(?:[.,]\d\d\W*)?")
 _WITH_CENTS = re.compile(r"\W*\d+(?:[.,']\d{3})*[.,]\d\d")
+_SPACED_OUT = re.compile(r"\b[^\W\d] (?:[^\W\d]{1,2} ){2,}[^\W\d]\b")
 _LEFT = attrgetter("left")
 _MAX_WORDS = 100
 """A longer row is wrapped, so that the work on it stays in proportion."""
@@ -123,12 +125,31 @@ def _are_apart(word: str, following: str, gap: float) -> bool:
 
 
 def rows_of(sheets: Iterable[Sheet]) -> list[Row]:
-    return [
+    rows = (
         Row(words[start : start + _MAX_WORDS], page)
         for page, sheet in enumerate(sheets)
         for words in _lines(sheet.words)
         for start in range(0, len(words), _MAX_WORDS)
-    ]
+    )
+    return [_unspaced(row) if _SPACED_OUT.search(row.text) else row for row in rows]
+
+
+def _unspaced(row: Row) -> Row:
+    """With `T O TA L` as one word. Between two such words the gap is wider."""
+    joined = set[int]()
+    for match in _SPACED_OUT.finditer(row.text):
+        letters = row.words_in(match.start(), match.end())
+        gaps = {id(after): after.left - before.right for before, after in pairwise(letters)}
+        limit = 1.4 * median(gaps.values())
+        joined |= {word for word, gap in gaps.items() if gap <= limit}
+    whole: list[Word] = []
+    for word in row.words:
+        if id(word) in joined:
+            last = whole[-1]
+            whole[-1] = replace(last, text=last.text + word.text, right=word.right, sure=last.sure and word.sure)
+        else:
+            whole.append(word)
+    return Row(whole, row.page)
 
 
 def _lines(words: list[Word]) -> Iterator[list[Word]]:

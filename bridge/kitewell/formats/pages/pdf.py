@@ -17,7 +17,9 @@ from kitewell.formats.xml import MAX_XML
 from kitewell.model import Invalid, TooLarge
 
 MAX_PAGES = 2000
-_WORD = re.compile(r"[^\s\x00-\x1f\ufffe\uffff]+")
+_WORD = re.compile(r"[^\s\x00-\x1f\ufffe\uffff]+[\x02\ufffe]?")
+_AS_TYPED = str.maketrans({"\x02": "-", "\ufffe": "-", "\xad": "-", "ﬁ": "fi", "ﬂ": "fl"})
+"""PDFium gives one of the first two for a hyphen wherever it thinks that a line ends."""
 _UNMAPPED = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 _BOX = struct.Struct("4f")
 _char_box = ctypes.PYFUNCTYPE(ctypes.c_int)(ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.c_void_p).value or 0)
@@ -93,8 +95,8 @@ def _words(layer: pdfium.PdfTextPage, text: str, spans: list[tuple[int, int]], s
             first, last = _turned(first, turn), _turned(last, turn)
         left, top, _, bottom = first
         word, right, height = text[start:end], last[2], top - bottom
-        if not word.isascii():
-            word = unicodedata.normalize("NFC", word).replace("\xad", "-").replace("ﬁ", "fi").replace("ﬂ", "fl")
+        if not word.isascii() or word[-1] == "\x02":
+            word = unicodedata.normalize("NFC", word).translate(_AS_TYPED)
         words.append(
             Word(word, left, right if right > left else left, -(top + bottom) / 2, height if height > 1 else 1)
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from kitewell.formats.file_names import safe_name
-from kitewell.sdk import Invalid
+from kitewell.sdk import Misconfigured
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _ENDING = re.compile(r"\.(?:pdf|xml|\{ext\})$", re.IGNORECASE)
@@ -16,10 +16,12 @@ def filled(pattern: str, values: Mapping[str, object], ending: str) -> str:
     def value(placeholder: re.Match[str]) -> str:
         if (name := placeholder[1].strip().lower()) not in values:
             known = ", ".join(f"{{{name}}}" for name in values)
-            raise Invalid(f"The pattern {pattern!r} has the unknown placeholder {placeholder[0]}. Known: {known}.")
+            raise Misconfigured(
+                f"The pattern {pattern!r} has the unknown placeholder {placeholder[0]}. Known: {known}."
+            )
         return "unknown" if values[name] is None else str(values[name])
 
     parts = [part for part in re.split(r"[/\\]", _ENDING.sub("", pattern.strip())) if part.strip() not in ("", ".")]
     if not parts or ".." in parts:
-        raise Invalid(f"The pattern {pattern!r} must name a file within the folder.")
+        raise Misconfigured(f"The pattern {pattern!r} must name a file within the folder.")
     return "/".join(safe_name(_PLACEHOLDER.sub(value, part)) for part in parts) + ending

@@ -6,7 +6,7 @@ from kitewell.formats.detection import Detected, describe_statement, detect
 from kitewell.formats.media import MAIL_TYPES
 from kitewell.formats.separators import separator_pages
 from kitewell.robots.stored import content_of, link_to, unreadable
-from kitewell.sdk import Context, Decline, Invalid, Result
+from kitewell.sdk import Context, Decline, Misconfigured, Result
 from kitewell.sdk.documents import Document, Documents
 from kitewell.sdk.texts import Texts
 
@@ -67,6 +67,6 @@ def _channels(ctx: Context) -> dict[str, str]:
     """By type, however its words are joined. A credit note goes with invoices unless it has its own."""
     given = ctx.config["channels"] or {}
     if not isinstance(given, dict):
-        raise Invalid("`channels` must map types to names, such as {invoice: finance, contract: legal}.")
+        raise Misconfigured("`channels` must map types to names, such as {invoice: finance, contract: legal}.")
     channels = {re.sub(r"[ -]|(?<=[a-z])(?=[A-Z])", "_", str(k)).lower(): str(v) for k, v in given.items() if v}
     return {"credit_note": channels["invoice"], **channels} if "invoice" in channels else channels

@@ -1,5 +1,6 @@
 """Clears an invoice, sets it aside as a duplicate, or asks a person to review it."""
 
+from datetime import timedelta
 from decimal import Decimal
 
 from kitewell.formats.amounts import parse_amount
@@ -7,10 +8,12 @@ from kitewell.formats.content import MAX_TYPED, Content
 from kitewell.formats.invoice import checks
 from kitewell.formats.invoice.capture import read_invoice
 from kitewell.formats.invoice.values import InvoiceValues
-from kitewell.sdk import Context, Invalid, Produced, Result
+from kitewell.sdk import Context, Invalid, Misconfigured, Produced, Result
 from kitewell.sdk.invoices import Invoice, Invoices, Precedents, invoice_id, invoice_link
 from kitewell.sdk.tasks import Tasks
 
+_AHEAD = timedelta(days=90)
+"""Some invoices are dated for the next period, but a later date is a slip in the year."""
 _WHAT_NEXT = "`kitewell invoices show {0}` shows it; then `kitewell invoices correct`, `confirm` or `reject` it."
 
 
@@ -52,7 +55,7 @@ def _check_text(ctx: Context, text: str) -> Result:
     if len(text) > MAX_TYPED:
         raise Invalid(f"rawText can have up to {MAX_TYPED:,} characters.")
     invoices, id, values = Invoices(ctx), invoice_id(text), read_invoice(Content(None, "text/plain", text))
-    if values.number is None and values.gross is None:
+    if values.is_empty:
         return Result(False, "The text has neither an invoice number nor a total.")
     precedents = invoices.precedents(values, id)
     reasons, notes = _findings(ctx, values, precedents)
@@ -71,6 +74,8 @@ def _findings(ctx: Context, values: InvoiceValues, precedents: Precedents) -> tu
     if precedents.usual_iban:
         changed = f"The supplier's IBAN has changed from {precedents.usual_iban} to {values.iban}."
         found.insert(0, checks.Finding(f"{changed} Before you pay, call them on a number that you know."))
+    if values.issue_date and values.issue_date > ctx.now.date() + _AHEAD:
+        found.append(checks.Finding(f"Its date, {values.issue_date}, lies far in the future."))
     if (limit := _approval_limit(ctx)) is not None and values.sign * (values.gross or 0) > limit:
         found.append(checks.Finding(f"It is above the approval limit of {limit}."))
     return [f.text for f in found if f.blocks], [f.text for f in found if not f.blocks]
@@ -82,7 +87,7 @@ def _approval_limit(ctx: Context) -> Decimal | None:
         return None
     limit = parse_amount(str(given))
     if limit is None:
-        raise Invalid(f"approvalLimit is {given!r}. Write it with no separator of thousands, such as 5000.")
+        raise Misconfigured(f"approvalLimit is {given!r}. Write it with no separator of thousands, such as 5000.")
     return limit
 
 

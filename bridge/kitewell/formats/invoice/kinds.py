@@ -1,0 +1,72 @@
+"""Whether a page is an invoice, a credit note or a correction, and what speaks against booking it as that."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from kitewell.formats.invoice.figures import Figure
+from kitewell.formats.invoice.values import UNCLEAR_CORRECTION
+from kitewell.formats.pages.layout import Row
+
+_SELF_BILLED = re.compile(r"gutschrifts?verfahren|selbst ausgestellt|self.?bill|autofactur|uitgereikt door afnemer")
+_OWED_TO_US = re.compile(
+    r"guthaben|erstattung|ihren gunsten|refund|your favou?r|rembours|votre faveur|tegoed|te ontvangen"
+    r"|a (?:su|vostro) favor"
+)
+_CREDITED = re.compile(rf"gutschrift|\bcredit|{_OWED_TO_US.pattern}")
+_CUE = re.compile(r"storn|schreiben|credit|ersetz|replac|supersed|rempla|vervang|sosti|susti|keine rech|not a|customs")
+_STATEMENTS = {
+    "does not call itself a credit note": re.compile(
+        r"stornieren wir|wir stornieren|schreiben (?:wir )?ihnen .{0,60}gut\b|we (?:hereby |have )?credit(?:ed)? you"
+        r"|vous creditons|crediteren wij|wij crediteren"
+    ),
+    "that one may have been booked": re.compile(
+        r"\b(?:ersetzt|replaces|supersedes|remplace|vervangt|sostituisce|sustituye) (?:[a-z]+ ){0,3}"
+        r"(?:rechnung|invoice|fa[ct]tu)[a-z]*"
+    ),
+    "only an invoice is booked": re.compile(r"ist keine rechnung\b|is not an invoice|for customs purposes only"),
+}
+"""Sentences on an invoice, by what is to be said against each."""
+_STAMP = re.compile(
+    r"(?:^|\t|(?:rechnung|invoice|facture|factuur|status)\W{1,3})"
+    r"(entwurf|storniert|ungultig|draft|void(?:ed)?|cancell?ed|brouillon|annulee|bozza|borrador|anulada)\W?(?:\t|$)"
+)
+_HEAD = 15
+"""Rows, within which a stamp is about the whole invoice and not about an item."""
+
+
+def type_code(kind: str | None, folded_text: str, gross: Figure | None) -> str:
+    """`kind` is that of its heading."""
+    if _SELF_BILLED.search(folded_text):
+        return "389"
+    if kind == "correction":
+        return "381" if gross and not gross.negative and _CREDITED.search(gross.lead) else "384"
+    return "381" if kind == "credit_note" else "380"
+
+
+def type_doubt(
+    kind: str | None, code: str, rows: Sequence[Row], gross: Figure | None, due: Decimal | None, figures: list[Figure]
+) -> str | None:
+    if kind not in (None, "invoice", "credit_note", "correction"):
+        return "Its heading is not that of an invoice."
+    if code == "384" and gross and not gross.negative:
+        return UNCLEAR_CORRECTION
+    if code != "380":
+        return None
+    if gross and gross.negative:
+        return "Its total is negative, but it does not call itself a credit note."
+    labels = (figure.lead for figure in figures if due and figure.value == due and figure.role != "net")
+    if any(_OWED_TO_US.search(label) and len(label.split()) < 5 for label in labels):
+        return f"It may owe us the {due}, but it does not call itself a credit note."
+    return _disowned(rows, gross.line if gross else 0)
+
+
+def _disowned(rows: Sequence[Row], total_line: int) -> str | None:
+    for row in rows[:_HEAD]:
+        if stamp := _STAMP.search(row.folded):
+            return f"It is marked {row.text[stamp.start(1) : stamp.end(1)]!r}."
+    for row in (*rows[: min(total_line, 40)], *rows[total_line : total_line + 20]):
+        for objection, statement in _STATEMENTS.items() if _CUE.search(row.folded) else ():
+            if said := statement.search(row.folded):
+                return f"It says {row.text[said.start() : said.end()]!r}, but {objection}."
+    return None
