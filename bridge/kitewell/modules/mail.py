@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from datetime import datetime
 
 import msgspec
 
@@ -12,7 +13,7 @@ from kitewell.modules.calls import query, write
 from kitewell.modules.change import Change
 from kitewell.modules.documents import Arrival
 from kitewell.sdk.context import keyed_id
-from kitewell.sdk.mail import Attachment, Mail, MailState
+from kitewell.sdk.mail import MAX_TEXT, Attachment, Mail, MailState
 from kitewell.store.database import Cursor, Limit, newest_first, to_json
 from kitewell_shared.sqlite import Reader, Transaction
 
@@ -142,6 +143,17 @@ def fill(
     }
     tx.execute("DELETE FROM mail_terms WHERE mail = ?", (seq,))
     tx.executemany("INSERT INTO mail_terms VALUES (?, ?)", [(term, seq) for term in terms if term])
+
+
+def note_reply(tx: Transaction, reply_id: str, original_id: str) -> None:
+    tx.execute("INSERT INTO mail_terms SELECT 'answers ' || ?, seq FROM mails WHERE id = ?", (original_id, reply_id))
+
+
+def answered_at(db: Reader, mail_id: str, text: str | None = None) -> datetime | None:
+    """When the last reply to it went into the outbox, or the last one with this text."""
+    sql = f"SELECT max(received_at) FROM mails WHERE {_HAS_TERM.format('answers')} AND text = coalesce(?, text)"
+    at: float | None = db.execute(sql, (mail_id, text and text[:MAX_TEXT])).fetchone()[0]
+    return moment(at)
 
 
 def remove(tx: Transaction, mail_id: str) -> None:

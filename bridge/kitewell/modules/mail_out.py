@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated
 
 import msgspec
@@ -39,6 +40,8 @@ class Letter(Record, frozen=True, kw_only=True, omit_defaults=True):
     text: str
     answers: str | None = None
     """The id of the mail that it replies to."""
+    answered_at: datetime | None = None
+    """Of the last reply to that mail, when this one was drafted."""
     attach: list[str] = []
     """Documents' ids."""
 
@@ -63,8 +66,15 @@ async def draft_reply(
         raise _no_reply("it has no valid sender")
     subject = subject_line(original.subject or "")
     subject = subject if re.match(r"(re|aw)\s*:", subject, re.IGNORECASE) else f"Re: {subject}".strip()
-    sender = account.sender.address
-    return Letter(mailbox=account.name, sender=sender, to=[recipient], subject=subject, text=text, answers=mail_id)
+    return Letter(
+        mailbox=account.name,
+        sender=account.sender.address,
+        to=[recipient],
+        subject=subject,
+        text=text,
+        answers=mail_id,
+        answered_at=mail.answered_at(tenant.db.quick, mail_id),
+    )
 
 
 def subject_line(text: str) -> str:
@@ -100,15 +110,25 @@ async def prepare(tenant: Tenant, letter: Letter) -> tuple[Produced, Callable[[C
     mail_id = document_id(arrival.content_hash)
 
     def queue(change: Change) -> None:
+        _refuse_twin(change, letter)
         documents.receive(change, arrival, announce=False)
         mail.add(change, mail_id, "outgoing", account.name, None, arrival.size)
         attachments = [Attachment(d.file_name, d.size, d.document_id) for d in enclosed]
         mail.fill(change.tx, mail_id, "outgoing", heading, None, letter.text[:MAX_TEXT], attachments)
+        if letter.answers:
+            mail.note_reply(change.tx, mail_id, letter.answers)
         for recipient in letter.to:  # one delivery each, so that one who is refused neither holds nor repeats the rest
             envelope = Envelope(letter.sender, recipient, heading.message_id or "", arrival.content_hash)
             enqueue(change.tx, tenant, "mail", account.name, f"mail {mail_id}", msgspec.json.encode(envelope))
 
     return Produced("mail", mail_id, letter.subject), queue
+
+
+def _refuse_twin(change: Change, letter: Letter) -> None:
+    """Two runs can draft the same reply, and whoever approves one may not have seen the other."""
+    sent_at = mail.answered_at(change.tx, letter.answers, letter.text) if letter.answers else None
+    if sent_at and (letter.answered_at is None or sent_at > letter.answered_at):
+        raise KitewellError("The same reply has been sent since this one was drafted. To repeat it, draft it anew.")
 
 
 def _no_reply(reason: str) -> KitewellError:

@@ -98,6 +98,27 @@ async def test_a_reply_leaves_only_as_approved_in_its_thread_under_one_id_and_wi
     assert [mail.state for mail in thread] == ["accepted", "outgoing", "accepted"]
 
 
+async def test_a_reply_that_was_drafted_twice_leaves_once_and_a_later_draft_says_so(office, imap, smtp):
+    async def draft():
+        await runs.start_run(office.project, "owner", id="mail-reply", inputs={"mailId": mail.mail_id})
+
+    async def approve(approval):
+        await approvals.approve(office.project, "owner", id=approval.approval_id)
+        return await runs.get_run(office.project, run_id=approval.run_id, wait=60)
+
+    await office.start(smtp=smtp.settings(), sent_folder=False)
+    imap.deliver(message())
+    (mail,) = await office.read(1)
+    await draft()
+    await draft()
+    first, second = [await approve(twin) for twin in (await approvals.list_approvals(office.project)).items]
+    assert first.ok and not second.ok and "same reply has been sent" in second.summary
+    assert len(deliveries(office)) == 1
+    await draft()
+    later = await drafted(office)
+    assert later.details["answeredAt"] and (await approve(later)).ok and len(deliveries(office)) == 2
+
+
 async def test_automatic_mail_gets_no_reply_but_its_invoices_are_taken(office, imap, smtp):
     await office.start(smtp=smtp.settings(), robots=REPLYING)
     senders = [{"Auto_Submitted": "auto-generated"}, {"From": "noreply@example.com"}, {"From": imap.user.upper()}]

@@ -16,7 +16,7 @@ CREATE INDEX mails_by_state ON mails (state);
 CREATE INDEX mails_by_mailbox ON mails (mailbox);
 CREATE INDEX mails_by_thread ON mails (thread_id) WHERE thread_id IS NOT NULL;
 
--- What a mail is found by: `sender A`, `address A`, `message ID` and `document ID`.
+-- What a mail is found by: `sender A`, `address A`, `message ID`, `document ID` and `answers ID`.
 CREATE TABLE mail_terms (
     term TEXT NOT NULL,
     mail INTEGER NOT NULL,
