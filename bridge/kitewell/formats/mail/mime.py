@@ -99,7 +99,8 @@ def _mended(line: bytes) -> bytes:
 def _from_base64(encoded: bytes) -> bytes:
     """Some programs encode a file piece by piece, each with its padding, and some add a footer."""
     encoded = encoded.lstrip()
-    if footer := _FOOTER.search(encoded):
+    pauses = [at for pause in (b"=", b"\n\n", b"\n\r\n") if (at := encoded.find(pause)) >= 0]
+    if pauses and (footer := _FOOTER.search(encoded, min(pauses))):  # the pattern is too slow for all of a file
         encoded = encoded[: footer.end()]
     return b"".join(binascii.a2b_base64(piece + b"==") for piece in encoded.split(b"=") if piece)
 
