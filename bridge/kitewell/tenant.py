@@ -25,3 +25,5 @@ class Tenant:
     """Replaced whenever project.yaml is saved, as `device` is for device.yaml: read them at each use."""
     outbox_bell: asyncio.Queue[tuple[str, str]] = field(default_factory=asyncio.Queue)
     """The transport and endpoint of each new delivery."""
+    alert_bell: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once there is news of an alert to send."""

@@ -37,6 +37,7 @@ def test_an_invoice_is_matched_exported_and_filed(bridge, tmp_path):
     assert "2 % less" in bridge.cli("payments", "--state", "proposed").stdout
     assert "28.56 written off" in bridge.cli("payments", "confirm", payment["match"]["matchId"]).stdout
     assert bridge.get("/invoices")[0]["paidOn"] == "2026-03-09"
+    assert "28.56" in bridge.cli("payments", "--invoice", "RE-2026-0042").stdout
     assert "1 of 1" in bridge.cli("statements").stdout
 
     export = bridge.json("datev", "export", "-o", tmp_path / "out")
@@ -44,6 +45,8 @@ def test_an_invoice_is_matched_exported_and_filed(bridge, tmp_path):
     assert "exported: 0" in bridge.cli("datev", "export", "-o", tmp_path / "out", status=1).stderr
     bridge.cli("datev", "get", "-o", tmp_path / "again")
     assert {path.name for path in (tmp_path / "again").iterdir()} == {file["fileName"] for file in export["files"]}
+    bridge.cli("datev", "withdraw", export["exportId"])
+    assert "Do not import" in bridge.cli("datev", "get", "-o", tmp_path / "again").stderr
 
     filed = bridge.folder / "archive/2026/Nordlicht GmbH/RE-2026-0042.txt"
     eventually(filed.exists)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from kitewell.channels.supervisor import ChannelStatus
@@ -12,6 +13,8 @@ from kitewell_shared.sqlite import Transaction
 
 LOOK_SECONDS = 2.0
 """Also the time in which alerts gather into one message."""
+QUIET_LOOKS = 15
+"""So many are left out while all is well and no alert is raised."""
 FAILING_SECONDS = 120
 """A channel that fails for less, as while the network returns after a wake, is no news."""
 PAST_SECONDS = 7 * DAY
@@ -24,11 +27,16 @@ async def alert_forever(tenant: Tenant, statuses: Callable[[], list[ChannelStatu
     tidied = 0.0
     while True:
         await asyncio.sleep(LOOK_SECONDS)
+        tenant.alert_bell.clear()
         await _watch_channels(tenant, statuses(), alerted)
         await news.send_due()
         if abs((now := tenant.clock.now()) - tidied) > 3600:
             await tenant.db.write(partial(_forget_past, tenant=tenant, before=now - PAST_SECONDS))
             tidied = now
+        if not (alerted or any(channel.failing_since for channel in statuses())):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_LOOKS * LOOK_SECONDS):
+                    await tenant.alert_bell.wait()
 
 
 async def _watch_channels(tenant: Tenant, statuses: list[ChannelStatus], alerted: set[str]) -> None:

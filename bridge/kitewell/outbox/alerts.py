@@ -36,14 +36,14 @@ def raise_alert(tx: Transaction, tenant: Tenant, key: str, message: str, count: 
     )
     about_an_alert = key.startswith((f"outbox {TRANSPORT} ", f"outbox failing {TRANSPORT} "))
     if tell and not about_an_alert and (count or not standing):
-        _tell(tx, key, message, now, standing and standing["since"])
+        _tell(tx, tenant, key, message, now, standing and standing["since"])
 
 
 def clear_alert(tx: Transaction, tenant: Tenant, key: str, news: str | None = None) -> bool:
     """End an alert, and with it whatever was still to be sent about it. `news` is sent in its place."""
     cleared = bool(tx.execute("DELETE FROM alerts WHERE key = ?", (key,)).rowcount)
     if news:
-        _tell(tx, key, news, tenant.clock.now(), None)
+        _tell(tx, tenant, key, news, tenant.clock.now(), None)
     elif cleared:
         tx.execute("UPDATE alert_news SET due_at = NULL WHERE key = ?", (key,))
     return cleared
@@ -54,7 +54,8 @@ def active_alerts(db: Reader, limit: int = 200) -> list[Alert]:
     return [Alert(key, message, moment(since), moment(last), count) for key, message, since, last, count in rows]
 
 
-def _tell(tx: Transaction, key: str, message: str, now: float, standing_since: float | None) -> None:
+def _tell(tx: Transaction, tenant: Tenant, key: str, message: str, now: float, standing_since: float | None) -> None:
+    tx.after_commit(tenant.alert_bell.set)
     due = now
     if told := tx.execute("SELECT * FROM alert_news WHERE key = ? AND told_at <= ?", (key, now)).fetchone():
         if standing_since is not None:

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import aclosing, suppress
 from functools import partial
 from itertools import chain
@@ -30,6 +30,7 @@ T = TypeVar("T")
 CPU_SHARE = 1 / 300
 TIME_SHARE = 1 / 10
 """What each of the two kinds of look may take of a core, and of a slow server's time."""
+HINTED_POLLS = 15
 HINTED_CPU_SHARE = 1 / 1000
 """For the look at every file, while events tell of their changes."""
 _SHORTEST_REST = 0.02
@@ -43,8 +44,8 @@ class _Pace:
         self._began = -math.inf
         self._cpu = self._took = 0.0
 
-    def due(self, cpu_share: float = CPU_SHARE) -> float:
-        return self._began + max(self._poll, self._cpu / cpu_share, min(self._took, 60) / TIME_SHARE)
+    def due(self, polls: int = 1, cpu_share: float = CPU_SHARE) -> float:
+        return self._began + max(polls * self._poll, self._cpu / cpu_share, min(self._took, 60) / TIME_SHARE)
 
     def timed(self, look: Callable[[], T]) -> T:
         began, cpu = time.monotonic(), time.thread_time()
@@ -132,20 +133,24 @@ class Watch:
             self._health.succeeded()
 
     def _survey_due(self, hints: Hints) -> float:
-        return self._survey.due(HINTED_CPU_SHARE if hints.complete else CPU_SHARE)
+        return self._survey.due(HINTED_POLLS, HINTED_CPU_SHARE) if hints.complete else self._survey.due()
 
-    def _look(self, hints: Hints, hinted: Iterable[str]) -> tuple[Root, list[str]]:
+    def _look(self, hints: Hints, hinted: Collection[str]) -> tuple[Root, list[str]]:
         """Gives the root, and the taken files that have gone. Blocks."""
-        root, now = self._share.reach(self._intake.ledger.root), time.monotonic()
         if self._neighbours != (folders := self._tenant.settings.folders):
             self._neighbours, self._survey = folders, _Pace(self._settings.poll)
             self._listing.names = names_among(self._settings, folders.values(), self._tenant.paths)
+        now, before = time.monotonic(), self._intake.ledger.root
         gone: list[str] = []
         if now >= self._survey_due(hints):
+            root = self._share.reach(before)
             self._glance.start_over()
             gone = self._survey.timed(self._see_everything)
         else:
             changed = self._glance.timed(self._listing.changed_folders) if now >= self._glance.due() else []
+            if before and hints.complete and not (changed or hinted):
+                return before, []
+            root = self._share.reach(before)
             known = self._intake.knows if hints.complete else None
             for path, stamp in chain(self._listing.hinted(hinted), self._listing.below(changed, known)):
                 self._intake.saw(path, stamp)

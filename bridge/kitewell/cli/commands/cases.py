@@ -3,6 +3,7 @@
 import click
 
 from kitewell.cli.groups import limit_option, listing_group
+from kitewell.cli.naming import id_of
 from kitewell.cli.session import Columns, Session, path, with_session
 from kitewell.cli.wording import Json, short, when
 from kitewell_shared.tables import plain, table
@@ -60,7 +61,7 @@ def open_case(session: Session, title: str, reference: str | None, contact: str 
 @with_session()
 def add(session: Session, id: str, ref: str) -> None:
     """Put a document, a mail, an invoice or a task into a case."""
-    _show(session, session.call("PUT", path("cases", id, "items", ref)))
+    _show(session, session.call("PUT", path("cases", id, "items", id_of(session, ref))))
 
 
 @cases.command()
@@ -69,7 +70,7 @@ def add(session: Session, id: str, ref: str) -> None:
 @with_session()
 def remove(session: Session, id: str, ref: str) -> None:
     """Take an object out of a case for good."""
-    _show(session, session.call("DELETE", path("cases", id, "items", ref)))
+    _show(session, session.call("DELETE", path("cases", id, "items", id_of(session, ref))))
 
 
 @cases.command()

@@ -118,10 +118,16 @@ def export(session: Session, format: str | None, output: str) -> None:
 @with_session(offline=True)
 def list_leads(session: Session, everything: bool, limit: int) -> None:
     """List open leads, newest first."""
+
+    def sender(lead: Json) -> str:
+        contact = session.get(path("contacts", lead["contactId"]))
+        return short(contact["name"] or contact["company"] or next(iter(contact["emails"] + contact["phones"]), ""), 40)
+
     columns: Columns = {
         "lead": lambda lead: lead["leadId"],
         "state": lambda lead: lead["state"],
         "since": lambda lead: when(lead["createdAt"]),
+        "from": sender,
         "about": lambda lead: short(next((e["subject"] or e["message"] for e in lead["enquiries"]), "")),
     }
     session.show_table(session.pages("/leads", limit, state="all" if everything else "open"), columns, "No leads.")

@@ -45,6 +45,9 @@ def export(session: Session, first: str | None, last: str | None, folder: Path) 
     run = at_rest(session, session.post("/runs", id="account-datev", inputs={"from": first, "to": last}))
     made = [item["ref"] for item in run["produced"] if item["kind"] == "export"]
     if not made:
+        for report in run["produced"]:  # of what was held back, or has changed since its export
+            _fetch(session, path("documents", report["ref"], "content"), target := folder / Path(report["label"]).name)
+            say(plain(f"Saved {target}"))
         raise Failure(plain(run["held"] or run["summary"]))
     say(plain(run["summary"]))
     _save(session, made[0], folder)
@@ -78,12 +81,18 @@ def _prepare(folder: Path) -> None:
         raise Failure(f"{folder} cannot be created: {error.strerror}.") from None
 
 
+def _fetch(session: Session, route: str, target: Path) -> None:
+    with written(str(target.absolute())) as file:
+        session.download(route, file)
+
+
 def _save(session: Session, id: str, folder: Path) -> None:
     found = session.get(path("datev", "exports", id))
     targets = {file["fileName"]: folder / Path(file["fileName"]).name for file in found["files"]}
     for name, target in targets.items():
-        with written(str(target.absolute())) as file:
-            session.download(path("datev", "exports", id, "files", name), file)
+        _fetch(session, path("datev", "exports", id, "files", name), target)
+    if found["withdrawn"]:
+        say("This export was withdrawn, and its invoices go into a later one. Do not import these files.")
     session.show(found, lambda _: "\n".join(map(str, targets.values())))
 
 

@@ -1,6 +1,5 @@
 """Listing, correcting, deciding on and exporting invoices."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +8,9 @@ import click
 from kitewell.cli.given import key_values
 from kitewell.cli.groups import limit_option, listing_group
 from kitewell.cli.invoice_text import invoice_lines
+from kitewell.cli.naming import id_of
 from kitewell.cli.output import output_option, written
-from kitewell.cli.session import Columns, Failure, Session, path, with_session
+from kitewell.cli.session import Columns, Session, path, with_session
 from kitewell.cli.wording import Json, short
 from kitewell_shared.tables import plain
 
@@ -40,14 +40,7 @@ def _text(invoice: Json) -> str:
 
 
 def _route(session: Session, id_or_number: str, *rest: str) -> str:
-    if re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", id_or_number):
-        return path("invoices", id_or_number.lower(), *rest)
-    found = session.get("/invoices", number=id_or_number)
-    found = [invoice for invoice in found if invoice["state"] != "duplicate"] or found
-    if len(found) != 1:
-        count = f"{len(found)} invoices have" if found else "No invoice has"
-        raise Failure(f"{count} the number {id_or_number!r}. `kitewell invoices` lists their ids.")
-    return path("invoices", found[0]["invoiceId"], *rest)
+    return path("invoices", id_of(session, id_or_number), *rest)
 
 
 @invoices.command("list")

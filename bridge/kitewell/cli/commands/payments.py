@@ -3,6 +3,7 @@
 import click
 
 from kitewell.cli.groups import limit_option, listing_group
+from kitewell.cli.naming import id_of
 from kitewell.cli.session import Columns, Session, path, with_session
 from kitewell.cli.wording import Json, short
 from kitewell_shared.tables import plain
@@ -35,6 +36,7 @@ def payment_text(payment: Json) -> str:
 @with_session(offline=True)
 def list_payments(session: Session, state: str | None, invoice: str | None, document: str | None, limit: int) -> None:
     """List payments, the last to be imported first. With --state proposed, each comes with its reasons."""
+    invoice = invoice and id_of(session, invoice)
     found = session.pages("/payments", limit, state=state, invoiceId=invoice, documentId=document)
     if found and (state == "proposed" or invoice):
         session.show(found, lambda _: "\n\n".join(map(payment_text, found)))
@@ -82,7 +84,8 @@ def reject(session: Session, id: str) -> None:
 @with_session()
 def assign(session: Session, id: str, invoices: tuple[str, ...], settle: bool) -> None:
     """Match a payment to invoices yourself."""
-    session.show(session.post(path("payments", id, "assign"), invoiceIds=invoices, settle=settle), payment_text)
+    ids = [id_of(session, invoice) for invoice in invoices]
+    session.show(session.post(path("payments", id, "assign"), invoiceIds=ids, settle=settle), payment_text)
 
 
 @click.command()

@@ -3,6 +3,7 @@
 import click
 
 from kitewell.cli.groups import limit_option, listing_group
+from kitewell.cli.naming import id_of
 from kitewell.cli.session import Columns, Session, path, with_session
 from kitewell.cli.wording import Json, short, when
 from kitewell_shared.tables import plain
@@ -76,7 +77,7 @@ def holds(session: Session, released: bool, limit: int) -> None:
 @with_session()
 def hold(session: Session, ref: str | None, everything: bool, reason: str) -> None:
     """Keep a document, invoice, task, case or contact from erasure."""
-    placed = session.post("/retention/holds", ref=ref, everything=everything, reason=reason)
+    placed = session.post("/retention/holds", ref=ref and id_of(session, ref), everything=everything, reason=reason)
     session.show(placed, lambda _: f"Held. `kitewell retention release {placed['holdId']}` ends it.")
 
 

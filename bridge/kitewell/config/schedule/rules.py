@@ -5,9 +5,11 @@ when the clocks go back, and takes too long over a month of minutes.
 """
 
 import logging
+import os
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import takewhile
@@ -114,6 +116,19 @@ def holidays_in(region: str, year: int) -> frozenset[date]:
 
 def local_zone() -> tzinfo:
     """The computer's zone as it is now, which may not be the one that this process started in."""
+    if "TZ" not in os.environ:
+        with suppress(OSError):  # reading it anew at each look would be a fifth of an idle bridge's work
+            status = os.stat("/etc/localtime")
+            return _zone_as_of(status.st_ino, status.st_mtime_ns)
+    return _read_local_zone()
+
+
+@lru_cache(1)
+def _zone_as_of(*stamp: int) -> tzinfo:
+    return _read_local_zone()
+
+
+def _read_local_zone() -> tzinfo:
     import tzlocal
 
     logging.getLogger("tzlocal").setLevel(logging.ERROR)  # it would repeat its remark on /etc/timezone at every look
