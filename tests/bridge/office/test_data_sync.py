@@ -8,6 +8,7 @@ from kitewell.robots.integration.data_sync.comparing import compare
 from kitewell.robots.integration.data_sync.job import Job
 from kitewell.testing import Workbench
 from tests.support.office import Crm
+from tests.support.receiver import Receiver
 
 THEIRS = [{"Email": f"{name}@example.com", "Name": name.title(), "Rank": 1} for name in ("ada", "bo", "cy")]
 OURS = [
@@ -93,3 +94,27 @@ def test_a_file_can_be_either_side():
 )
 def test_only_another_value_is_a_change(ours, theirs, same):
     assert compare([{"k": 1, "v": ours}], [{"k": "1", "v": theirs}], Job(), "k").unchanged == same
+
+
+@pytest.mark.parametrize(
+    "about",
+    [
+        {"page": 1, "total_pages": 3},
+        {"meta": {"current_page": 1, "last_page": 3}},
+        {"pagination": {"totalItems": 30}},
+        {"offset": "itr1"},
+        {"success": False},
+    ],
+)
+def test_a_listing_that_tells_of_more_or_of_a_failure_in_its_own_words_plans_nothing(about):
+    with syncing(Receiver(lambda request: (200, {"data": THEIRS[:1], **about}))) as bench:
+        assert bench.run("data-sync", records=OURS).state == "declined"
+
+
+def test_a_file_s_values_are_sent_in_the_types_of_their_fields():
+    theirs = {"email": "ada@example.com", "age": 30, "vip": True, "price": 12.5, "born": "1990-03-05", "zip": "01067"}
+    table = "email;age;vip;price;born;zip\nada@example.com;30;true;12,50;5.3.1990;01067\n"
+    with syncing(crm := Crm(theirs)) as bench:
+        file = bench.ingest(f"{table}bo@example.com;41;false;1.234,50;31.12.1980;04109".encode(), "people.csv")
+        assert bench.approve(bench.run("data-sync", documentId=file)).ok
+        assert list(crm.people[2].values()) == [2, "bo@example.com", 41, False, 1234.5, "1980-12-31", "04109"]

@@ -1,9 +1,12 @@
 """Reads the whole of a paged JSON listing, or declines. A part of one would plan creates of what is there."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urljoin
 
 from kitewell.formats.payloads import value_at
+from kitewell.formats.tables import column_key
 from kitewell.robots.integration.data_sync.job import Job
 from kitewell.sdk import Decline, Payload
 from kitewell.sdk.adapters import MAX_PAGES, Guard, Http, Response
@@ -11,8 +14,12 @@ from kitewell.sdk.adapters import MAX_PAGES, Guard, Http, Response
 MAX_RECORDS = 500_000
 _ITEMS = ("items", "data", "results", "records", "value")
 _NEXT = ("next", "@odata.nextLink", "next_page_url", "links.next", "_links.next.href", "paging.next.link", "next_page")
-_TOTAL = ("total", "count", "total_count", "totalCount", "meta.total", "@odata.count")
-_MORE = (*_NEXT, "has_more", "hasMore", "next_cursor", "nextCursor", "nextPageToken", "paging.next")
+_TOTAL = re.compile(r"(?:odata)?count|total(?:count|items|records|results|entries|elements|size)?|recordstotal")
+_PAGES = re.compile(r"totalpages|pagecount|pages|numpages|lastpage")
+_MORE = re.compile(
+    r"has(?:more|next)(?:pages?)?|morerecords|continuationtoken|(?:odata)?next(?:page)?(?:cursor|token|link|url|offset)?"
+)
+_SUCCESS = re.compile("success|ok")
 
 
 def whole_listing(server: Http, job: Job) -> tuple[list[Payload], list[Guard]]:
@@ -22,6 +29,7 @@ def whole_listing(server: Http, job: Job) -> tuple[list[Payload], list[Guard]]:
     records: list[Payload] = []
     guards: dict[str, Guard] = {}
     totals: list[object] = []
+    pages: list[object] = []
     while page:
         body = page.json()
         items = _items(body, job)
@@ -31,13 +39,13 @@ def whole_listing(server: Http, job: Job) -> tuple[list[Payload], list[Guard]]:
             raise Decline(f"The listing has more than {MAX_PAGES:,} pages or {MAX_RECORDS:,} records.")
         guards[page.guard.digest] = page.guard
         records += items
-        totals = [*(_at(body, name) for name in _TOTAL), page.headers.get("x-total-count")]
+        totals = [*_stated(body, _TOTAL), page.headers.get("x-total-count")]
+        pages = [*_stated(body, _PAGES), page.headers.get("x-total-pages"), page.headers.get("x-wp-totalpages")]
         page = _following(server, job, page, body, len(guards) + 1 if items else None)
-    for total in totals:
-        if str(total).isdecimal() and int(str(total)) > len(records):
-            raise Decline(
-                f"The listing gave {len(records):,} of its {total} records. Set `pageParam` or `cursorParam`."
-            )
+    for stated, got, what in ((totals, len(records), "records"), (pages, len(guards), "pages")):
+        for total in stated:
+            if str(total).isdecimal() and int(str(total)) > got:
+                raise Decline(f"The listing gave {got:,} of its {total} {what}. Set `pageParam` or `cursorParam`.")
     return records, list(guards.values())
 
 
@@ -50,13 +58,15 @@ def _following(server: Http, job: Job, page: Response, body: Any, number: int | 
     links = (page.next_url, *(_at(body, name) for name in _NEXT))
     if url := next((link for link in links if isinstance(link, str) and ("?" in link or "/" in link)), None):
         return server.get(urljoin(page.guard.request.url, url))
-    if any(_at(body, name) for name in _MORE):
+    offset = _at(body, "offset")  # as a token it stands for the next page, and as a number for this one
+    more = (any(told.values()) if isinstance(told, dict) else told for told in _stated(body, _MORE))
+    if any(more) or (isinstance(offset, str) and offset and not offset.isdecimal()):
         raise Decline("The listing has more pages and gives no URL for them. Set `pageParam` or `cursorParam`.")
     return None
 
 
 def _items(body: Any, job: Job) -> list[Payload]:
-    if isinstance(body, dict) and (body.get("error") or body.get("errors")):
+    if isinstance(body, dict) and (body.get("error") or body.get("errors") or False in _stated(body, _SUCCESS)):
         raise Decline("The listing's answer reports an error.")
     places = [job.items] if job.items else [*_ITEMS, job.path.partition("?")[0].strip("/").rpartition("/")[2]]
     for items in [body] if isinstance(body, list) else (_at(body, place) for place in places):
@@ -67,3 +77,11 @@ def _items(body: Any, job: Job) -> list[Payload]:
 
 def _at(body: Any, path: str) -> Any:
     return body[path] if isinstance(body, dict) and path in body else value_at(body, path)
+
+
+def _stated(body: Any, names: re.Pattern[str], depth: int = 3) -> Iterator[Any]:
+    """What a page says of itself under such a name, also within `meta`, `pagination` or any other wrapper."""
+    for name, value in body.items() if isinstance(body, dict) and depth else ():
+        if names.fullmatch(column_key(name)):
+            yield value
+        yield from _stated(value, names, depth - 1)

@@ -9,6 +9,7 @@ from kitewell.formats.csv_out import csv_rows
 from kitewell.robots.integration.data_sync.comparing import Difference, as_text, compare
 from kitewell.robots.integration.data_sync.job import Job
 from kitewell.robots.integration.data_sync.listing import whole_listing
+from kitewell.robots.integration.data_sync.retyping import typed_like
 from kitewell.robots.integration.data_sync.sources import file_records, our_records
 from kitewell.robots.options import options
 from kitewell.sdk import Context, Decline, Payload, Produced, Result
@@ -19,6 +20,8 @@ MAX_CHANGES = 20_000
 
 
 def run(ctx: Context) -> Result:
+    if not all(isinstance(record, dict) for record in ctx.inputs.get("records", ())):
+        return Result(False, "Each of `records` must be an object with its fields.")
     job = options(Job, ctx.config | ctx.inputs)
     if not (job.adapter or job.document_id):
         return Result(False, "There is no other side to compare with. Give an `adapter`, or a file as `documentId`.")
@@ -36,6 +39,8 @@ def run(ctx: Context) -> Result:
         return Result(False, f"The plan of run {waiting} for {job.adapter} still waits, or is being carried out.")
     theirs, listing = whole_listing(server, job)
     difference = _within_limits(ours, theirs, job, key)
+    if job.document_id:
+        difference = typed_like(difference, theirs)
     if _size(difference) > MAX_CHANGES:
         return Result(False, f"That takes {_size(difference):,} changes, and a plan holds up to {MAX_CHANGES:,}.")
     if _size(difference):
