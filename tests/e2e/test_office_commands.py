@@ -8,7 +8,7 @@ def test_contacts_cases_and_deadlines(bridge, tmp_path):
     ada = bridge.json("contacts", "add", "--name", "Ada Öst", "--email", "Ada@example.com", "--phone", "030 1")
     edited = bridge.cli("contacts", "edit", ada["contactId"], "--company", "Engines Ltd", "--phone", "").stdout
     assert "Engines Ltd" in edited and "ada@example.com" in edited and "030 1" not in edited
-    (book := tmp_path / "book.csv").write_text("Name;E-Mail;Size\nBo;bo@example.com;9\nCy;none;\n")
+    (book := tmp_path / "book.csv").write_text("Name;E-Mail;Size\nBo;bo@example.com;9\nCy;bo at example;\n")
     said = bridge.cli("contacts", "import", book, status=1).stdout
     assert "1 created" in said and "Skipped: Line 3" in said and "not read: Size" in said
     (bo,) = bridge.get("/contacts?search=BO@")

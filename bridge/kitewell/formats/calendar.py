@@ -29,13 +29,16 @@ class Deadline(Record, frozen=True):
     currency: str | None
     percent: Decimal | None
     since: datetime
+    incoming: bool = False
+    """Whether the company itself wrote the invoice."""
 
     @property
     def title(self) -> str:
         label = one_line(self.label)[:200]
         if self.kind == "task":
             return label + f" ({one_line(self.assignee or '')[:100]})" * bool(self.assignee)
-        verb = "Invoice due" if self.percent is None else f"Last day for {self.percent.normalize():f} % off"
+        due = "Payment expected" if self.incoming else "Invoice due"
+        verb = due if self.percent is None else f"Last day for {self.percent.normalize():f} % off"
         return f"{verb}: {label}" + f", {self.amount} {self.currency or ''}".rstrip() * (self.amount is not None)
 
     @property

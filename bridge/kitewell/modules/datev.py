@@ -69,7 +69,8 @@ def vouchers(db: Reader, *, document_ids: list[str]) -> list[Document]:
 def changed(db: Reader) -> list[str]:
     sql = (
         "SELECT id FROM datev_invoices d JOIN invoices i ON id = invoice_id WHERE (state IN ('duplicate', 'rejected')"
-        " OR d.payable_cents IS NOT i.payable_cents OR d.issue_date IS NOT i.issue_date)"
+        " OR d.payable_cents IS NOT i.payable_cents OR d.issue_date IS NOT i.issue_date"
+        " OR d.number_key IS NOT i.number_key)"
         f" AND NOT EXISTS ({_REPLACED}) ORDER BY seq DESC LIMIT ?"
     )
     return [row[0] for row in db.execute(sql, (MAX_PAGE,))]
@@ -80,7 +81,7 @@ def record(change: Change, *, export_id: str, contents: ExportContents, versions
     sql = "INSERT INTO datev_exports (id, created_at, contents) VALUES (?, ?, ?)"
     export = change.tx.execute(sql, (export_id, change.now, to_json(contents))).lastrowid
     taken = change.tx.execute(
-        "INSERT OR IGNORE INTO datev_invoices SELECT i.id, ?, payable_cents, issue_date"
+        "INSERT OR IGNORE INTO datev_invoices SELECT i.id, ?, payable_cents, issue_date, number_key"
         " FROM json_each(?) CROSS JOIN invoices i ON i.id = key AND version = value",
         (export, to_json(versions)),
     )

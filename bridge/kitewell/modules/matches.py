@@ -1,6 +1,7 @@
 """Matches of payments to invoices: proposed by a robot, and confirmed or rejected by a person."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated
 
@@ -11,7 +12,8 @@ from kitewell.model import Conflict, Invalid, NotFound, Produced, Stale
 from kitewell.modules import invoices, payments, settling, tasks
 from kitewell.modules.calls import query, write
 from kitewell.modules.change import Change
-from kitewell.sdk.payments import Match, Payment, Share, Standing, match_id
+from kitewell.sdk.context import keyed_id
+from kitewell.sdk.payments import Match, Payment, Share, Standing, match_id, unclear_key
 from kitewell.store.database import to_json
 from kitewell_shared.sqlite import Reader
 
@@ -139,6 +141,8 @@ def _add(change: Change, payment: Payment, shares: Sequence[Share], reason: str)
     ).lastrowid
     change.tx.executemany("INSERT INTO match_invoices VALUES (?, ?)", [(share.invoice_id, seq) for share in shares])
     payments.enter(change, payment.payment_id, "proposed")
+    with suppress(NotFound):
+        tasks.complete(change, task_id=keyed_id("task", unclear_key(payment.payment_id)))
     change.note("payment", payment.payment_id, "proposed", {"matchId": match.match_id})
     return match
 

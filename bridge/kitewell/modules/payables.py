@@ -1,18 +1,20 @@
 """What is still to be paid, summed in SQL so that it is quick for any number of invoices."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
 from kitewell.model import Page
-from kitewell.modules import matches
-from kitewell.modules.calls import query
+from kitewell.modules import company, matches
+from kitewell.modules.calls import Call, action, query
 from kitewell.sdk.analytics import Due, Payable
 from kitewell.sdk.invoices import CLEARED
-from kitewell.store.database import Cursor
+from kitewell.store.database import Cursor, to_json
 from kitewell_shared.sqlite import Reader
 
 _PAGE = 20_000
@@ -26,12 +28,37 @@ def stated(field: str) -> str:
     return f"json_extract(iif({corrected}, corrections, reading), {path})"
 
 
-OPEN = "paid_on IS NULL AND +state NOT IN ('duplicate', 'rejected')"
+OPEN = (
+    "paid_on IS NULL AND +state NOT IN ('duplicate', 'rejected') AND +payable_cents IS NOT 0"
+    " AND +invoices.id NOT IN (SELECT value FROM json_each(:cancelled))"
+)
+"""SQL on `invoices`, with `cancelled` as `:cancelled`."""
 LABEL = f"trim(coalesce({stated('seller')}, '') || ' ' || coalesce({stated('number')}, ''))"
 
 
 def money(cents: int) -> Decimal:
     return Decimal(cents).scaleb(-2)
+
+
+def cancelled(db: Reader) -> str:
+    """Each credit note that takes back the whole of just one unpaid invoice of its supplier, and that invoice."""
+
+    def untouched(name: str) -> str:
+        return (
+            f"+{name}.paid_on IS NULL AND +{name}.state IN {CLEARED} AND NOT EXISTS (SELECT 1 FROM match_invoices"
+            f" CROSS JOIN matches m ON m.seq = match WHERE invoice_id = {name}.id AND m.state = 'confirmed')"
+        )
+
+    pairs = db.execute(
+        "SELECT min(debt.id), credit.id FROM invoices credit INDEXED BY invoices_by_payable"
+        " CROSS JOIN invoices debt INDEXED BY invoices_by_seller ON debt.seller_key = credit.seller_key"
+        " AND debt.payable_cents = -credit.payable_cents AND debt.issue_date <= credit.issue_date"
+        " AND json_extract(debt.reading, '$.currency') IS json_extract(credit.reading, '$.currency')"
+        f" WHERE credit.payable_cents < 0 AND {untouched('credit')} AND {untouched('debt')}"
+        " GROUP BY credit.seq HAVING count(*) = 1"
+    )
+    credit_of: dict[str, str] = dict(pairs.fetchall())
+    return to_json([*credit_of, *credit_of.values()])
 
 
 @query
@@ -48,11 +75,16 @@ def cleared(db: Reader, *, cursor: Cursor | None = None) -> Page[Payable]:
     return Page(found, str(rows[-1][0]) if len(rows) == _PAGE else None)
 
 
-@query
-def by_day(db: Reader) -> list[Due]:
-    group = f"{stated('currency')}, due_date, state IN {CLEARED}"
+@action
+async def by_day(call: Call) -> list[Due]:
+    return await call.tenant.db.read(partial(dues, names=company.names(call.tenant)))
+
+
+def dues(db: Reader, names: Sequence[str] = ()) -> list[Due]:
+    given = {"ours": company.own_keys(db, names), "cancelled": cancelled(db)}
+    group = f"{stated('currency')}, due_date, state IN {CLEARED}, {company.OURS}"
     in_part = db.execute(
-        f"SELECT id, {group} FROM invoices WHERE id IN (SELECT invoice_id FROM match_invoices) AND +{OPEN}"
+        f"SELECT id, {group} FROM invoices WHERE id IN (SELECT invoice_id FROM match_invoices) AND +{OPEN}", given
     ).fetchall()
     standings = matches.standings(db, invoice_ids=[row[0] for row in in_part])
     settled: defaultdict[tuple[object, ...], Decimal] = defaultdict(Decimal)
@@ -61,12 +93,13 @@ def by_day(db: Reader) -> list[Due]:
             settled[*key] += standings[invoice_id].settled
     rows = db.execute(
         f"SELECT {group}, count(*), count(*) - count(payable_cents), coalesce(sum(payable_cents), 0)"
-        f" FROM invoices WHERE {OPEN} GROUP BY 1, 2, 3"
+        f" FROM invoices WHERE {OPEN} GROUP BY 1, 2, 3, 4",
+        given,
     )
     return [
         Due(
             *(currency, day and date.fromisoformat(day), bool(is_cleared), count, unknown),
-            money(cents) - settled[currency, day, is_cleared],
+            *(money(cents) - settled[currency, day, is_cleared, ours], bool(ours)),
         )
-        for currency, day, is_cleared, count, unknown, cents in rows
+        for currency, day, is_cleared, ours, count, unknown, cents in rows
     ]

@@ -10,7 +10,7 @@ from kitewell.sdk.paging import each_item
 
 
 class Due(Record, frozen=True):
-    """The open invoices that share a currency, a due date and whether they are cleared."""
+    """The open invoices that share a currency, a due date, a direction and whether they are cleared."""
 
     currency: str | None
     day: date | None
@@ -19,6 +19,8 @@ class Due(Record, frozen=True):
     without_amount: int
     amount: Decimal
     """Less credit notes, and less confirmed payments of a part."""
+    incoming: bool = False
+    """Whether the company itself wrote them."""
 
 
 class Payable(Record, frozen=True, gc=False):

@@ -26,7 +26,7 @@ class Sighting(Record, frozen=True):
 
     ref: str
     details: Details | None
-    """None for a mail that no person wrote."""
+    """None for a mail that no person wrote, and for the company's own invoice."""
 
 
 class Contacts(Module):

@@ -42,7 +42,7 @@ class Exports(Module):
         return self._ctx.ask("datev.vouchers", list[Document], document_ids=list(document_ids))
 
     def changed(self) -> list[Invoice]:
-        """Those whose amount or date was corrected, or that were set aside, after their export."""
+        """Those whose amount, date or number was corrected, or that were set aside, after their export."""
         ids: list[str] = self._ctx.ask("datev.changed", list[str])
         return [Invoices(self._ctx).get(id) for id in ids]
 

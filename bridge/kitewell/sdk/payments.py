@@ -91,6 +91,11 @@ def match_id(payment: Payment) -> str:
     return keyed_id("match", f"{payment.payment_id} {payment.version}")
 
 
+def unclear_key(payment_id: str) -> str:
+    """Of the task that asks what a payment is for. A match completes it."""
+    return f"unclear {payment_id}"
+
+
 class Payments(Module):
     def get(self, payment_id: str) -> Payment:
         return self._ctx.ask("payments.get", Payment, payment_id=payment_id)

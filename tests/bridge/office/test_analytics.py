@@ -3,11 +3,13 @@
 import json
 from datetime import timedelta
 
+import pytest
 from lxml import html
 
 from kitewell.modules import documents
 from kitewell.operations import alerts, payments
 from kitewell.testing import Workbench
+from tests.support.banking import NORDLICHT, OWN, camt, entry
 from tests.support.invoices import IBAN
 from tests.support.mail import message
 from tests.support.office import day, invoice
@@ -38,7 +40,9 @@ def test_cashflow_sums_what_is_open_by_week_and_currency():
         bench.ingest(invoice("R-1002", monday, terms="A second copy"))
         bench.ingest(invoice("R-1003", monday + 6, gross="100.10"))
         bench.ingest(invoice("R-1004", monday + 7, currency="USD"))
-        bench.ingest(invoice("G-1005", monday + 7, root="CreditNote", code="381"))
+        bench.ingest(
+            invoice("G-1005", monday + 7, root="CreditNote", code="381", seller="Südwind AG", vat_id="DE811569869")
+        )
         statement = f"Date;Payee;IBAN;Reference;Amount\n{day(-1)};Nordlicht GmbH;{IBAN};R-1001 part;-428,00 EUR\n"
         bench.ingest(statement.encode(), "bank.csv")
         (payment,) = bench.call(payments.list_payments).items
@@ -108,3 +112,26 @@ def test_the_monitor_finds_a_full_disk_a_stuck_outbox_and_a_failing_channel():
         failing = {check["key"] for check in checks if check["problem"]}
         assert failing == {"disk", "outbox failing webhook erp", "channel folder scans"}
         assert failing <= {alert.key for alert in bench.call(alerts.list_alerts)}
+
+
+@pytest.mark.parametrize("known_by", ["config", "statement"])
+def test_the_company_s_own_invoices_are_to_be_received(known_by):
+    config = {"company": "Beispiel GmbH"} if known_by == "config" else {}
+    with Workbench(settings={"robots": {"account-datev": {"config": config}}}) as bench:
+        bench.ingest(invoice("R-1001", 2, iban=NORDLICHT))
+        bench.ingest(invoice("AR-2001", 2, seller="Beispiel GmbH", vat_id="DE811569869", iban=OWN))
+        if known_by == "statement":
+            bench.ingest(camt([entry("-3.50", "Kaffee")]), "march.xml")
+        assert bench.run("cashflow").summary == "2 open invoices: 1428.00 EUR. To receive: 1428.00 EUR"
+        bench.run("deadline-watch")
+        assert "Payment expected: AR-2001" in bench.tasks()[-1].description
+        assert bench.run("crm-contact").summary.startswith("Took 1 sender from 2")
+
+
+def test_an_invoice_that_a_credit_note_takes_back_is_not_due():
+    with Workbench() as bench:
+        bench.ingest(invoice("R-1001", 2))
+        bench.ingest(invoice("ST-1001", 2, code="381"))
+        assert not bench.run("cashflow").ok and not bench.run("deadline-watch").ok
+        bench.ingest(invoice("R-1002", 2))
+        assert bench.run("cashflow").summary == "3 open invoices: 1428.00 EUR"

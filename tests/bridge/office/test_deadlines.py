@@ -53,7 +53,7 @@ def test_each_deadline_is_flagged_once_before_and_once_after():
         (digest,) = [task for task in bench.tasks() if task.kind == "deadlines"]
         assert "Last day for 2 % off: Nordlicht GmbH R-1, 1428.00 EUR" in digest.description
 
-        later = partial(bench.read, deadlines.unflagged, today=day(1), last=day(4), limit=10)
+        later = partial(bench.read, deadlines.not_flagged, today=day(1), last=day(4), limit=10)
         assert [deadline.ref for deadline in later()] == [task.task_id]
         act(bench, tasks.assign_task, id=task.task_id, due_date="1d")
         assert flagged(bench.run("deadline-watch")) == [[("task", str(day(1)))], []]
@@ -106,7 +106,10 @@ def test_unattended_it_adds_and_moves_but_asks_to_delete_or_to_replace_an_edit(r
         act(bench, tasks.assign_task, id=vat.task_id, due_date="13d")
         act(bench, tasks.complete_task, id=rent.task_id)
         before, run = radicale.events(), bench.run("calendar-sync")
-        assert bench.plan(run).title == "In the calendar dav, write 1 event and delete 1 settled: Rent"
+        assert (
+            bench.plan(run).title
+            == "In the calendar dav, write 1 event (undoing what was edited in 1) and delete 1 settled: Rent"
+        )
         assert radicale.events() == before and bench.approve(run).ok
         assert radicale.events() == {"mine": (day(1), "Dentist"), uids["VAT"]: (day(13), "VAT")}
 

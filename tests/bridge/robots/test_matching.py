@@ -126,3 +126,29 @@ def test_our_own_invoice_is_paid_by_money_that_comes_in():
     ours = claim(seller="Wir GmbH", buyer="Kunde AG", iban=OWN)
     assert matched([ours], "RE-2026-0042", "1428.00", counterparty="Kunde AG").exact
     assert matched([claim(iban=OWN)], "RE-2026-0042").exact, "a supplier's direct debit from our account"
+
+
+@pytest.mark.parametrize(
+    ("reference", "amount", "shares"),
+    [
+        ("RE-2026-0201", "-1154.30", {"RE-2026-0201": "1190.00", "GS-2026-0009": "-35.70"}),
+        ("RE-2026-0201/0202", "-1547.00", {"RE-2026-0201": "1190.00", "RE-2026-0202": "357.00"}),
+        ("RE-2026-0201 RE-2026-0202 2% Skonto", "-1516.06", {"RE-2026-0201": "1166.20", "RE-2026-0202": "349.86"}),
+    ],
+)
+def test_a_payment_for_several_open_items_is_proposed_for_all_of_them(reference, amount, shares):
+    found = matched(open_items(), reference, amount)
+    assert not found.exact and {share.invoice_id: str(share.amount) for share in found.shares} == shares
+
+
+def open_items():
+    return [claim("RE-2026-0201", "1190.00"), claim("RE-2026-0202", "357.00"), claim("GS-2026-0009", "-35.70")]
+
+
+def test_a_payment_that_names_invoices_and_fits_no_sum_of_them_goes_to_a_person():
+    assert matched(open_items(), "RE-2026-0201 RE-2026-0202", "-1300.00").why == "unclear"
+
+
+def test_the_own_account_is_known_by_bank_code_and_number_too():
+    ours = claim(iban="DE89370400440532013000", seller="Beispiel GmbH", buyer="Kunde AG")
+    assert matched([ours], "RE-2026-0042", "1428.00", counterparty="Kunde AG", account="37040044/532013000").exact

@@ -76,3 +76,11 @@ def stated(text: str | None) -> str | None:
 def as_iban(text: str | None) -> str | None:
     compact = (text or "").replace(" ", "").upper()
     return compact if re.fullmatch(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", compact) else None
+
+
+def full_iban(account: str | None) -> str | None:
+    """Of a statement's account, which MT940 from a German bank gives as `bank code/account number`."""
+    if german := re.fullmatch(r"(\d{8})/(\d{1,10})", account or ""):
+        national = german[1] + german[2].zfill(10)
+        return f"DE{98 - int(f'{national}131400') % 97:02}{national}"  # D and E count as 13 and 14
+    return as_iban(account)

@@ -11,6 +11,7 @@ CREATE TABLE datev_invoices (
     invoice_id TEXT PRIMARY KEY,
     export INTEGER NOT NULL REFERENCES datev_exports ON DELETE CASCADE,
     payable_cents INTEGER,
-    issue_date TEXT
+    issue_date TEXT,
+    number_key TEXT
 ) WITHOUT ROWID;
 CREATE INDEX datev_invoices_by_export ON datev_invoices (export);

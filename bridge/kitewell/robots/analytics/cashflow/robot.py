@@ -21,6 +21,8 @@ class Week(msgspec.Struct, rename="camel"):
     amount: Decimal = Decimal("0.00")
     not_cleared: Decimal = Decimal("0.00")
     """The part of `amount` that is still to be checked or reviewed."""
+    to_receive: Decimal = Decimal("0.00")
+    """By the company's own invoices, which are not in `amount`."""
 
 
 def run(ctx: Context) -> Result:
@@ -30,12 +32,15 @@ def run(ctx: Context) -> Result:
     flows = _by_week(dues, today)
     totals = {currency: sum(week.amount for week in weeks) for currency, weeks in flows.items()}
     rows = [(currency, *msgspec.structs.astuple(week)) for currency, weeks in flows.items() for week in weeks]
-    content = csv_rows([("Currency", "Week", "Monday", "Invoices", "Amount", "Not cleared"), *rows])
+    content = csv_rows([("Currency", "Week", "Monday", "Invoices", "Amount", "Not cleared", "To receive"), *rows])
     name = f"cashflow-{today}.csv"
     file = Produced("document", Documents(ctx).add(content, name, announce=False), name)
     unknown = sum(due.without_amount for due in dues)
     summary = f"{counted(sum(due.invoices for due in dues), 'open invoice')}: "
     summary += ", ".join(f"{total} {currency}" for currency, total in totals.items() if total) or "nothing to pay"
+    expected = {currency: sum(week.to_receive for week in weeks) for currency, weeks in flows.items()}
+    if sums := [f"{total} {currency}" for currency, total in expected.items() if total]:
+        summary += f". To receive: {', '.join(sums)}"
     summary += f". Not in these sums: {unknown:,} whose amount was not read" * bool(unknown)
     currencies = [{"currency": name, "total": totals[name], "weeks": weeks} for name, weeks in flows.items()]
     data = {"day": today, "currencies": currencies, "withoutAmount": unknown}
@@ -51,6 +56,9 @@ def _by_week(dues: list[Due], today: date) -> dict[str, list[Week]]:
             blank = Week(f"{due.day:%G-W%V}", due.day - timedelta(due.day.weekday()))
         week = flows[due.currency or "no currency"].setdefault(blank.week, blank)
         week.invoices += due.invoices
-        week.amount += due.amount
-        week.not_cleared += 0 if due.cleared else due.amount
+        if due.incoming:
+            week.to_receive += due.amount
+        else:
+            week.amount += due.amount
+            week.not_cleared += 0 if due.cleared else due.amount
     return {currency: list(weeks.values()) for currency, weeks in flows.items()}

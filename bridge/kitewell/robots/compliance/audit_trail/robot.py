@@ -8,6 +8,7 @@ from kitewell.formats.csv_out import csv_rows
 from kitewell.sdk import Context, Invalid, Produced, Result
 from kitewell.sdk.documents import Documents
 from kitewell.sdk.history import Happening
+from kitewell.sdk.invoices import Invoices
 from kitewell.sdk.trail import Trail
 
 
@@ -15,6 +16,10 @@ def run(ctx: Context) -> Result:
     ref, format = ctx.inputs["id"].strip().lower(), ctx.inputs.get("format", "").strip(" .").lower() or "json"
     if format not in ("json", "csv"):
         raise Invalid(f"A trail is written as json or csv, not as {format!r}.")
+    numbered = Invoices(ctx).find(number=ref, limit=2).items
+    if len(numbered) > 1:
+        raise Invalid("Several invoices have this number. `kitewell invoices` lists their ids.")
+    ref = numbered[0].invoice_id if numbered else ref
     entries = Trail(ctx).of(ref)
     content = _csv(entries) if format == "csv" else msgspec.json.format(msgspec.json.encode(entries))
     name = f"trail-{ref}.{format}"

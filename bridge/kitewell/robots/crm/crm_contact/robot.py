@@ -26,7 +26,7 @@ def _one(contacts: Contacts, ref: str) -> Result:
     details = contacts.sighting(ref).details
     contacts.seen([ref])
     if details is None:
-        return Result(False, "This names nobody: it is automatic mail, or has no sender.")
+        return Result(False, "This names nobody: it is automatic mail or your own invoice, or has no sender.")
     contact = contacts.learn(details)
     return Result(True, f"It is from the contact {contact.label}", [contact], {"contactId": contact.ref})
 

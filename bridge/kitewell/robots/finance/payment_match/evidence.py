@@ -6,6 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from functools import cached_property
 
 from kitewell.formats.invoice.values import CashDiscount, letters_and_digits, name_key
+from kitewell.formats.statements.records import full_iban
 from kitewell.robots.finance.payment_match.references import possible_numbers, whole_numbers
 from kitewell.sdk.invoices import Invoice
 from kitewell.sdk.payments import Payment, Share
@@ -62,6 +63,7 @@ class Transfer:
 
     def __init__(self, payment: Payment) -> None:
         self.payment = payment
+        self.account = full_iban(payment.account)
         self.text = " ; ".join(filter(None, (payment.reference, payment.end_to_end_id)))
         self.possible = possible_numbers(self.text)
 
@@ -85,7 +87,7 @@ class Transfer:
 
     def is_for_our_own(self, claim: Claim) -> bool:
         """Whether we wrote the invoice, so that its money comes in. A supplier who debits names our account too."""
-        return self.payment.account == claim.iban and not _same_name(claim.seller, self.party)
+        return self.account == claim.iban and not _same_name(claim.seller, self.party)
 
     def paid(self, claim: Claim) -> Decimal:
         """Signed like the invoice's `payable`."""
@@ -93,7 +95,7 @@ class Transfer:
 
     def same_account(self, claim: Claim) -> bool | None:
         """None where one side names no account."""
-        if not (self.payment.iban and claim.iban) or self.payment.account == claim.iban:
+        if not (self.payment.iban and claim.iban) or self.account == claim.iban:
             return None
         return self.payment.iban == claim.iban
 

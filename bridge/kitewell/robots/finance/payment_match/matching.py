@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import NamedTuple
+from itertools import combinations
+from typing import Literal, NamedTuple
 
 from kitewell.robots.finance.payment_match.evidence import CENT, LATEST, Claim, Transfer
 from kitewell.sdk.payments import Payment, Share
 
 USUAL_DISCOUNTS = (1, 2, 3, 4, 5)
+MOST_UNNAMED, NEAREST_UNNAMED = 3, 12
+"""So many of a supplier's open items, out of so many that are nearest in time, are tried beside the named ones."""
 AMOUNT_ALONE = timedelta(60)
 """How long after an invoice a payment that shows no party is taken for it."""
 
@@ -22,11 +25,11 @@ class Found(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """A payment that names an invoice which is settled."""
+    """A payment that names an invoice, and is not proposed for it."""
 
     payment: Payment
     claim: Claim
-    returned: bool
+    why: Literal["paid before", "returned", "unclear"]
 
 
 class Matcher:
@@ -34,7 +37,9 @@ class Matcher:
         self._claims = {claim.invoice.invoice_id: claim for claim in claims}
         self._by_number: dict[str, list[Claim]] = defaultdict(list)
         self._by_amount: dict[Decimal, list[Claim]] = defaultdict(list)
+        self._by_seller: dict[str, list[Claim]] = defaultdict(list)
         for claim in self._claims.values():
+            self._by_seller[claim.seller].append(claim)
             for number in claim.numbers:
                 self._by_number[number].append(claim)
             for amount in {claim.open, *claim.discounted} if claim.open else ():
@@ -47,7 +52,15 @@ class Matcher:
         for claim in self._claims.values():
             claim.proposed_for -= anew
         rules: list[Callable[[Transfer, list[Claim]], Found | Notice | None]]
-        rules = [_exact, _in_full, _with_a_difference, _settled_before, self._by_its_amount]
+        rules = [
+            _exact,
+            _in_full,
+            self._with_others,
+            _with_a_difference,
+            _settled_before,
+            self._by_its_amount,
+            _unclear,
+        ]
         for rule in rules:
             left = []
             for transfer in waiting:
@@ -71,6 +84,28 @@ class Matcher:
         # A customer number given as the payment reference names every invoice of that supplier.
         by_own_number = [claim for claim in named if claim.number in transfer.whole and transfer.same_party(claim)]
         return sorted(by_own_number or named, key=_age)
+
+    def _with_others(self, transfer: Transfer, named: list[Claim]) -> Found | None:
+        """The amount is that of the named invoices with the supplier's credit notes, or with further invoices."""
+        open, payment = [claim for claim in named if claim.open], transfer.payment
+        if not open or payment.reversal or not open[0].seller or transfer.same_party(open[0]) is False:
+            return None
+        if transfer.paid(open[0]) in open[0].discounted:
+            return None
+        free = (c for c in self._by_seller[open[0].seller] if c.open and not c.proposed_for and c not in open)
+        others = sorted(
+            filter(transfer.may_be_for, free), key=lambda c: abs((c.invoice.issue_date or date.max) - payment.date)
+        )
+        rest = transfer.paid(open[0]) - sum(claim.open for claim in open)
+        for count in range(1, MOST_UNNAMED + 1):
+            fits = [some for some in combinations(others[:NEAREST_UNNAMED], count) if sum(c.open for c in some) == rest]
+            if len(fits) > 1:
+                return None
+            if fits:
+                numbers = ", ".join(claim.invoice.number or "one without a number" for claim in fits[0])
+                reason = f"The amount is that of what the reference names, together with {numbers}."
+                return Found(payment, [claim.share(claim.open, settles=True) for claim in (*open, *fits[0])], reason)
+        return None
 
     def _by_its_amount(self, transfer: Transfer, named: list[Claim]) -> Found | None:
         payment, fitting = transfer.payment, []
@@ -129,7 +164,7 @@ def _with_a_difference(transfer: Transfer, named: list[Claim]) -> Found | None:
     """The reference names invoices, but the amount is another."""
     open = [claim for claim in named if claim.open and not transfer.payment.reversal]
     if len(open) > 1 and (shares := _all_discounted(transfer, open)):
-        return Found(transfer.payment, shares, "The reference names these invoices, less their cash discounts.")
+        return Found(transfer.payment, shares, "The reference names these invoices, less cash discounts.")
     options = []
     for claim in open:
         paid, party = transfer.paid(claim), transfer.same_party(claim)
@@ -151,11 +186,11 @@ def _with_a_difference(transfer: Transfer, named: list[Claim]) -> Found | None:
 
 
 def _all_discounted(transfer: Transfer, claims: list[Claim]) -> list[Share] | None:
-    for best in (min, max):
-        amounts = [
-            best((amount for amount, (_, slip) in claim.discounted.items() if not slip), key=abs, default=claim.open)
-            for claim in claims
-        ]
+    """By their own terms, or else all by one of the usual rates."""
+    stated = [[amount for amount, (_, slip) in c.discounted.items() if not slip] or [c.open] for c in claims]
+    by_terms = [[best(amounts, key=abs) for amounts in stated] for best in (min, max)]
+    usual = [[(claim.open * (100 - rate) / 100).quantize(CENT) for claim in claims] for rate in USUAL_DISCOUNTS]
+    for amounts in by_terms + usual:
         slip = transfer.paid(claims[0]) - sum(amounts)
         if abs(slip) <= CENT * len(claims) and all(claim.open == claim.payable for claim in claims):
             amounts[0] += slip
@@ -182,5 +217,13 @@ def _settled_before(transfer: Transfer, named: list[Claim]) -> Notice | None:
         paid = transfer.paid(claim)
         sure = claim.number in transfer.whole and transfer.same_party(claim) is not False
         if sure and not claim.open and any(abs(paid) == abs(amount) for amount in (claim.payable, *claim.discounted)):
-            return Notice(transfer.payment, claim, returned=paid * claim.payable < 0)
+            return Notice(transfer.payment, claim, "returned" if paid * claim.payable < 0 else "paid before")
+    return None
+
+
+def _unclear(transfer: Transfer, named: list[Claim]) -> Notice | None:
+    """Without a word to a person, the invoices that it names would be paid again."""
+    for claim in named:
+        if claim.open * transfer.paid(claim) > 0 and not claim.proposed_for and transfer.same_party(claim):
+            return Notice(transfer.payment, claim, "unclear")
     return None

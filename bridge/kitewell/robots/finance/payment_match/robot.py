@@ -7,7 +7,7 @@ from kitewell.robots.finance.payment_match.evidence import EARLIEST, LATEST, MOS
 from kitewell.robots.finance.payment_match.matching import Matcher, Notice
 from kitewell.sdk import Context, Produced, Result
 from kitewell.sdk.invoices import Invoice, Invoices
-from kitewell.sdk.payments import Payment, Payments, Resembling, Standing
+from kitewell.sdk.payments import Payment, Payments, Resembling, Standing, unclear_key
 from kitewell.sdk.tasks import Tasks
 
 NUMBERS_AT_ONCE = 10_000
@@ -18,7 +18,7 @@ def run(ctx: Context) -> Result:
     payments = Payments(ctx)
     transfers = [Transfer(payment) for payment in _payments(ctx) if payment.state != "matched"]
     if not transfers:
-        return Result(True, "No open payment to match.")
+        return Result(ctx.trigger != "manual", "No open payment to match.")
     invoices = {invoice.invoice_id: invoice for invoice in _invoices(Invoices(ctx), transfers)}
     standings = payments.standings(list(invoices))
     claims = [
@@ -44,7 +44,7 @@ def run(ctx: Context) -> Result:
     left = len(transfers) - counts.total()
     summary = f"Payments: {counts['exact']} matched, {counts['proposed']} to confirm, {left} without an invoice."
     if counts["noticed"]:
-        summary += f" To check, since their invoices were paid before: {counts['noticed']}."
+        summary += f" To check, by a task each: {counts['noticed']}."
     return Result(True, summary, produced[:MAX_LISTED])
 
 
@@ -66,10 +66,16 @@ def _payments(ctx: Context) -> Iterator[Payment]:
 
 
 def _invoices(invoices: Invoices, transfers: list[Transfer]) -> Iterator[Invoice]:
-    """Those that are named, and those that are unpaid and near in time and amount."""
+    """Those named, their suppliers' others where the amount differs, and the unpaid near in time and amount."""
     numbers = list({number for transfer in transfers for number in transfer.possible})
+    amounts, sellers = {abs(transfer.payment.amount) for transfer in transfers}, set()
     for start in range(0, len(numbers), NUMBERS_AT_ONCE):
-        yield from invoices.with_numbers(numbers[start : start + NUMBERS_AT_ONCE])
+        for invoice in invoices.with_numbers(numbers[start : start + NUMBERS_AT_ONCE]):
+            if invoice.seller and not invoice.paid_on and abs(invoice.payable or 0) not in amounts:
+                sellers.add(invoice.seller)
+            yield invoice
+    for seller in sellers:
+        yield from invoices.find(seller=seller, paid=False).items
     days = [transfer.payment.date for transfer in transfers]
     owed = [-t.payment.amount / factor for t in transfers for factor in (1, 1 - MOST_DISCOUNT)]
     first, last = min(days) - LATEST, max(days) + EARLIEST
@@ -80,7 +86,16 @@ def _invoices(invoices: Invoices, transfers: list[Transfer]) -> Iterator[Invoice
 
 def _task(ctx: Context, notice: Notice) -> Produced:
     payment, invoice = notice.payment, notice.claim.invoice.link
-    if notice.returned:
+    if notice.why == "unclear":
+        title = f"A payment names {invoice.label}, with another amount"
+        description = (
+            f"Booking: {payment.link.label}. Match it with `kitewell payments assign {payment.payment_id} INVOICE…`."
+        )
+        links = [payment.link, invoice]
+        return Tasks(ctx).create(
+            title, key=unclear_key(payment.payment_id), description=description, kind="review", links=links
+        )
+    if notice.why == "returned":
         title = f"The payment of {invoice.label} has come back"
         advice = "If it is unpaid now, reject its match:"
     else:

@@ -36,6 +36,8 @@ def run(ctx: Context) -> Result:
         words.append(f"Further changes wait until run {standing.waiting_run} is approved or rejected.")
     elif puts or deletes:
         wishes = [f"write {counted(len(puts), 'event')}"] * bool(puts)
+        if standing.unattended and (edited := sum("If-Match" in put.headers for put in puts)):
+            wishes[0] += f" (undoing what was edited in {edited:,})"
         if deletes:
             wishes.append(f"delete {len(deletes):,} settled: " + "; ".join(event.title for event in settled[:20]))
         server.propose(f"In the calendar {adapter}, {' and '.join(wishes)}", [*puts, *deletes], since=standing)
