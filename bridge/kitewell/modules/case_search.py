@@ -27,7 +27,7 @@ def belonging(db: Reader, *, reference: str | None, contact_id: str | None) -> l
     found: set[str] = set()
     searches = [
         _naming(db, reference) if reference else (),
-        _of_contact(db, contacts.get(db, contact_id=contact_id)) if contact_id else (),
+        of_contact(db, contacts.get(db, contact_id=contact_id)) if contact_id else (),
     ]
     for ref in (ref for search in searches for ref in search):
         found.add(ref)
@@ -87,7 +87,8 @@ def _naming(db: Reader, reference: str) -> Iterator[str]:
         yield from (ref for ref, text in db.execute(sql, (value,)) if mentioned([key], text))
 
 
-def _of_contact(db: Reader, contact: Contact) -> Iterator[str]:
+def of_contact(db: Reader, contact: Contact) -> Iterator[str]:
+    """Its mails and tasks, and its invoices if it is a firm."""
     terms = to_json([f"address {email}" for email in contact.emails])
     sql = f"SELECT id FROM mails WHERE seq IN (SELECT mail FROM mail_terms WHERE term IN {GIVEN}) AND +{_TAKEN}"
     yield from (ref for (ref,) in db.execute(sql, (terms,)))

@@ -3,10 +3,10 @@
 import sqlite3
 
 from kitewell.model import Conflict, Invalid, NotFound, Page, moment
-from kitewell.modules import links
+from kitewell.modules import case_search, contacts, links
 from kitewell.modules.change import Change
 from kitewell.sdk.retention import Hold
-from kitewell.store.database import newest_first
+from kitewell.store.database import newest_first, to_json
 from kitewell_shared.ids import new_id
 from kitewell_shared.sqlite import Reader
 
@@ -45,6 +45,11 @@ def covered(db: Reader) -> dict[str, str]:
     """The id of a hold, by that of each object that it covers."""
     sql = "SELECT ref, min(id) FROM holds WHERE released_at IS NULL AND ref IS NOT NULL GROUP BY ref"
     held: dict[str, str] = dict(db.execute(sql).fetchall())
+    for (contact_id,) in db.execute(
+        f"SELECT id FROM contacts WHERE id IN {links.GIVEN}", (to_json(list(held)),)
+    ).fetchall():
+        for ref in case_search.of_contact(db, contacts.get(db, contact_id=contact_id)):
+            held.setdefault(ref, held[contact_id])
     return {ref: held[whole] for ref, whole in links.reached(db, _CONSISTS_OF, held).items()}
 
 

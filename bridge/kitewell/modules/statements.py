@@ -11,7 +11,7 @@ from kitewell.model import Page, Stale
 from kitewell.modules import payments
 from kitewell.modules.calls import query, write
 from kitewell.modules.change import Change
-from kitewell.sdk.statements import Booking, Bookings, StatementSummary
+from kitewell.sdk.statements import VALUE_DATE_GAP, Booking, Bookings, StatementSummary
 from kitewell.store.database import Cursor, Limit, newest_first, to_json
 from kitewell_shared.sqlite import Reader
 
@@ -55,9 +55,9 @@ def record(
 ) -> None:
     """A statement that was held can be recorded again. One that was imported stays as it is."""
     tx = change.tx
-    if days := [entry.date.isoformat() for _, entries in read for entry in entries]:
+    if days := [entry.date for _, entries in read for entry in entries]:
         sql = "SELECT 1 FROM bookings WHERE seq > ? AND +date BETWEEN ? AND ?"
-        if tx.execute(sql, (version, min(days), max(days))).fetchone():
+        if tx.execute(sql, (version, str(min(days) - VALUE_DATE_GAP), str(max(days) + VALUE_DATE_GAP))).fetchone():
             raise Stale("Bookings of the same days were added meanwhile.")
     added = 0
     for summary, entries in read:

@@ -10,6 +10,7 @@ from kitewell_shared.sqlite import Reader
 
 MAX_ENTRIES = 100_000
 
+_SENT = links.THREAD_MAILS.where("+state = 'outgoing'")
 _AHEAD = (links.PARTS, links.INVOICES, links.DUPLICATES, links.STATEMENTS)
 _BESIDE = (links.MATCHED_INVOICES.back, links.TASKS, links.EXPORTS, links.APPROVALS)
 """These are not followed onwards, or a trail would reach every invoice of its export."""
@@ -29,7 +30,8 @@ def of(db: Reader, *, ref: str) -> list[Happening]:
 
 def _concerned(db: Reader, ref: str) -> list[str]:
     own = {ref} | links.INVOICES.back.targets(db, [ref]) | links.CASE_ITEMS.targets(db, [ref])
-    ahead = links.reached(db, _AHEAD, own)
+    replies = _SENT.targets(db, links.THREAD_MAILS.back.targets(db, own))
+    ahead = links.reached(db, _AHEAD, own | replies)
     beside = {target for link in _BESIDE for target in link.targets(db, ahead)}
     subjects = links.MATCHED_INVOICES.targets(db, [ref]) | links.TASKS.back.targets(db, [ref])  # of a payment or task
     return list(links.reached(db, _BEHIND, {*ahead, *beside, *subjects}))

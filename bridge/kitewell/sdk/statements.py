@@ -1,13 +1,16 @@
 """Bank statements, and their bookings, each of which is kept once."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Literal
 
 from kitewell.formats.statements.records import Entry
 from kitewell.model import Page, Produced, Record
 from kitewell.sdk.context import Module
+
+VALUE_DATE_GAP = timedelta(7)
+"""By how much two formats may date one booking differently, where one gives only its value date."""
 
 
 class StatementSummary(Record, frozen=True, kw_only=True):

@@ -109,3 +109,22 @@ def test_limits_are_named(monkeypatch):
 def test_a_header_that_comes_again_is_no_row():
     table = read_table(b"name,zip\nAda,1\nname,zip\nBo,2\n")
     assert [(row.line, row.cells) for row in table.rows] == [(2, ["Ada", "1"]), (4, ["Bo", "2"])]
+
+
+def xlsx_of(book):
+    book.save(content := BytesIO())
+    return content.getvalue()
+
+
+def test_a_workbook_loses_no_leading_zero_no_formula_and_no_second_sheet_in_silence():
+    book = openpyxl.Workbook()
+    for row in (["name", "zip"], ["Ada", 1067]):
+        book.active.append(row)
+    book.active["B2"].number_format = "00000"
+    assert read_table(xlsx_of(book)).records() == [{"name": "Ada", "zip": "01067"}]
+    book.active.append(["Bo", "=B2+1"])
+    with pytest.raises(Invalid, match="Line 3 has #NOT COMPUTED"):
+        read_table(xlsx_of(book)).records()
+    book.create_sheet("February").append(["Name", "ZIP"])
+    with pytest.raises(Invalid, match="'Sheet' and 'February' have the same columns"):
+        read_table(xlsx_of(book))

@@ -37,7 +37,7 @@ def syncing(crm, **config):
 def test_the_plan_waits_and_then_makes_both_sides_the_same(paging, config):
     with syncing(crm := Crm(*THEIRS, paging=paging), **config) as bench:
         run = bench.run("data-sync", records=OURS)
-        assert bench.plan(run).title == "In crm: create 1, update 1, delete 1" and crm.writes == []
+        assert bench.plan(run).title == "In crm: create 1, update 1, delete 1: cy@example.com" and crm.writes == []
         assert "still waits" in bench.run("data-sync", records=OURS).summary
         assert bench.approve(run).ok and crm.writes == ["POST /people", "PATCH /people/2", "DELETE /people/3"]
         assert [person["Name"] for person in crm.people.values()] == ["Ada", "Bo Berg", "Di"]

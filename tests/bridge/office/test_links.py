@@ -2,12 +2,15 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from kitewell.engine.privacy import ties
-from kitewell.modules import cases, holds, links, trail
+from kitewell.modules import cases, contacts, holds, links, trail
 from kitewell.store.database import project_database
+from kitewell.testing import Workbench
+from tests.support.einvoices import ubl
 
 
 @pytest.fixture
@@ -38,3 +41,16 @@ def test_a_walk_ends_on_a_circle_and_passes_nothing_that_is_left_out(db):
     ways = [links.Link("ways", "a", "b")]
     assert links.reached(db, ways, ["b", "x"]) == {"a": "b", "b": "b", "c": "b", "x": "x", "y": "x"}
     assert links.reached(db, ways, ["a"], but={"b"}) == {"a": "a"}
+
+
+def test_a_hold_on_a_supplier_covers_its_invoices():
+    with Workbench() as bench:
+        document = bench.ingest(ubl(), "invoice.xml")
+        bench.run("crm-contact")
+        [contact] = bench.read(contacts.find).items
+        bench.call(
+            lambda project: project.engine.commit(
+                "owner", partial(holds.place, ref=contact.contact_id, reason="A suit")
+            )
+        )
+        assert document in bench.read(holds.covered)

@@ -1,4 +1,4 @@
-"""A person prefers the second copy of an invoice that is paid and exported."""
+"""Invoices that repeat an earlier one, whole or in part, are neither paid nor booked twice."""
 
 from functools import partial
 
@@ -25,3 +25,11 @@ def test_the_copy_takes_over_the_payment_and_is_not_booked_again(order):
         assert (payment.state, [share.invoice_id for share in payment.match.shares]) == ("matched", [copy])
         assert [bool(bench.read(invoices.get, invoice_id=id).paid_on) for id in (first, copy)] == [False, True]
         assert bench.run("account-datev").summary == "Invoices exported: 0. Held back: 0."
+
+
+def test_a_final_invoice_is_held_back_if_its_down_payment_was_invoiced():
+    with Workbench() as bench:
+        bench.ingest(ubl(number="AZ-0001", net="400.00", tax="76.00", gross="476.00", due="476.00"), "down.xml")
+        bench.ingest(ubl(number="SR-0001", prepaid="476.00", due="952.00"), "final.xml")
+        summary = bench.run("account-datev").summary
+        assert "exported: 1 (476.00 EUR). Held back: 1" in summary and "invoiced before" in summary

@@ -70,3 +70,15 @@ def test_an_account_that_has_only_a_name_may_be_one_that_has_a_number():
     main, savings = (table.format(name).encode() for name in ("EUR Main", "Savings"))
     assert added(camt([entry("-1.00", "Bürostühle RE-1")]), main) == [1, 0]
     assert added(main, savings) == [1, 1]
+
+
+def test_a_booking_that_has_only_its_value_date_is_known_again_with_its_day_of_booking():
+    table = b"Buchungstag;Valuta;Verwendungszweck;Betrag\n11.03.26;09.03.26;Beitrag 7;-1,00"
+    assert added(mt940("Beitrag 7"), table) == added(table, mt940("Beitrag 7")) == [1, 0]
+
+
+def test_a_file_without_an_account_whose_other_bookings_are_unknown_is_of_another_account():
+    known = camt([entry("-5.00", "Miete", day="2026-03-02"), entry("-9.90", "Kontofuehrung", day="2026-03-31")])
+    table = "Buchungstag;Verwendungszweck;Betrag\n{}\n31.03.26;Kontofuehrung;-9,90"
+    assert added(known, table.format("02.03.26;Miete;-5,00").encode()) == [2, 0]
+    assert added(known, table.format("30.03.26;Porto;-1,00").encode()) == [2, 2]

@@ -30,9 +30,8 @@ def holdings(inventory: Inventory) -> Holdings:
     }
     terms = retention.terms(db, retention.Policy.of(inventory.tenant), wanted.get("document", []))
     found = [documents.get(db, document_id=term.document_id) for term in terms]
-    lists = {t.document_id for t in terms if t.type in _ABOUT_MANY} | {
-        d.document_id for d in found if d.channel == "robot"
-    }
+    lists = {term.document_id for term in terms if term.type in _ABOUT_MANY}
+    lists |= {each.document_id for each in found if each.channel == "robot" or each.media_type == "text/csv"}
     items, room = {}, MAX_DATA
     for name, refs in wanted.items():
         data: defaultdict[str, list[Payload]] = defaultdict(list)

@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from kitewell.formats import archives
-from kitewell.formats.tables.delimited import delimited_rows
-from kitewell.formats.tables.workbook import sheets
+from kitewell.formats.tables.delimited import Rows, delimited_rows
+from kitewell.formats.tables.workbook import ERRORS, sheets
 from kitewell.formats.text import decoded
 from kitewell.model import Invalid, TooLarge
 
@@ -47,6 +47,10 @@ class Table(NamedTuple):
         if twice := [name for name, count in Counter(named.values()).items() if count > 1]:
             raise Invalid(f"Two columns are called {twice[0]!r}. Rename one.")
         for line, cells in self.rows:
+            if self.workbook and (errors := ERRORS.intersection(cells)):
+                raise Invalid(
+                    f"Line {line} has {min(errors)} in place of a value. Mend it in a spreadsheet, and save it."
+                )
             if stray := [index for index, cell in enumerate(cells) if cell and index not in named]:
                 advice = "Name the column, or put a value that holds the separator in quotes."
                 raise Invalid(f"Line {line} has a value in column {stray[0] + 1}, which has no name. {advice}")
@@ -59,7 +63,7 @@ def column_key(name: str) -> str:
 
 
 def read_table(content: bytes, is_header: IsHeader | None = None, *, repeated_headers: bool = False) -> Table:
-    """The table in a CSV file, or in the first sheet of an xlsx file that has one.
+    """The table in a CSV file, or in the first sheet of an xlsx file that has one. No other may have its columns.
 
     A caller that knows its columns passes `is_header`, which is surer than going by the rows' widths.
     A row that repeats the header, as in joined exports, is left out unless `repeated_headers` asks for it.
@@ -69,15 +73,29 @@ def read_table(content: bytes, is_header: IsHeader | None = None, *, repeated_he
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise Invalid("This is an old .xls file, or a workbook with a password. Save it as .xlsx or .csv.")
     workbook = archives.is_zip(content)
-    for source in sheets(content) if workbook else delimited_rows(decoded(content), every_separator=bool(is_header)):
-        rows = (Row(line, cells) for line, raw in source if any(cells := [cell.strip() for cell in raw]))
+    sources = sheets(content) if workbook else zip(repeat(""), delimited_rows(decoded(content), bool(is_header)))
+    for name, source in sources:
+        rows = _filled(source)
         first = _up_to_header(rows, is_header) if is_header else list(islice(rows, HEADER_WITHIN))
         if first:
             at = len(first) - 1 if is_header else _widest(first)
             header = first[at].cells
+            for other, later in sources if workbook else ():
+                if any(_named(row.cells) == _named(header) for row in islice(_filled(later), HEADER_WITHIN)):
+                    raise Invalid(
+                        f"The sheets {name!r} and {other!r} have the same columns. Save each as its own file."
+                    )
             below = (row for row in chain(first[at + 1 :], rows) if repeated_headers or row.cells != header)
             return Table(header, _body(below, width=len(header)), first[:at], workbook)
     raise NoHeader("The file has no row with the expected column names." if is_header else "The file has no rows.")
+
+
+def _filled(source: Rows) -> Iterator[Row]:
+    return (Row(line, cells) for line, raw in source if any(cells := [cell.strip() for cell in raw]))
+
+
+def _named(cells: list[str]) -> set[str]:
+    return set(map(column_key, cells)) - {""}
 
 
 def _up_to_header(rows: Iterable[Row], is_header: IsHeader) -> list[Row]:

@@ -1,44 +1,73 @@
 """The rows of an xlsx file's sheets."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from datetime import datetime, time
 from decimal import Decimal
 from io import BytesIO
-from typing import TYPE_CHECKING
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
 
 from kitewell.formats import archives
 from kitewell.formats.tables.delimited import Rows
 from kitewell.model import Invalid
 
 if TYPE_CHECKING:
+    from openpyxl.cell.read_only import EmptyCell, ReadOnlyCell
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
+NOT_COMPUTED = "#NOT COMPUTED"
+"""For a formula that was saved without its value, as a program other than a spreadsheet writes one."""
+ERRORS = {NOT_COMPUTED, "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"}
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 MAX_SHEET_ROWS = 1_048_576
 
 
-def sheets(content: bytes) -> Iterator[Rows]:
-    """Those that are not hidden. A formula gives the value that was saved with it."""
+def sheets(content: bytes) -> Iterator[tuple[str, Rows]]:
+    """Those that are not hidden, by name. A formula gives the value that was saved with it."""
     with archives.opened(content) as archive:
         if not any(name.startswith("xl/") for name in archive.namelist()):
             raise Invalid("The file is neither CSV nor xlsx. Save it as one of these.")
+        parts = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        has_formulas = any(map(_FORMULA.search, parts))
+    values = _opened(content, data_only=True)
+    written = _opened(content, data_only=False) if has_formulas else None
+    visible = (sheet for sheet in values.worksheets if sheet.sheet_state == "visible")
+    return ((sheet.title, _rows(sheet, written and written[sheet.title])) for sheet in visible)
+
+
+def _opened(content: bytes, data_only: bool) -> Any:
     import openpyxl
 
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True, keep_links=False)
+            return openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=data_only, keep_links=False)
     except Exception as error:
         raise _damaged(error) from None
-    return (_rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible")
 
 
-def _rows(sheet: "ReadOnlyWorksheet") -> Rows:
-    sheet.reset_dimensions()  # many programs state them wrongly
+def _rows(sheet: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet | None") -> Rows:
+    """`written` is the same sheet with its formulas in place of their values."""
+    for each in filter(None, (sheet, written)):
+        each.reset_dimensions()  # many programs state them wrongly
     try:
-        for line, values in zip(range(1, MAX_SHEET_ROWS + 1), sheet.iter_rows(values_only=True), strict=False):
-            yield line, [_text(value) for value in values]
+        sources = written.iter_rows() if written else repeat(())
+        for line, cells, as_written in zip(range(1, MAX_SHEET_ROWS + 1), sheet.iter_rows(), sources, strict=False):
+            texts = [_shown(cell) for cell in cells]
+            for index, source in enumerate(as_written):
+                if source.data_type == "f" and cells[index].value is None and cells[index].data_type == "n":
+                    texts[index] = NOT_COMPUTED
+            yield line, texts
     except Exception as error:
         raise _damaged(error) from None
+
+
+def _shown(cell: "ReadOnlyCell | EmptyCell") -> str:
+    """A format of zeros alone is how a postcode keeps its leading one."""
+    if type(cell.value) is int and (pattern := cell.number_format) and not pattern.strip("0"):
+        return str(cell.value).zfill(len(pattern))
+    return _text(cell.value)
 
 
 def _damaged(error: Exception) -> Invalid:

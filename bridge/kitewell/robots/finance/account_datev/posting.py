@@ -1,7 +1,10 @@
 """An invoice's bookings, one for each VAT rate, or why it cannot be booked without a person."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
 from decimal import Decimal
+from itertools import accumulate
 
 from kitewell.formats.datev.batch import MAX_AMOUNT, Booking, voucher_number
 from kitewell.formats.invoice.values import letters_and_digits
@@ -10,6 +13,7 @@ from kitewell.sdk.invoices import Invoice
 
 INPUT_TAX_KEYS = {19: "9", 7: "8", 0: ""}
 OUTPUT_TAX_KEYS = {19: "3", 7: "2", 0: ""}
+DOWN_PAYMENT = "386"
 CENT = Decimal("0.01")
 ROUNDING = Decimal("0.05")
 """By how much the VAT shares may miss the gross amount."""
@@ -31,8 +35,10 @@ def bookings(invoice: Invoice, ledger: Ledger) -> list[Booking]:
         raise HeldBack(invoice.review[0])
     if not invoice.cleared:
         raise HeldBack(" ".join([_NOT_CLEARED[invoice.state], *invoice.review[:1]]))
-    if not (invoice.gross and invoice.issue_date and invoice.number and voucher_number(invoice.number)):
-        raise HeldBack("It has no amount, no date, or no number that DATEV takes.")
+    if not (invoice.gross and invoice.issue_date):
+        raise HeldBack("It has no date." if invoice.gross else "It has no amount.")
+    if not (invoice.number and voucher_number(invoice.number)):
+        raise HeldBack("It has no number that DATEV takes.")
     if invoice.currency != "EUR":
         raise HeldBack(f"Its currency is {invoice.currency or 'unknown'}, and only euros are exported.")
     if abs(invoice.gross) > MAX_AMOUNT or invoice.gross % CENT or not 2000 <= invoice.issue_date.year < 2100:
@@ -67,6 +73,19 @@ def bookings(invoice: Invoice, ledger: Ledger) -> list[Booking]:
             )
         )
     return found
+
+
+def refuse_invoiced_prepayment(invoice: Invoice, of_its_seller: Iterable[Invoice]) -> None:
+    """A final invoice states the whole job, of which the invoices for down payments are booked already."""
+    day = invoice.issue_date or date.max
+    earlier = [
+        i for i in of_its_seller if i.cleared and i.invoice_id != invoice.invoice_id and (i.issue_date or day) <= day
+    ]
+    amounts = [other.gross or 0 for other in earlier]
+    if invoice.prepaid in (*amounts, *accumulate(amounts)) or any(other.type_code == DOWN_PAYMENT for other in earlier):
+        raise HeldBack(
+            f"{invoice.prepaid} of it was invoiced before, and would be booked twice. Book the rest by hand."
+        )
 
 
 def _by_rate(invoice: Invoice, gross: Decimal) -> dict[int, Decimal]:

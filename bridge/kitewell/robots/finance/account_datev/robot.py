@@ -9,11 +9,11 @@ from kitewell.formats.datev.batch import MAX_BOOKINGS, Booking, voucher_number
 from kitewell.formats.typed_day import typed_day
 from kitewell.robots.finance.account_datev.files import Line, batches, packages, report
 from kitewell.robots.finance.account_datev.ledger import Ledger
-from kitewell.robots.finance.account_datev.posting import HeldBack, bookings
+from kitewell.robots.finance.account_datev.posting import HeldBack, bookings, refuse_invoiced_prepayment
 from kitewell.sdk import Context, Invalid, Produced, Result
 from kitewell.sdk.datev import ExportContents, ExportFile, Exports
 from kitewell.sdk.documents import Documents
-from kitewell.sdk.invoices import Invoice
+from kitewell.sdk.invoices import Invoice, Invoices
 
 NAMED_IN_SUMMARY = 5
 
@@ -29,6 +29,8 @@ def run(ctx: Context) -> Result:
     for invoice in sorted(exports.waiting(first, last), key=lambda i: (i.issue_date or date.max, i.created_at)):
         try:
             found = bookings(invoice, ledger)
+            if invoice.seller and 0 < (invoice.prepaid or 0) < (invoice.gross or 0):
+                refuse_invoiced_prepayment(invoice, Invoices(ctx).find(seller=invoice.seller).items)
             if len(booked) + len(found) > MAX_BOOKINGS:
                 raise HeldBack("This export is full. The next takes it.")
         except HeldBack as reason:

@@ -11,6 +11,7 @@ from datetime import date
 from decimal import Decimal
 from difflib import SequenceMatcher
 from functools import cache, cached_property
+from itertools import chain
 
 from kitewell.formats.invoice.values import name_key
 from kitewell.formats.statements.records import Entry, as_iban
@@ -24,6 +25,10 @@ COMPARED_ONE_BY_ONE = 200
 class _Booking:
     source: StatementSummary
     entry: Entry
+
+    @property
+    def may_lack_its_day(self) -> bool:
+        return self.source.format.startswith("mt94") and self.entry.date == self.entry.value_date
 
     @cached_property
     def text(self) -> str:
@@ -46,8 +51,9 @@ _KEYS: Sequence[Callable[[_Booking], Hashable]] = (
 class Known:
     def __init__(self, bookings: Iterable[tuple[StatementSummary, Entry]]) -> None:
         self._alike: dict[tuple[date, Decimal], list[_Booking]] = defaultdict(list)
+        self._valued_alike: dict[tuple[date | None, Decimal], list[_Booking]] = defaultdict(list)
         for source, entry in bookings:
-            self._alike[entry.date, entry.amount].append(_Booking(source, entry))
+            self._learn(_Booking(source, entry))
         self._runs: dict[str | None, tuple[StatementSummary, Sequence[Entry], set[_Booking]]] = {}
 
     def add(self, statement: StatementSummary, entries: Sequence[Entry]) -> list[Entry]:
@@ -61,15 +67,49 @@ class Known:
         groups: dict[tuple[date, Decimal], list[_Booking]] = defaultdict(list)
         for booking in bookings:
             groups[booking.entry.date, booking.entry.amount].append(booking)
-        new: set[_Booking] = set()
+        foreign, left = self._other_accounts(statement, entries), []
         for key, group in groups.items():
-            known = self._alike[key]
-            candidates = [old for old in known if old not in used and _may_overlap(old, group[0])]
-            unpaired = _unpaired(group, candidates, used) if candidates else group
-            known += unpaired
-            new.update(unpaired)
+            candidates = [old for old in self._alike[key] if old not in used and old.source.account not in foreign]
+            candidates = [old for old in candidates if _may_overlap(old, group[0])]
+            left += _unpaired(group, candidates, used) if candidates else group
+        new = {booking for booking in left if not self._paired_by_value_date(booking, used, foreign)}
+        for booking in left:
+            if booking in new:
+                self._learn(booking)
         used |= new
         return [booking.entry for booking in bookings if booking in new]
+
+    def _learn(self, booking: _Booking) -> None:
+        entry = booking.entry
+        self._alike[entry.date, entry.amount].append(booking)
+        self._valued_alike[entry.value_date, entry.amount].append(booking)
+
+    def _paired_by_value_date(self, new: _Booking, used: set[_Booking], foreign: set[str | None]) -> bool:
+        """MT940 may leave out the day of booking, which the same booking has in another format."""
+        alike = self._valued_alike[new.entry.value_date, new.entry.amount] if new.entry.value_date else []
+        candidates = [
+            old
+            for old in alike[-COMPARED_ONE_BY_ONE:]
+            if old.may_lack_its_day != new.may_lack_its_day and old.source.layout != new.source.layout
+            if old not in used and old.source.account not in foreign and _may_overlap(old, new)
+        ]
+        return bool(candidates) and not _unpaired([new], candidates, used)
+
+    def _other_accounts(self, statement: StatementSummary, entries: Sequence[Entry]) -> set[str | None]:
+        """Those that a file without an account is not of: on their days, half of its amounts or more are unknown."""
+        amounts: dict[str | None, set[Decimal]] = defaultdict(set)
+        periods: dict[str | None, set[tuple[date, date]]] = defaultdict(set)
+        for old in chain.from_iterable(self._alike.values()) if statement.account is None else ():
+            if old.source.account and old.source.first_date and old.source.last_date:
+                amounts[old.source.account].add(old.entry.amount)
+                periods[old.source.account].add((old.source.first_date, old.source.last_date))
+        others = set()
+        for account, known in amounts.items():
+            days = {day for day in {entry.date for entry in entries} if any(a <= day < z for a, z in periods[account])}
+            unknown = sum(entry.date in days and entry.amount not in known for entry in entries)
+            if unknown and unknown >= sum(entry.amount in known for entry in entries):
+                others.add(account)
+        return others
 
 
 def _unpaired(group: list[_Booking], candidates: list[_Booking], used: set[_Booking]) -> list[_Booking]:

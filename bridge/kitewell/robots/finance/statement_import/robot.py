@@ -10,7 +10,7 @@ from kitewell.robots.finance.statement_import.overlap import Known
 from kitewell.sdk import Context, Decline, Misconfigured, Produced, Result
 from kitewell.sdk.context import keyed_id
 from kitewell.sdk.documents import Documents
-from kitewell.sdk.statements import Statements, StatementSummary
+from kitewell.sdk.statements import VALUE_DATE_GAP, Statements, StatementSummary
 from kitewell.sdk.tasks import Tasks
 
 
@@ -34,7 +34,7 @@ def run(ctx: Context) -> Result:
         return Result(False, f"{document.file_name} is no bank statement in camt, MT940, CSV or xlsx.")
 
     version, days = statements.version(), [entry.date for statement in found for entry in statement.entries]
-    known = Known(statements.bookings(min(days), max(days)) if days else ())
+    known = Known(statements.bookings(min(days) - VALUE_DATE_GAP, max(days) + VALUE_DATE_GAP) if days else ())
     read: list[tuple[StatementSummary, Sequence[Entry]]] = []
     for number, statement in enumerate(found):
         held = bool(statement.problem) and not ctx.inputs.get("force")

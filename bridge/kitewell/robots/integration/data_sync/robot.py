@@ -17,6 +17,8 @@ from kitewell.sdk.adapters import Guard, Http, Request
 from kitewell.sdk.documents import Documents
 
 MAX_CHANGES = 20_000
+NAMED_DELETES = 30
+"""A request shows only their id for a record, so the plan's title gives the keys."""
 
 
 def run(ctx: Context) -> Result:
@@ -45,7 +47,9 @@ def run(ctx: Context) -> Result:
         return Result(False, f"That takes {_size(difference):,} changes, and a plan holds up to {MAX_CHANGES:,}.")
     if _size(difference):
         requests = _requests(server, job, difference, listing)
-        server.propose(f"In {job.adapter}: {_counts(difference)}", requests, since=standing)
+        named = "; ".join(as_text(record[difference.key])[:100] for record in difference.deletes[:NAMED_DELETES])
+        title = f"In {job.adapter}: {_counts(difference)}" + (f": {named}" if named else "")
+        server.propose(title + "; …" * (len(difference.deletes) > NAMED_DELETES), requests, since=standing)
     return _result(difference, [])
 
 
