@@ -77,7 +77,7 @@ def test_a_file_can_be_either_side():
     file = "People\n\nE-Mail;Name\nada@example.com;Ada\nbo@example.com;Bo Berg\n;\ndi@example.com;Di\n".encode("utf-16")
     with syncing(Crm(*THEIRS)) as bench:
         run = bench.run("data-sync", documentId=bench.ingest(file, "people.csv"))
-        assert bench.plan(run).title == "In crm: create 1, update 1, delete 1"
+        assert bench.plan(run).title == "In crm: create 1, update 1, delete 1: cy@example.com"
     with Workbench() as bench:
         assert not bench.run("data-sync").ok
         run = bench.run("data-sync", documentId=bench.ingest(file, "people.csv"), records=THEIRS, key="email")

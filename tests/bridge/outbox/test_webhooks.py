@@ -230,7 +230,7 @@ robots:
 async def test_api_bridge_names_what_is_wrong_with_its_rules(project, rules, reason):
     await configure(project, f"robots: {{api-bridge: {{config: {{rules: {rules}}}}}}}")
     run = await runs.start_run(project, "owner", id="api-bridge", inputs={"eventName": "a"})
-    assert run.state == "declined" and reason in run.summary
+    assert run.state == ("declined" if rules == "[]" else "failed") and reason in run.summary
 
 
 def test_nothing_is_lost_while_the_receiver_is_down_and_the_bridge_is_killed(bridge, receiver):

@@ -175,7 +175,8 @@ def _with_a_difference(transfer: Transfer, named: list[Claim]) -> Found | None:
             options.append((1, claim, claim.share(-paid, True), f"The amount is the same, but the money {direction}."))
         elif paid * claim.open > 0 and party is not False and claim.number in transfer.whole and len(named) == 1:
             over = abs(paid) > abs(claim.open)
-            told = f"It is {abs(paid - claim.open)} {'too much, which confirming writes off' if over else 'short by itself'}."
+            which_way = "too much, which confirming writes off" if over else "short by itself"
+            told = f"It is {abs(paid - claim.open)} {which_way}."
             options.append((2, claim, claim.share(paid, settles=over), told))
     if not options:
         return None
