@@ -14,6 +14,7 @@ from kitewell.formats.datev.batch import Booking, Client, batch, voucher_number
 from kitewell.formats.invoice.values import VatShare
 from kitewell.modules import invoices
 from kitewell.operations import datev
+from kitewell.testing import Workbench
 from tests.support.banking import office  # noqa: F401
 
 # ruff: noqa: F811
@@ -116,12 +117,18 @@ async def test_an_automatic_account_gets_no_key_and_the_list_can_be_changed(offi
     assert report(files)[0] == ("held back", "7", "It has 7 % VAT, but 3400 is an automatic account for 19 %.")
 
 
-async def test_each_year_has_its_own_file_and_accounts_must_fit_their_length(office):
+@pytest.mark.parametrize(
+    ("config", "cause"), [({"creditor": 700000}, "must have 5 digits"), ({"chart": "SKR49"}, "SKR03 or SKR04")]
+)
+def test_a_config_that_cannot_work_fails_the_run(config, cause):
+    with Workbench(settings={"robots": {"account-datev": {"config": config}}}) as bench:
+        run = bench.run("account-datev")
+        assert run.state == "failed" and cause in run.summary
+
+
+async def test_each_year_has_its_own_file(office):
     await office.invoice("1", issue_date=date(2026, 12, 30))
     await office.invoice("2", issue_date=date(2027, 1, 2))
-    for config, cause in (("creditor: 700000", "must have 5 digits"), ("chart: SKR49", "SKR03 or SKR04")):
-        refused, _ = await exported(office, config)
-        assert refused.ok is False and cause in refused.summary
     _, files = await exported(office, "creditor: 70000, chart: skr04, consultant: 29098, client: 55003, locked: true")
     assert [(b[0][10:13], b[0][20], b[2][7], b[2][9], b[2][113]) for b in batches(files)] == [
         (["29098", "55003", "20260101"], "1", "6300", "3012", "1"),
