@@ -42,22 +42,22 @@ def money(cents: int) -> Decimal:
 
 def cancelled(db: Reader) -> str:
     """Each credit note that takes back the whole of just one unpaid invoice of its supplier, and that invoice."""
-
-    def untouched(name: str) -> str:
-        return (
-            f"+{name}.paid_on IS NULL AND +{name}.state IN {CLEARED} AND NOT EXISTS (SELECT 1 FROM match_invoices"
-            f" CROSS JOIN matches m ON m.seq = match WHERE invoice_id = {name}.id AND m.state = 'confirmed')"
-        )
-
-    pairs = db.execute(
-        "SELECT min(debt.id), credit.id FROM invoices credit INDEXED BY invoices_by_payable"
-        " CROSS JOIN invoices debt INDEXED BY invoices_by_seller ON debt.seller_key = credit.seller_key"
-        " AND debt.payable_cents = -credit.payable_cents AND debt.issue_date <= credit.issue_date"
-        " AND json_extract(debt.reading, '$.currency') IS json_extract(credit.reading, '$.currency')"
-        f" WHERE credit.payable_cents < 0 AND {untouched('credit')} AND {untouched('debt')}"
-        " GROUP BY credit.seq HAVING count(*) = 1"
+    untouched = (
+        f"SELECT id, issue_date, seller_key, abs(payable_cents), {stated('currency')} FROM invoices"
+        f" WHERE +paid_on IS NULL AND +state IN {CLEARED} AND NOT EXISTS (SELECT 1 FROM match_invoices"
+        " CROSS JOIN matches m ON m.seq = match WHERE invoice_id = invoices.id AND m.state = 'confirmed')"
+        " AND +issue_date IS NOT NULL AND +seller_key IS NOT NULL"
     )
-    credit_of: dict[str, str] = dict(pairs.fetchall())
+    credits = db.execute(f"{untouched} AND payable_cents < 0").fetchall()
+    debts: defaultdict[tuple[object, ...], list[tuple[str, str]]] = defaultdict(list)
+    sql = f"{untouched} AND payable_cents IN (SELECT value FROM json_each(?)) ORDER BY +issue_date"
+    for id, day, *alike in db.execute(sql, (to_json({credit[3] for credit in credits}),)):
+        debts[*alike].append((id, day))
+    credit_of = {}
+    for id, day, *alike in credits:
+        earlier = [debt for debt, issued in debts[*alike][:2] if issued <= day]
+        if len(earlier) == 1:
+            credit_of[earlier[0]] = id
     return to_json([*credit_of, *credit_of.values()])
 
 
