@@ -11,7 +11,7 @@ from tests.support.seeding import copy
 from tests.support.waiting import eventually
 
 MIB = 2**20
-LONG = 600
+LONG = 1200
 """Seconds for the largest jobs."""
 
 

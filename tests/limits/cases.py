@@ -5,6 +5,7 @@ import io
 import json
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,14 +18,18 @@ from kitewell.engine.catalog import read_file
 from kitewell.formats import archives, xml
 from kitewell.formats.contacts.reading import read_address_book
 from kitewell.formats.mail.reading import read_mail
-from kitewell.formats.pages import rasters
+from kitewell.formats.pages import pdf, rasters
 from kitewell.formats.statements import read_statements
 from kitewell.formats.tables import read_table
 from kitewell.model import KitewellError, TooLarge
+from kitewell.sdk.adapters import Guard, Http, Response
 from tests.fuzz.files import zipped
 from tests.limits.bridges import MIB
 from tests.support import banking
 from tests.support.caps import capped
+from tests.support.invoices import with_attachment
+
+IMAP = {"host": "127.0.0.1", "user": "a", "secret": "mail"}
 
 
 class Limit(NamedTuple):
@@ -102,9 +107,23 @@ def _height(path):
         return picture.height
 
 
-def _mailbox(folders):
-    imap = {"host": "127.0.0.1", "user": "a", "secret": "mail"}
-    return json.dumps({"mailboxes": {"office": {"imap": imap, "folders": [f"f{n}" for n in range(folders)]}}}).encode()
+def _setting(size, section, entry, read, words):
+    """The limit of a value in project.yaml. `entry` makes the one entry of its section."""
+    return Limit(
+        size,
+        lambda value: json.dumps({section: {"one": entry(value)}}).encode(),
+        lambda data: read(getattr(read_file("project.yaml", data), section)["one"]),
+        words,
+    )
+
+
+def _pdf_attaching(size):
+    return with_attachment(_pdf(1), "a.xml", bytes(size))
+
+
+def _attached(path):
+    with closing(pypdfium2.PdfDocument(path)) as document:
+        return sum(len(content) for _, content in pdf.attachments(document))
 
 
 def _bookings(content):
@@ -136,7 +155,20 @@ def _table_size(content):
     return len(content)
 
 
+class _Pages(Http):
+    """A listing of so many pages, with no server behind it. `large_listings.py` has one."""
+
+    def __init__(self, count):
+        super().__init__(None, "crm")
+        self._count = count
+
+    def read(self, request):
+        number = int(request.url or 1)
+        return Response(200, {}, b"", str(number + 1) if number < self._count else None, Guard(request, ""))
+
+
 QUICK = {
+    "pages of a listing": Limit(100_000, _Pages, lambda listing: sum(1 for _ in listing.pages()), "does not end"),
     "files in a mail": Limit(2000, _mail_of_files, lambda mail: len(_whole_mail(mail).parts), "2,000 files"),
     "levels of a mail": Limit(10, _forwarded, lambda mail: int(_whole_mail(mail).text.split()[-1]), "deep"),
     "members of a ZIP file": Limit(
@@ -146,8 +178,24 @@ QUICK = {
         "10,000",
     ),
     "pages of a PDF": Limit(2000, _pdf, _from_file(lambda path: rasters.page_count(path, "application/pdf")), "2,000"),
-    "folders of a mailbox": Limit(
-        100, _mailbox, lambda data: len(read_file("project.yaml", data).mailboxes["office"].folders), "100"
+    "folders of a mailbox": _setting(
+        100,
+        "mailboxes",
+        lambda n: {"imap": IMAP, "folders": [f"f{i}" for i in range(n)]},
+        lambda m: len(m.folders),
+        "100",
+    ),
+    "megabytes of a mail": _setting(
+        256, "mailboxes", lambda n: {"imap": IMAP, "max_size_mb": n}, lambda mailbox: mailbox.max_size_mb, "256"
+    ),
+    "pages of a scan": _setting(2000, "scanners", lambda n: {"max_pages": n}, lambda scan: scan.max_pages, "2,?000"),
+    "dpi of a scan": _setting(1200, "scanners", lambda n: {"resolution": n}, lambda scan: scan.resolution, "1,?200"),
+    "seconds for a delivery": _setting(
+        300,
+        "webhooks",
+        lambda n: {"url": "http://127.0.0.1:9", "events": "a.b", "timeout": f"{n}s"},
+        lambda w: w.timeout,
+        "5m",
     ),
 }
 LARGE = {
@@ -170,6 +218,7 @@ LARGE = {
         lambda data: len(xml.parse(data).text) + 7,
         "200 MiB",
     ),
+    "bytes attached to a PDF": Limit(200 * MIB, _pdf_attaching, _from_file(_attached), "200 MiB"),
     "MiB in a ZIP file": Limit(
         512, lambda size: zipped({"a": bytes(size * MIB)}), lambda data: _members(data)[0].file_size // MIB, "512 MiB"
     ),

@@ -2,6 +2,8 @@
 
 import json
 import resource
+import time
+from collections import Counter
 
 import psutil
 import pytest
@@ -35,6 +37,15 @@ def test_a_batch_has_up_to_100_000_rows_and_64_mib(bridge):
     assert "64 MiB" in refusal(batch(padded(b'{"rows": [{"n": "', b'"}]}', 64 * MIB + 1)))
     assert batch(json.dumps({"rows": [{"n": "x" * 660}] * 100_000}).encode().ljust(64 * MIB)).status == 202
     assert bridge.sql("SELECT count(*) FROM agent_runs WHERE target = 'row'") == [(100_000,)]
+
+
+def test_a_token_makes_up_to_6000_requests_in_a_minute(bridge):
+    token = bridge.api("POST", "/tokens", {"name": "busy", "scopes": ["documents:read"]}).json["token"]
+    began = time.monotonic()
+    statuses = Counter(bridge.api("GET", "/documents?limit=1", token=token).status for _ in range(6001))
+    if time.monotonic() - began > 60:
+        pytest.skip("This computer is too slow to reach the limit")
+    assert statuses == {200: 6000, 429: 1}
 
 
 @pytest.mark.parametrize("name", LARGE)

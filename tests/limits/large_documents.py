@@ -1,10 +1,13 @@
 """The limits of reading and showing documents from both sides. They take too long for every run of the tests."""
 
+import re
+
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from tests.limits.bridges import MIB, ingest, long_run
 from tests.support.console import Client
+from tests.support.einvoices import ubl
 from tests.support.invoices import pdf_of, saved
 from tests.support.mail import message
 from tests.support.programs import require
@@ -61,6 +64,15 @@ def test_the_console_previews_up_to_200_pages(bridge, pages):
     id = ingest(bridge, pdf_of("\f".join(["A page of a long letter with nothing on it"] * pages)), "long.pdf")
     shown = Client(bridge).get(f"/p/default/documents/{id}/pages").body.decode()
     assert (shown.count("<img"), "first 200 of" in shown) == (200, pages > 200)
+
+
+@pytest.mark.parametrize("lines", [500, 501])
+def test_the_console_shows_up_to_500_lines_of_an_xml_invoice(bridge, lines):
+    xml = re.sub(rb"(?s)<a:InvoiceLine>.*</a:InvoiceLine>", lambda line: line[0] * lines, ubl(number=f"R-{lines}"))
+    ingest(bridge, xml, "invoice.xml")
+    page = Client(bridge).get(f"/p/default/invoices/{bridge.get('/invoices')[0]['invoiceId']}").body.decode()
+    assert page.count("<td>Wartung der Kühlanlage") == 500
+    assert ("The first 500 of" in page) == (lines > 500)
 
 
 def test_a_form_has_up_to_4_mib(bridge):

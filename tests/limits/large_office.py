@@ -6,8 +6,9 @@ import zipfile
 import pytest
 
 from tests.limits.bridges import MIB, at_rest, ingest, long_run, multiply, refusal
+from tests.support.mail import message
 from tests.support.office import day, invoice
-from tests.support.seeding import DOCUMENT, INVOICE, TASK, id_of
+from tests.support.seeding import DOCUMENT, INVOICE, MAIL, TASK, id_of
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -76,6 +77,21 @@ def test_a_reference_matches_up_to_10_000_objects(own_bridge):
     assert own_bridge.sql("SELECT count(*) FROM case_items") == [(10_000,)]
     tasks(own_bridge, 10_001, "")
     assert "10,000" in refusal(opened("P-2026-015"))
+
+
+@pytest.mark.parametrize(("references", "cases"), [(10, 10), (11, 0)])
+def test_an_object_opens_up_to_10_cases(own_bridge, references, cases):
+    own_bridge.write("project.yaml", 'robots: {case-file: {config: {references: ["P-####-###"]}}}')
+    assert long_run(own_bridge, "case-file")["finishedAt"]  # a start by hand reads the settings first
+    ingest(own_bridge, " ".join(f"P-2026-{n:03}" for n in range(references)).encode(), "letter.txt")
+    assert len(own_bridge.get("/cases")) == cases
+
+
+def test_crm_contact_reads_2000_mails_in_a_run_and_the_rest_in_the_next(own_bridge):
+    ingest(own_bridge, message(), "mail.eml")
+    multiply(own_bridge, "mails", 2000, id=id_of(MAIL), thread_id=id_of(MAIL))
+    assert "from 2,000 mails" in long_run(own_bridge, "crm-contact")["summary"]
+    assert "from 1 mail" in long_run(own_bridge, "crm-contact")["summary"]
 
 
 def test_a_trail_has_up_to_100_000_entries(own_bridge):
