@@ -21,6 +21,8 @@ from tests.support.invoices import Printed
 from tests.support.processes import BridgeProcess
 from tests.support.waiting import eventually
 
+ROUNDS = 9
+"""Each takes a fraction of a second, so that a few would show the machine's noise."""
 PEER = """
 import logging, os, shutil, sys, tempfile, time
 from invoice2data import extract_data
@@ -63,7 +65,7 @@ def e_invoices(count: int) -> None:
 def text_pdfs(name: str, files: list[Path]) -> None:
     """Both sides are warm, and read each file to its values; invoice2data has its own templates."""
     peer, ours, theirs = os.environ.get("INVOICE2DATA_PYTHON"), [], []
-    for _ in range(3):
+    for _ in range(ROUNDS):
         for _ in range(2):
             began, cpu = time.perf_counter(), time.process_time()
             for file in files:

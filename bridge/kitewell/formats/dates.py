@@ -32,6 +32,8 @@ _DATE = re.compile(
     r"(?![\d]|[.,/]\d)",
     re.IGNORECASE,
 )
+_CUE = re.compile(rf"[-/.] ?\d\d? ?[-/.]|{'|'.join(sorted({name[:3] for name in _MONTHS}))}")
+"""Part of every date, and found in a fraction of the time."""
 _TIME = re.compile(r"(?:[T, ]+\d\d?[:.]\d\d.*|Z|[+-]\d\d:\d\d)?", re.DOTALL)
 
 
@@ -44,7 +46,7 @@ class FoundDate(NamedTuple):
 
 
 def find_dates(text: str) -> Iterator[FoundDate]:
-    for match in _DATE.finditer(text):
+    for match in _DATE.finditer(text) if _CUE.search(text.lower()) else ():
         form = "1" if match["d1"] else "2" if match["d2"] else "3" if match["d3"] else "4"
         day, month = int(match[f"d{form}"]), match[f"m{form}"]
         year = int((match[f"y{form}"] or match["z4"]).lstrip("'"))

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from kitewell.formats.dates import FoundDate, find_dates
-from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, values_of
+from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, opening, values_of
 from kitewell.formats.invoice.titles import ITEMS, OTHER_PAPER
 from kitewell.formats.invoice.values import Doubt
 from kitewell.formats.pages.layout import Row
@@ -21,13 +21,11 @@ _ISSUED = re.compile(
     r"|uitgifte)|(?:data|fecha) (?:de la |de |di |della |del )?(?:fa[ct]tura|emiss?ione?|expedicion|documento|doc\b)"
     r"|emessa il)(?![a-z])"
 )
-_DATE_ALONE = re.compile(
-    r"(?:^|(?<=\t)|(?<=[\d,|·•/-] )|(?<= )(?=dat(?:e|um):))"
-    r"(?:dat(?:e|um|ed|a)|fecha|erstellt am|created(?: on)?)(?![a-z])"
-)
+_DATE_WORD = re.compile(r"dat(?:e|um|ed|a)|fecha|erstellt am|created(?: on)?")
+_DATE_ALONE = re.compile(rf"(?:^|(?<=\t)|(?<=[\d,|·•/-] )|(?<= )(?=dat(?:e|um):))(?:{_DATE_WORD.pattern})(?![a-z])")
 _AFTER_NUMBER = re.compile(r"[\s,-]*(?:/|vom|von|du|en date du|of|dated|from|van|d\.d\.?|dd\.?|del|de fecha)\s+")
-_DATED_HEADING = re.compile(r"(?:^|(?<=\t))(?:rechnung|invoice|facture|factuur) (?:vom|du|of|dated|van)")
-_PAID_ON = re.compile(r"(?:^|(?<=\t))(?:date paid|payment date|receipt date)")
+_DATED_HEADING = re.compile(r"(?:rechnung|invoice|facture|factuur) (?:vom|du|of|dated|van)")
+_PAID_ON = re.compile(r"date paid|payment date|receipt date")
 _TOWN = re.compile(
     r"(?:fait )?(?:a )?[a-z][a-z .'/()-]{1,30}(?:, ?| (?=den |le ))(?:den |le |am |the |op |a |li )?|le |den "
 )
@@ -79,7 +77,7 @@ def read_days(
     if refers_back:
         found = [f._replace(rank=3) if f.rank == 0 and _OF_AN_INVOICE.search(f.evidence) else f for f in found]
     if by_ocr or all(candidate.rank for candidate in found):
-        found += _unlabelled_dates(rows, {(id(d.place.row), d.place.start) for d in due})
+        found += _unlabelled_dates(rows, {day.place for day in due})
     found.sort(key=lambda candidate: candidate.rank)
     day_first, proven = _order(text, [candidate.value for candidate in (*found[:1], *due[:1])], allowed)
 
@@ -133,11 +131,11 @@ def _issue_dates(rows: Sequence[Row], number: Found[str] | None) -> Iterator[Fou
             rank = 1 if number.rank < 4 else 4
             yield from (found._replace(rank=rank) for found in values_of(rows, index, label, _date, below=False))
     top = _top(rows)
-    for index, label, _ in labelled(top, _DATED_HEADING):
+    for index, label, _ in opening(top, _DATED_HEADING):
         yield from (found._replace(rank=1) for found in values_of(top, index, label, _date))
-    for index, label, _ in labelled(top, _PAID_ON):
+    for index, label, _ in opening(top, _PAID_ON):
         yield from (found._replace(rank=3) for found in values_of(top, index, label, _date))
-    for index, label, _ in labelled(top, _DATE_ALONE):
+    for index, label, _ in labelled(top, _DATE_ALONE, _DATE_WORD):
         beside = label.row.folded[: label.start].rsplit("\t", 3)[-3:]
         of_another = _OTHER.search(label.before[-40:]) or (label.folded == "dated" and label.before)
         in_its_block = any(OTHER_PAPER.fullmatch(cell.strip(": ")) for cell in above(top, index, label, 2))
@@ -149,14 +147,13 @@ def _issue_dates(rows: Sequence[Row], number: Found[str] | None) -> Iterator[Fou
             yield found._replace(rank=4 if foreign else 3 if near_another else 2)
 
 
-def _unlabelled_dates(rows: Sequence[Row], due: set[tuple[int, int]]) -> Iterator[Found[FoundDate]]:
+def _unlabelled_dates(rows: Sequence[Row], due: set[Place]) -> Iterator[Found[FoundDate]]:
     top = _top(rows)
     undue = [
         (index, day, place)
         for index, row in enumerate(top)
         for day in find_dates(row.text)
-        if (id(row), day.start) not in due
-        for place in [Place(row, day.start, day.end)]
+        if (place := Place(row, day.start, day.end)) not in due
     ]
     only = len({day[2:] for _, day, _ in undue}) == 1
     for index, day, place in undue:
@@ -197,8 +194,7 @@ def _order(text: str, dates: list[FoundDate], allowed: int | None) -> tuple[bool
     """Whether `03/04/2026` has the day first here, and whether the page proves that."""
     if all(day.day_first == day.month_first for day in dates):
         return True, True
-    lines = (line for line in text.splitlines() if _IN_DIGITS.search(line))
-    spelled = (day for line in lines for day in find_dates(line))
+    spelled = (day for line in text.splitlines() if _IN_DIGITS.search(line) for day in find_dates(line))
     telling = {bool(day.day_first) for day in spelled if not (day.day_first and day.month_first)}
     lower = text.lower()
     if _NOT_ENGLISH.search(lower) and not re.search("invoice|credit note", lower):

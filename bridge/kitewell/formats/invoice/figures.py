@@ -29,7 +29,7 @@ _AMOUNT = re.compile(
     r"(?P<after>-(?!\w))?"
     rf"(?:\s?(?P<trail>{_UNIT})(?![a-z]|\.? ?-?\d))?(?P<close>\)| ?cr\b)?(?![a-z])"
 )
-_MAY_HOLD_ONE = re.compile(rf"\d(?:[.,€] ?\d\d|[.,]-)|(?<![a-z])(?:{_UNIT})(?![a-z])")
+_MAY_HOLD_ONE = re.compile(rf"[.,] ?\d\d|[.,]-|{_UNIT}")
 _PERCENT = re.compile(r"(?<![\d.,])(\d\d?(?:[.,]\d{1,3})?) ?%")
 
 

@@ -84,6 +84,14 @@ def labelled(
                 yield index, Place(row, *match.span()), match
 
 
+def opening(rows: Sequence[Row], pattern: re.Pattern[str]) -> Iterator[tuple[int, Place, re.Match[str]]]:
+    """As `labelled`, for what begins a cell."""
+    for index, row in enumerate(rows):
+        for start, _ in row.cells:
+            if match := pattern.match(row.folded, start):
+                yield index, Place(row, *match.span()), match
+
+
 def neighbours(rows: Sequence[Row], index: int, place: Place, step: int, lines: float) -> Iterator[Place]:
     """The cells below (`step` 1) or above (-1) a place, up to a gap of so many lines."""
     left, right = place.row.reach(place.start, place.end)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kitewell.formats.dates import find_dates
-from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, values_of
+from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, opening, values_of
 from kitewell.formats.invoice.titles import CORRECTION, CREDIT_NOTE, INVOICE, NUMBER_WORD, OTHER_PAPER, RECEIPT
 from kitewell.formats.invoice.values import letters_and_digits
 from kitewell.formats.pages.layout import Row
@@ -19,7 +19,7 @@ _LABEL = re.compile(
     rf"(?:s?(?: d'acompte| de solde| client| {_QUALIFIER})?(?: ?\([^()\t]*\))*[ .:-]*(?P<last>{NUMBER_WORD}|ref"
     rf"(?:erence)?\b)|(?![a-z]))"
 )
-_BARE = re.compile(rf"(?:^|(?<=\t))(?:(?:unsere|our|piece) )?(?:{NUMBER_WORD}|reference|ref\b)(?: de piece)?")
+_BARE = re.compile(rf"(?:(?:unsere|our|piece) )?(?:{NUMBER_WORD}|reference|ref\b)(?: de piece)?")
 _CITED = re.compile(
     r"(?:\b(?:zu[rm]?|aus|to|for|against|on|of|sur|op|van|voor|bij|pour|ref|betreft|lt|laut|siehe|see)\b|original"
     r"|origin|ursprung|oorspronk|bezug|bezieh|previous|prior|replac|ersetz|rempla|vervang|storn|cancel|annul|correct"
@@ -102,7 +102,7 @@ def _candidates(rows: Sequence[Row], credit_note: bool) -> Iterator[Found[str]]:
                 apart = not numbered and value.place.before == "" and label.row.text.count("\t") < 2
                 yield value._replace(value=number, rank=max(rank, 4 if unlikely else 3 if apart else 0))
     top = [row for row in rows[:45] if row.page == rows[0].page]
-    for index, label, match in labelled(top, _BARE):
+    for index, label, match in opening(top, _BARE):
         for value in values_of(top, index, label, _number, below=len(match[0]) > 3):
             if len(value.value) > 2:
                 foreign = "ref" in match[0] or any(map(OTHER_PAPER.match, above(top, index, label, 1)))

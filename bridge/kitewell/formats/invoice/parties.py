@@ -10,21 +10,20 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from kitewell.formats.invoice.accounts import read_tax_number, read_vat_id
-from kitewell.formats.invoice.labels import Place, labelled, neighbours
+from kitewell.formats.invoice.labels import Place, neighbours, opening
 from kitewell.formats.invoice.titles import RECEIPT, TYPE_WORD
 from kitewell.formats.invoice.values import LEGAL_FORM, name_key
 from kitewell.formats.pages.layout import Row, fold
 
-_OPENS = r"(?:^|(?<=\t))"
 _SOLD = r"(?:verkauft (?:von|durch)|sold by|vendu par|verkocht door|venduto da|vendido por)"
 _SELLER = re.compile(
-    rf"{_OPENS}(?:verkaufer|lieferant|rechnungs(?:er|aus)?steller|aussteller|absender|von|seller|supplier|vendor"
+    r"(?:verkaufer|lieferant|rechnungs(?:er|aus)?steller|aussteller|absender|von|seller|supplier|vendor"
     r"|(?:bill |invoice )?from|issued by|service provider|vendeur|fournisseur|emetteur|prestataire|de"
     r"|leverancier|verkoper|afzender|van|fornitore|mittente|cedente[a-z/ ]*|proveedor|emisor)(?: ?:|(?=\t|$))"
-    rf"|{_OPENS}{_SOLD}\b(?: ?:)?"
+    rf"|{_SOLD}\b(?: ?:)?"
 )
 _BUYER = re.compile(
-    rf"{_OPENS}(?:abweichender )?(?:kaufer[a-z/]*|kunde|(?:rechnungs|waren|leistungs|zahlungs)?empfanger|an|buyer"
+    r"(?:abweichender )?(?:kaufer[a-z/]*|kunde|(?:rechnungs|waren|leistungs|zahlungs)?empfanger|an|buyer"
     r"|customer|client|(?:rechnungs|liefer)(?:adresse|anschrift)|rechnung an|(?:bill|billed|invoice|sold|ship"
     r"|deliver) to(?: address)?|to|(?:billing|shipping|delivery) address|acheteur|destinataire|facturee? a|facturer a"
     r"|adresse de [a-z]+|klant|aan|factuur aan|(?:factuur|aflever)adres|debiteur|(?:datos del )?cliente"
@@ -150,7 +149,7 @@ def _in_sentences(rows: Sequence[Row]) -> Iterator[_Sign]:
 
 def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[tuple[str, list[Place]]]:
     """Each such label with the cells that follow it: the rest of its own, or the one beside it, and those below."""
-    for index, place, match in labelled(rows, label):
+    for index, place, match in opening(rows, label):
         row, start = place.row, place.end + 1
         if start < len(row.text) and (place.after.strip() or (place.text[-1] == ":" and row.text[-1] != ":")):
             beside = Place(row, start, row.cell_at(start)[1])

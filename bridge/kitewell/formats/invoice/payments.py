@@ -1,9 +1,11 @@
 """What is left to pay of a total, by the payments and remarks on its page."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from kitewell.formats.invoice.figures import Figure
@@ -12,6 +14,7 @@ from kitewell.formats.invoice.roles import TOTALS, label_in
 from kitewell.formats.pages.layout import Row
 
 _ZERO = Decimal("0.00")
+_LINE = attrgetter("line")
 _PAYMENT = re.compile(
     r"zahlung|akonto|a conto|gutschein|guthaben|payment|gift card|voucher|paiement|reglement|\bpaye\b|betaling"
     r"|cadeau|pagamento|\bpago\b"
@@ -42,7 +45,7 @@ class Balance(NamedTuple):
 
 def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) -> Balance:
     earlier = _for_earlier_invoices(figures)
-    own = [figure for figure in figures if figure.role != "aside" and figure not in earlier]
+    own = [f for f in figures if f.role != "aside" and not (f.role == "prepaid" and f in earlier)]
     if stated := _stated(gross, own) or _after_deductions(gross, own):
         return stated
     if any(f.role == "prepaid" and f.value == gross.value and _has_been_paid(f) for f in own):
@@ -62,8 +65,10 @@ def _nothing_is_left(gross: Figure, figures: Sequence[Figure]) -> bool:
 def _by_remarks(gross: Figure, figures: Sequence[Figure], earlier: set[Figure], rows: Sequence[Row]) -> Balance | None:
     """On the first page or the total's, since others hold terms and conditions."""
     for remark in remarks_of(rows):
-        beside = [figure for figure in figures if figure.line == remark.line]
-        if rows[remark.line].page not in (rows[0].page, gross.place.row.page) or earlier.intersection(beside):
+        if rows[remark.line].page not in (rows[0].page, gross.place.row.page):
+            continue
+        beside = figures[bisect_left(figures, remark.line, key=_LINE) : bisect_right(figures, remark.line, key=_LINE)]
+        if earlier.intersection(beside):
             continue
         if part := next((f for f in beside if 0 < f.value < gross.value and f.line > gross.line), None):
             return _perhaps_paid(gross, part)
@@ -102,7 +107,7 @@ def _after_deductions(gross: Figure, figures: Sequence[Figure]) -> Balance | Non
     """Rows right below the total that lower it, whatever they and the rest are called."""
     start = max((f.line for f in figures if f.value == gross.value and f.role == gross.role), default=gross.line)
     below = [figure for figure in figures if start < figure.line < start + 7]
-    by_row = (list(row) for _, row in groupby(below, lambda figure: figure.line))
+    by_row = (list(row) for _, row in groupby(below, _LINE))
     rest, taken = gross.value, list[Figure]()
     for figure in (row[-1] for row in by_row if not any(f.in_column for f in row)):
         if figure.role in ("tax", "net"):

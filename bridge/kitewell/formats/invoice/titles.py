@@ -70,7 +70,7 @@ def heading(rows: Sequence[Row]) -> str | None:
     first = [row for row in rows[:80] if row.page == rows[0].page]
     usual, scores = median([row.height for row in first] or [1]), dict[str, float]()
     for index, row in enumerate(first):
-        for start, end in row.cells() if TYPE_WORD.search(row.folded) else ():
+        for start, end in row.cells if TYPE_WORD.search(row.folded) else ():
             cell = row.folded[start:end]
             match = TYPE_WORD.search(cell)
             if not match or not _LEAD.fullmatch(lead := cell[: match.start()]) or _REFERS.search(lead):

@@ -16,6 +16,7 @@ from kitewell.formats.pages.layout import Row
 
 _CENT = Decimal("0.01")
 _ZERO = Decimal("0.00")
+_ROUNDINGS = [cents * _CENT for cents in (-1, 1, -2, 2)]
 _MAX_CANDIDATES = 100
 _PAGE_COUNT = re.compile(r"\b(?:seite|page|pagina|blatt|blad):? +\d+ ?(?:von|of|sur|de|van|/) ?(\d\d?)\b")
 _TAX_TO_COME = re.compile(
@@ -73,7 +74,7 @@ def settle(
 
 def _discounted(gross: Figure, figures: list[Figure], discounts: Sequence[CashDiscount]) -> set[Decimal]:
     """What is to be paid by a certain day, with a cash discount."""
-    rests = [gross.value * (100 - discount.percent) / 100 for discount in discounts]
+    rests = [gross.value * (100 - discount.percent) / 100 for discount in discounts[:5]]
     near = (figure for rest in rests for figure in figures if abs(figure.value - rest) <= _CENT)
     return {figure.value for figure in near if re.search(r"\d", figure.lead)}
 
@@ -129,7 +130,7 @@ class _Page:
             if net <= 2 * tax:
                 continue
             if net not in self._printed:  # a total in francs, for one, is rounded to five cents
-                net = next((near for near in self._nets if abs(near - net) <= 2 * _CENT), net)
+                net = next((net + cents for cents in _ROUNDINGS if net + cents in self._nets), net)
             shares = self._shares(parts, net)
             contained = shares and sum(share.net or 0 for share in shares) == net
             if net in self._printed or net in self._subtotals(gross) or (contained and gross.role in TOTALS):

@@ -53,7 +53,7 @@ def fold(text: str) -> str:
 class Row:
     """One line across the page. In its text a tab parts cells, and a space words."""
 
-    __slots__ = ("_cells", "_starts", "folded", "height", "middle", "page", "text", "words")
+    __slots__ = ("_cells", "_starts", "cells", "folded", "height", "middle", "page", "text", "words")
 
     def __init__(self, words: list[Word], page: int) -> None:
         self.page = page
@@ -78,6 +78,7 @@ class Row:
             text += word.text
             before = word
         self._cells.append((cell_left, before.right, (cell_start, len(text))))
+        self.cells = [span for _, _, span in self._cells]
         self.text = text
         self.folded = fold(text)
 
@@ -89,9 +90,6 @@ class Row:
         """Where this part of the text begins and ends on the page."""
         words = self.words_in(start, end)
         return words[0].left, words[-1].right
-
-    def cells(self) -> list[tuple[int, int]]:
-        return [span for _, _, span in self._cells]
 
     def cell_at(self, index: int) -> tuple[int, int]:
         end = self.text.find("\t", index)
@@ -114,7 +112,7 @@ class Row:
         pairs = list(zip(self._cells, other._cells, strict=True))
         if any(max(a[1], b[1]) > min(c[0], d[0]) for (a, b), (c, d) in pairwise(pairs)):
             return None
-        return self._cells[other.text.count("\t", 0, index)][2]
+        return self.cells[other.text.count("\t", 0, index)]
 
 
 def _are_apart(word: str, following: str, gap: float) -> bool:
@@ -131,7 +129,9 @@ def rows_of(sheets: Iterable[Sheet]) -> list[Row]:
         for words in _lines(sheet.words)
         for start in range(0, len(words), _MAX_WORDS)
     )
-    return [_unspaced(row) if _SPACED_OUT.search(row.text) else row for row in rows]
+    return [
+        _unspaced(row) if len(row.words) > len(row.cells) + 2 and _SPACED_OUT.search(row.text) else row for row in rows
+    ]
 
 
 def _unspaced(row: Row) -> Row:
@@ -186,7 +186,7 @@ def _in_reading_order(rows: list[Row]) -> list[str]:
     """Row by row, unless the page is prose in columns."""
     texts = [cell for row in rows for cell in row.text.split("\t") if len(cell) > 3]
     if len([text for text in texts if text.count(" ") > 2]) > max(30, 0.6 * len(texts)):
-        cells = [(row, start, end) for row in rows for start, end in row.cells()]
+        cells = [(row, start, end) for row in rows for start, end in row.cells]
         prose = [row.reach(start, end) for row, start, end in cells if row.text.count(" ", start, end) > 2]
         height = median(row.height for row in rows)
         steps = [later - height / 2 for (left, _), (later, _) in pairwise(sorted(prose)) if later - left > 4 * height]
