@@ -24,7 +24,7 @@ class _Table(Struct, forbid_unknown_fields=True):
     inputs: _Cells = {}
     """For every row."""
     decimal: Literal[".", ","] | None = "."
-    """For a cell such as `1.234`. With None, only the other cells of its column can tell."""
+    """For a cell such as `1.234`. With None, only the other numbers can tell."""
 
 
 def rows_of(content: bytes | bytearray, target: str, needed: list[str], manifest: Manifest | None) -> list[NumberedRow]:
@@ -46,9 +46,9 @@ def rows_of(content: bytes | bytearray, target: str, needed: list[str], manifest
     ]
     if manifest is None:
         return [(line, table.inputs | cells) for line, cells in rows]
-    for name, declared in manifest.inputs.items():
-        if declared.type in ("number", "integer", "date"):
-            _spell_plainly(rows, name, declared.type, table.decimal)
+    types = {name: declared.type for name, declared in manifest.inputs.items()}
+    _spell_plainly(rows, [name for name in types if types[name] in ("number", "integer")], "number", table.decimal)
+    _spell_plainly(rows, [name for name in types if types[name] == "date"], "date", None)
     return [_checked(line, table.inputs | cells, manifest) for line, cells in rows]
 
 
@@ -77,30 +77,29 @@ def _input_names(columns: list[str], inputs: Collection[str]) -> dict[str, str]:
     return names
 
 
-def _spell_plainly(rows: list[tuple[int, _Cells]], name: str, type: str, decimal: str | None) -> None:
-    """A cell that can be read in two ways, as `1.234` or `03/04/2026` can, is read as the others of its column are."""
-    texts = {text for _, cells in rows if isinstance(text := cells.get(name), str)}
-    read = {text: readings(text, type) for text in texts}
+def _spell_plainly(rows: list[tuple[int, _Cells]], names: list[str], type: str, decimal: str | None) -> None:
+    """A cell that can be read in two ways, as `1.234` or `03/04/2026` can, is read as the others of its type are."""
+    texts = [
+        (line, cells, name, text) for line, cells in rows for name in names if isinstance(text := cells.get(name), str)
+    ]
+    read = {text: readings(text, type) for text in {text for *_, text in texts}}
     european = _is_european(read.values())
-    if decimal and type != "date":
+    if decimal:
         european = decimal == "," if european in (None, decimal == ",") else None
-    for line, cells in rows:
-        if isinstance(text := cells.get(name), str):
-            found = read[text]
-            if not found.ambiguous:
-                cells[name] = found.only or text
-            elif european is not None:
-                cells[name] = found.european if european else found.american
-            else:
-                advice = "Write it so." if type == "date" or decimal else "Choose the decimal mark (--decimal)."
-                raise Invalid(
-                    f"Line {line}: {text!r} in {name!r} can be {found.american} or {found.european}. {advice}"
-                )
+    for line, cells, name, text in texts:
+        found = read[text]
+        if not found.ambiguous:
+            cells[name] = found.only or text
+        elif european is not None:
+            cells[name] = found.european if european else found.american
+        else:
+            advice = "Write it so." if type == "date" or decimal else "Choose the decimal mark (--decimal)."
+            raise Invalid(f"Line {line}: {text!r} in {name!r} can be {found.american} or {found.european}. {advice}")
 
 
-def _is_european(column: Iterable[Readings]) -> bool | None:
+def _is_european(cells: Iterable[Readings]) -> bool | None:
     """None unless some cells fit only one habit, and none only the other."""
-    habits = {found.american is None for found in column if found.count(None) == 1}
+    habits = {found.american is None for found in cells if found.count(None) == 1}
     return habits.pop() if len(habits) == 1 else None
 
 

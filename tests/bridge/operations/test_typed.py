@@ -14,8 +14,8 @@ from kitewell.operations.times import typed_time
 from tests.support.processes import write
 
 
-def manifest(type):
-    content = json.dumps({"id": "r", "name": "r", "category": "crm", "inputs": {"v": type}})
+def manifest(type, **more):
+    content = json.dumps({"id": "r", "name": "r", "category": "crm", "inputs": {"v": type, **more}})
     return read_settings(content.encode(), Manifest, "manifest.json")
 
 
@@ -55,6 +55,11 @@ def test_a_cell_is_read_as_the_others_of_its_column_are(type, cells, decimal, va
 def test_a_cell_that_stays_open_or_is_no_such_value_is_refused(type, cells, decimal, message):
     with pytest.raises(Invalid, match=message):
         column(type, cells, decimal)
+
+
+def test_another_column_settles_the_decimal_mark():
+    body = json.dumps({"rows": [{"v": "1.200", "price": "19,99"}], "decimal": None}).encode()
+    assert rows_of(body, "r", [], manifest("integer", price="number")) == [(1, {"v": 1200, "price": 19.99})]
 
 
 def test_a_single_input_takes_every_spelling_that_has_one_meaning():

@@ -37,11 +37,11 @@ def cashflow(session: Session, output: str | None) -> None:
     """Sum open invoices by the week in which they are due, for each currency."""
     summary, data = _result(session, "cashflow", {}, output)
     rows = [
-        [flow["currency"], week["week"], week["monday"], week["invoices"], week["amount"], week["notCleared"]]
+        [flow["currency"], *(week[key] for key in ("week", "monday", "invoices", "amount", "notCleared", "toReceive"))]
         for flow in data["currencies"]
         for week in flow["weeks"]
     ]
-    headings = ["currency", "week", "from", "invoices", "to pay", "not cleared"]
+    headings = ["currency", "week", "from", "invoices", "to pay", "not cleared", "to receive"]
     session.show(data, lambda _: f"{table(headings, rows)}\n{summary}")
 
 
