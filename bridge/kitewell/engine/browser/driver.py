@@ -59,8 +59,10 @@ class Player:
         try:
             for order in orders:
                 self._context.set_default_timeout(order.seconds * 1000)
-                if order.verb in (*ACTING, "open"):
-                    self._confirm = False if order.verb == "open" else order.confirm
+                if order.verb in ACTING:
+                    self._confirm = order.confirm
+                elif order.verb in ("open", "fill"):
+                    self._confirm = False
                 getattr(self, order.verb)(order)
                 if self._unanswered:
                     raise Failed(_UNANSWERED)
