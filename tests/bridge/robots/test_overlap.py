@@ -82,3 +82,12 @@ def test_a_file_without_an_account_whose_other_bookings_are_unknown_is_of_anothe
     table = "Buchungstag;Verwendungszweck;Betrag\n{}\n31.03.26;Kontofuehrung;-9,90"
     assert added(known, table.format("02.03.26;Miete;-5,00").encode()) == [2, 0]
     assert added(known, table.format("30.03.26;Porto;-1,00").encode()) == [2, 2]
+
+
+def test_a_file_without_an_account_is_known_though_its_bookings_came_under_two_spellings_of_it():
+    days = {"-2.00": "02", "-3.00": "03", "-4.00": "04", "-5.00": "20"}
+    by_iban = camt([entry(amount, "Miete", day=f"2026-03-{day}") for amount, day in days.items()])
+    by_number = b":20:A\n:25:37040044/532013000\n:60F:C260301EUR13,\n:61:2603010301D6,NTRFNONREF\n:86:Miete\n"
+    by_number += b":61:2603210321D7,NTRFNONREF\n:86:Miete\n:62F:C260321EUR0,\n-\n"
+    rows = [f"2026-03-{day};Miete;{amount}" for amount, day in (days | {"-6.00": "01", "-7.00": "21"}).items()]
+    assert added(by_iban, by_number, "\n".join(["Buchungstag;Verwendungszweck;Betrag", *rows]).encode()) == [4, 2, 0]

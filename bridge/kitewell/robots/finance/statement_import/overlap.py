@@ -4,7 +4,7 @@ Each known booking answers for one entry only, so equal bookings stay separate.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -97,19 +97,17 @@ class Known:
 
     def _other_accounts(self, statement: StatementSummary, entries: Sequence[Entry]) -> set[str | None]:
         """Those that a file without an account is not of: on their days, half of its amounts or more are unknown."""
-        amounts: dict[str | None, set[Decimal]] = defaultdict(set)
-        periods: dict[str | None, set[tuple[date, date]]] = defaultdict(set)
-        for old in chain.from_iterable(self._alike.values()) if statement.account is None else ():
-            if old.source.account and old.source.first_date and old.source.last_date:
-                amounts[old.source.account].add(old.entry.amount)
-                periods[old.source.account].add((old.source.first_date, old.source.last_date))
-        others = set()
-        for account, known in amounts.items():
-            days = {day for day in {entry.date for entry in entries} if any(a <= day < z for a, z in periods[account])}
-            unknown = sum(entry.date in days and entry.amount not in known for entry in entries)
-            if unknown and unknown >= sum(entry.amount in known for entry in entries):
-                others.add(account)
-        return others
+        if statement.account:
+            return set()
+        known = {amount for (_, amount), alike in self._alike.items() if alike}  # an account has several spellings
+        unknown = Counter(entry.date for entry in entries if entry.amount not in known)
+        days: dict[str | None, set[date]] = defaultdict(set)
+        sources = {id(old.source): old.source for old in chain.from_iterable(self._alike.values())}
+        for source in sources.values():
+            if source.account and source.first_date and source.last_date:
+                days[source.account] |= {day for day in unknown if source.first_date <= day < source.last_date}
+        least = max(1, len(entries) - unknown.total())
+        return {account for account, covered in days.items() if sum(unknown[day] for day in covered) >= least}
 
 
 def _unpaired(group: list[_Booking], candidates: list[_Booking], used: set[_Booking]) -> list[_Booking]:
