@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from io import StringIO
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,9 @@ from kitewell.model import Invalid
 
 MAX_TYPED = 200_000
 """Characters of a text file that are read as a page. More are only indexed."""
+_MAX_CELLS = 1_000_000
+"""Characters of a workbook that are read."""
+_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 class Content:
@@ -37,6 +41,8 @@ class Content:
             self.sheets = reading.picture_sheets(path, media_type)
         elif path and media_type == "application/xml":
             self._read_xml(path.read_bytes())
+        elif path and media_type == _WORKBOOK:
+            self._text = _cells(path.read_bytes())
         elif path and media_type.startswith("text/"):
             self._text = decoded(path.read_bytes())
         if media_type == "text/html":
@@ -129,6 +135,17 @@ class Content:
         self.einvoice = read_einvoice(root)
         texts = (text.strip() for text in root.itertext())
         self._text = "\n".join(str(text) for text in texts if text and not (len(text) > 200 and " " not in text[:60]))
+
+
+def _cells(workbook: bytes) -> str:
+    from kitewell.formats.tables.workbook import sheets
+
+    text = StringIO()
+    for cells in (cells for _, rows in sheets(workbook) for _, cells in rows if any(cells)):
+        text.write("  ".join(filter(None, cells)) + "\n")
+        if text.tell() > _MAX_CELLS:
+            break
+    return text.getvalue()
 
 
 def _visible(page: str) -> str:

@@ -1,5 +1,8 @@
 """A document's type."""
 
+import io
+
+import openpyxl
 import pytest
 
 from kitewell.formats.detection import detect
@@ -12,6 +15,7 @@ SUMS = "\nNetto\t100,00\nMwSt 19 %\t19,00\nGesamt\t119,00"
     ("type", "text"),
     [
         ("invoice", "Rechnung\nLieferschein-Nr. 55\nVertrag: V-1" + SUMS),
+        ("invoice", "Gebührenbescheid\nPrüfung\t180,00 €"),
         ("invoice", "Bon de livraison n° 55\nFACTURE N° 7\nTotal TTC\t119,00"),
         ("credit_note", "Gutschrift Nr. 7\nzu Rechnung Nr. 5" + SUMS),
         ("credit_note", "Invoice no. 5\nCREDIT NOTE" + SUMS),
@@ -61,3 +65,11 @@ def test_the_content_goes_before_the_name(tmp_path):
 )
 def test_the_name_tells_it_where_there_is_no_content(name, type):
     assert detect(None, name).type == type
+
+
+def test_a_workbook_has_its_cells_as_text(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Erika Muster", None, 10115])
+    book.create_sheet().append(["erika@example.org"])
+    book.save(content := io.BytesIO())
+    assert inspected(tmp_path, content.getvalue(), "Kunden.xlsx")["text"] == "Erika Muster  10115\nerika@example.org\n"

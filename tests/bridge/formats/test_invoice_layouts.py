@@ -122,6 +122,11 @@ def test_a_delivery_address_does_not_make_us_the_supplier(read):
     assert "supplier" in " ".join(invoice["review"])
 
 
+def test_the_first_of_two_addresses_side_by_side_may_be_ours(read):
+    invoice = read(FACTS + SUMS, "Wir GmbH\t\tHansa AG\nMarkt 3\t\tKai 8\n70173 Stuttgart\t\t28197 Bremen\n\n")
+    assert "supplier" in " ".join(invoice["review"])
+
+
 def test_a_number_that_wraps_at_its_hyphen_is_not_cut_short(read):
     invoice = read("Rechnung\nDatum: 05.03.2026\nRechnungsnummer: 26AB-\nXY1001" + SUMS)
     assert "where the number 26AB ends" in " ".join(invoice["review"])

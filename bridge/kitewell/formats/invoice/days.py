@@ -25,7 +25,7 @@ _DATE_WORD = re.compile(r"dat(?:e|um|ed|a)|fecha|erstellt am|created(?: on)?")
 _DATE_ALONE = re.compile(rf"(?:^|(?<=\t)|(?<=[\d,|·•/-] )|(?<= )(?=dat(?:e|um):))(?:{_DATE_WORD.pattern})(?![a-z])")
 _AFTER_NUMBER = re.compile(r"[\s,-]*(?:/|vom|von|du|en date du|of|dated|from|van|d\.d\.?|dd\.?|del|de fecha)\s+")
 _DATED_HEADING = re.compile(r"(?:rechnung|invoice|facture|factuur) (?:vom|du|of|dated|van)")
-_PAID_ON = re.compile(r"date paid|payment date|receipt date")
+_PAID_ON = re.compile(r"date paid|receipt date")
 _TOWN = re.compile(
     r"(?:fait )?(?:a )?[a-z][a-z .'/()-]{1,30}(?:, ?| (?=den |le ))(?:den |le |am |the |op |a |li )?|le |den "
 )
@@ -45,6 +45,7 @@ _OTHER = re.compile(
 _NO_INVOICE = re.compile(
     r"(?:(?:ihre?|your|votre|uw|buyer's|purchase) )?(?:lieferschein|bestell|auftrag|order|delivery|commande|pakbon)"
 )
+_CITED = re.compile(r"(?:original|ursprung|oorspronk|previous|\bab|\bnach|from|after|\bna)[a-z]*\W*$")
 _NOT_THIS_ONE = re.compile(r"\b(?:next|last|prior|nachste|letzte|vorherige|prochaine|derniere|volgende|vorige)\w* $")
 _TIME = re.compile(r",? (?:um )?\d\d?:\d\d")
 _MONTH_FIRST_WITH_DOTS = re.compile(r"(?<![\d.])(?:0?[1-9]|1[0-2])\.(?:1[3-9]|2\d|3[01])\.20\d\d\b|[Ss]ales [Tt]ax")
@@ -120,10 +121,10 @@ def _issue_dates(rows: Sequence[Row], number: Found[str] | None) -> Iterator[Fou
     for index, label, _ in labelled(rows, _ISSUED):
         if _NOT_THIS_ONE.search(label.before) or of_an_earlier_invoice(rows, index, label):
             continue
-        cited = re.search(
-            r"(?:original|ursprung|oorspronk|previous|\bab|\bnach|from|after|\bna)[a-z]*\W*$", label.before
-        )
-        yield from (found._replace(rank=4 if cited else 0) for found in values_of(rows, index, label, _date))
+        cited = _CITED.search(label.before)
+        of_supply = label.folded.startswith("tax")  # a tax point counts where no invoice date is given
+        rank = 4 if cited else 1 if of_supply else 0
+        yield from (found._replace(rank=rank) for found in values_of(rows, index, label, _date))
     for index, row in enumerate(rows):
         start = row.text.find(number.value) if number and len(number.value) > 2 else -1
         if number and start >= 0 and (word := _AFTER_NUMBER.match(row.folded, start + len(number.value))):
@@ -162,7 +163,7 @@ def _unlabelled_dates(rows: Sequence[Row], due: set[Place]) -> Iterator[Found[Fo
             rank = 2
         elif only and _TIME.match(place.after) and not re.search(r"[a-z]\W*$", place.row.folded[: place.start]):
             rank = 3  # as a till prints it
-        elif bare and place.text == place.row.text and not above(top, index, place, 1):
+        elif bare and index < 15 and place.text == place.row.text and not above(top, index, place, 1):
             rank = 3  # as a letter has it
         else:
             heading = top[index - 1].folded if index else ""

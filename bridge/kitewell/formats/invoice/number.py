@@ -10,7 +10,7 @@ from kitewell.formats.invoice.values import letters_and_digits
 from kitewell.formats.pages.layout import Row
 
 _CREDIT = rf"(?P<credit>{CREDIT_NOTE}|{CORRECTION}|korrektur|credit(?= (?:no|number|#)))"
-_ABRIDGED = rf"(?P<short>re|rg|rech|rechn|inv|fact|bill|nota)|(?P<any>{RECEIPT}|beleg|do[ck]umento?)"
+_ABRIDGED = rf"(?P<short>re|rg|rech|rechn|inv|fact|bill|nota)|(?P<any>{RECEIPT}|beleg|bescheid|do[ck]umento?)"
 _KIND = rf"(?:{_CREDIT}|{INVOICE}|note d'honoraires|{_ABRIDGED})"
 _QUALIFIER = "(?:elettronica|accompagnatoria|immediata|differita|di cortesia|simplificada|ordinaria|de situation)"
 _LABEL = re.compile(
@@ -31,7 +31,7 @@ _TWO_LABELS = re.compile(rf"\b{_OTHER_NUMBER}/|/ ?{_OTHER_NUMBER}")
 _YOURS = re.compile(r"\b(?:ihre|your|votre|uw) $")
 _OURS = re.compile(rf"\b(?:unsere|our|notre|ons) (?:{NUMBER_WORD})")
 _GOES_ON = re.compile(r"[^\s.,;:)]|[.,:]\S|(?: [a-z]{0,2}[-/]?\d\S*)+$| [a-z]$")
-_IN_GROUPS = re.compile(r"(?:[A-Z]+ )?\d{2,4}(?: \d{3,4})+")
+_IN_GROUPS = re.compile(r"(?:[A-Z]+ )?\d{2,4}(?: \d{3,4})+(?: \d\d?)?")
 _WITHIN = re.compile(r"(?:ursprungs|original|bezugs|vor)")
 _VALUE = re.compile(
     r"(?P<hash>#? ?)(?P<number>(?:[A-Z]{1,4}[ -] ?(?=\d))?[^\W_](?:[\w./\\-]*[^\W_])?(?: ?[/-] ?\d[\w/-]*"

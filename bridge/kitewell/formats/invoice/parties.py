@@ -1,5 +1,6 @@
 """Who sent an invoice and to whom, by labels and by where the names stand."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -11,7 +12,7 @@ from msgspec import Struct
 
 from kitewell.formats.invoice.accounts import read_tax_number, read_vat_id
 from kitewell.formats.invoice.labels import Place, neighbours, opening
-from kitewell.formats.invoice.titles import RECEIPT, TYPE_WORD
+from kitewell.formats.invoice.titles import ITEMS, RECEIPT, TYPE_WORD
 from kitewell.formats.invoice.values import LEGAL_FORM, name_key
 from kitewell.formats.pages.layout import Row, fold
 
@@ -55,7 +56,7 @@ _HOLDER = re.compile(
 _BANK = re.compile(r"bank|sparkasse|banque|credit|caisse|\bing\b|abn|paypal|\bbnp\b|societe generale|hsbc|barclays")
 _NOT_A_NAME = re.compile(
     r"\d{3}|@|www\.|:$|^(?:page|seite|pagina|name|nummer|anschrift|original|cop[yi]|kopie|firma$)|nummer|\bnr\b|number"
-    rf"|datum|\bdate\b|^(?:{RECEIPT})$|^inh(?:\.|aber)"
+    rf"|datum|\bdate\b|^(?:{RECEIPT})$|^inh(?:\.|aber)|^(?:{ITEMS.pattern})[a-z]*$|on behalf of"
 )
 _DOMAIN = re.compile(r"(?:@|www\.|//)([a-z0-9-]{4,})\.")
 _CONTACT = re.compile(
@@ -131,8 +132,10 @@ def _chosen(ranked: list[_Candidate]) -> tuple[str | None, str | None]:
     best, *others = ranked
     if others and best.points - others[0].points < 1.5 and not name_key(best.name).startswith(name_key(others[0].name)):
         return best.name, f"The supplier can be {best.name} or {others[0].name.rstrip('.')}."
+    # The first firm on a page may be ours: below a logo, or in the envelope's window beside the sender.
     alone = all("delivery" in other.reasons for other in others)
-    if best.points < 3 or (alone and best.reasons.keys() == {"firm", "first"}):  # it may be ours, below a logo
+    beside = any("further right" in other.reasons and other.points > 0 for other in others)
+    if best.points < 3 or ((alone or beside) and best.reasons.keys() == {"firm", "first"}):
         return best.name, f"It is not clear that {best.name} is the supplier."
     return best.name, None
 
@@ -188,7 +191,7 @@ def _name(text: str) -> str | None:
 
 def _by_position(rows: Sequence[Row], buyers_cells: list[Place]) -> Iterator[_Sign]:
     first = [row for row in rows if row.page == rows[0].page]
-    usual, topmost = median_high([row.height for row in first] or [1]), True
+    usual, topmost, first_ends = median_high([row.height for row in first] or [1]), True, math.inf
     for index, place, firm, rest in _names(rows, len(first)):
         name, row = place.text, place.row
         at_top, at_foot = index < min(_TOP, len(first)), _is_at_foot(rows, index)
@@ -207,13 +210,15 @@ def _by_position(rows: Sequence[Row], buyers_cells: list[Place]) -> Iterator[_Si
             "letterhead": (2, large),
             "first": (2, topmost and index < 4),
             "not the buyer's block": (2, heads_a_block and buyers_cells and not _is_among(place, buyers_cells)),
+            "further right": (0, heads_a_block and index < 10 and row.reach(place.start, place.end)[0] > first_ends),
             "address in one line": (1, addressed and _STREET_AND_TOWN.match(below[0])),
             "contact": (1.5, addressed and any(map(_CONTACT.search, below))),
             "signature": (2, _CLOSING.search(place.before + (rows[index - 1].folded if index else ""))),
         }
         yield _Sign(name, "firm", 1 if firm else 0)
         yield from (_Sign(name, reason, points) for reason, (points, holds) in signs.items() if holds)
-        topmost = False
+        if topmost:
+            topmost, first_ends = False, row.reach(place.start, place.end)[1]
 
 
 def _names(rows: Sequence[Row], on_first_page: int) -> Iterator[tuple[int, Place, bool, list[str]]]:

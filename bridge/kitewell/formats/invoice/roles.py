@@ -54,7 +54,7 @@ _OF_A_PART = re.compile(
 _DISCOUNTED = re.compile(r"skonto|escompte|betalingskorting|discount if|early payment")
 _LABOUR = re.compile(r"(?=.*(?:lohn|arbeits(?:kosten|leistung|anteil)))(?=.*(?:enthalt|anteil|davon|darin|35 ?a\b))")
 """German tradesmen state the share of labour, with its own VAT and sum, for their customers' tax returns."""
-_OWED_BY_US = re.compile(r"abzufuhren|steuerschuld|reverse.charge|customer to (?:account|pay)|account for")
+_NOT_CHARGED = re.compile(r"abzufuhren|steuerschuld|reverse.charge|customer to (?:account|pay)|account for")
 """Under reverse charge, the VAT that the buyer owes to the tax office may be named."""
 _TRAILING = re.compile(rf" (?:netto|brutto|ht|ttc|(?:(?:in|ex)[ck]l?[a-z]*\.? )?{_TAX})\b")
 _CONTAINED = re.compile(r"enthalt|davon|darin|\bdont\b|waarvan|of which|thereof|includes|included|inbegrepen|^in[ck]l")
@@ -65,7 +65,7 @@ def role_in_cell(label: str, before: str, after: str) -> Role:
     role = role_of(label)
     if (around := before + after) and (_DISCOUNTED.search(before) or _LABOUR.match(around)):
         return "aside"
-    if role == "tax" and _OWED_BY_US.search(around):
+    if role == "tax" and _NOT_CHARGED.search(around):
         return "aside"
     if after and (role == "item" or label in ("zzgl", "plus")) and (trailing := _TRAILING.match(after)):
         return role_of(trailing[0].strip())

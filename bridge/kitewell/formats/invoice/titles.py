@@ -8,7 +8,7 @@ from kitewell.formats.pages.layout import Row
 
 INVOICE = (
     r"[a-z]*(?<!be)rechnung|invoices?|facture|faktura|[a-z]*factuur|(?:honorar|honorarium|kosten)not[ae]|declaratie"
-    r"|fattura|factura|parcella|your (?:[a-z]+ )?bill"
+    r"|fattura|factura|parcella|your (?:[a-z]+ )?bill|(?:gebuhren|beitrags|kosten)bescheid"
 )
 RECEIPT = (
     r"quittung|kass(?:en|a)(?:bon|beleg|zettel)|receipt|ticket de caisse|kwitantie"
