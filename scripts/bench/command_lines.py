@@ -42,7 +42,8 @@ _WRITING = """
 """
 _WHOLE = """
     export runs -o {files}/out; export runs --format csv -o {files}/out; invoices export -o {files}/out;
-    project export default -o {files}/out; backup {files}/out; restore --check {files}/out; outbox retry --all
+    project export default -o {files}/out; backup {files}/backup; restore --check {files}/backup;
+    outbox retry --all
 """
 LINES = [" ".join(line.split()) for part in (_READING, _WRITING, _WHOLE) for line in part.split(";")]
 
