@@ -33,3 +33,8 @@ def own_keys(db: Reader, company: Sequence[str]) -> str:
         (to_json(ibans - {None}),),
     )
     return to_json([*map(name_key, company), *(key for (key,) in sellers if key)])
+
+
+def own_invoices(db: Reader, company: Sequence[str], among: Sequence[str]) -> set[str]:
+    sql = f"SELECT id FROM invoices WHERE id IN (SELECT value FROM json_each(:among)) AND {OURS}"
+    return {id for (id,) in db.execute(sql, {"among": to_json(among), "ours": own_keys(db, company)})}

@@ -11,7 +11,7 @@ from kitewell.modules import company, matches
 from kitewell.modules.calls import Call, action, write
 from kitewell.modules.change import Change
 from kitewell.modules.payables import LABEL, OPEN, cancelled, money, stated
-from kitewell.store.database import Limit
+from kitewell.store.database import Limit, to_json
 from kitewell.tenant import Tenant
 from kitewell_shared.sqlite import Reader
 
@@ -83,13 +83,17 @@ def _nearest(
         {**given, "today": str(today), "first": str(first), "last": str(last), "limit": limit},
     ).fetchall()
     standings = matches.standings(db, invoice_ids=[row["ref"] for row in rows if row["kind"] != "task"])
-    of_task = "SELECT title, assignee, NULL, NULL, created_at, 0 FROM tasks"
-    of_invoice = f"SELECT {_LABEL}, NULL, payable_cents, {stated('currency')}, created_at, {company.OURS} FROM invoices"
-    found = []
+    wanted = "WHERE id IN (SELECT value FROM json_each(:refs))"
+    described = db.execute(
+        f"SELECT id, title, assignee, NULL, NULL, created_at, 0 FROM tasks {wanted} UNION ALL"
+        f" SELECT id, {_LABEL}, NULL, payable_cents, {stated('currency')}, created_at, {company.OURS}"
+        f" FROM invoices {wanted}",
+        {**given, "refs": to_json([row["ref"] for row in rows])},
+    )
+    facts, found = {ref: rest for ref, *rest in described}, []
     for kind, ref, step, day, percent in rows:
-        sql = f"{of_task if kind == 'task' else of_invoice} WHERE id = :ref"
-        for label, assignee, cents, currency, since, ours in db.execute(sql, {**given, "ref": ref}):
-            amount = None if cents is None else money(cents) - (standings[ref].settled if ref in standings else 0)
-            about = (label, assignee, amount, currency, None if percent is None else Decimal(percent), moment(since))
-            found.append(Deadline(kind, ref, step, date.fromisoformat(day), *about, incoming=bool(ours)))
+        label, assignee, cents, currency, since, ours = facts[ref]
+        amount = None if cents is None else money(cents) - (standings[ref].settled if ref in standings else 0)
+        about = (label, assignee, amount, currency, None if percent is None else Decimal(percent), moment(since))
+        found.append(Deadline(kind, ref, step, date.fromisoformat(day), *about, incoming=bool(ours)))
     return found

@@ -35,36 +35,37 @@ def _usable(details: Details) -> Details | None:
 @action
 async def of(call: Call, *, ref: str) -> Sighting:
     names = company.names(call.tenant)
-    return await call.tenant.db.read(lambda db: _sighting(db, ref, company.own_keys(db, names)))
+    return await call.tenant.db.read(lambda db: _sighting(db, ref, company.own_invoices(db, names, [ref])))
 
 
-def _sighting(db: Reader, ref: str, ours: str) -> Sighting:
+def _sighting(db: Reader, ref: str, ours: set[str]) -> Sighting:
     if db.execute("SELECT 1 FROM mails WHERE id = ?", (ref,)).fetchone():
         letter = mail.get(db, mail_id=ref)
         if letter.state not in ("accepted", "review"):
             raise KitewellError(f"This mail is {letter.state}, and only an accepted one makes a contact.")
         return Sighting(ref, _sender_of(letter))
-    own = db.execute(f"SELECT {company.OURS} FROM invoices WHERE id = :ref", {"ref": ref, "ours": ours}).fetchone()
-    if own is None:
+    if not db.execute("SELECT 1 FROM invoices WHERE id = ?", (ref,)).fetchone():
         raise NotFound(f"There is no mail and no invoice {ref!r}.")
     invoice = invoices.get(db, invoice_id=ref)
     if not invoice.cleared:
         raise KitewellError("This invoice is not cleared, so its supplier and account are not trusted yet.")
-    return Sighting(ref, None if own[0] else seller_of(invoice))
+    return Sighting(ref, None if ref in ours else seller_of(invoice))
 
 
 @action
 async def unseen(call: Call, *, limit: Limit) -> list[Sighting]:
-    return await call.tenant.db.read(lambda db: _unseen(db, limit, company.own_keys(db, company.names(call.tenant))))
+    return await call.tenant.db.read(lambda db: _unseen(db, limit, company.names(call.tenant)))
 
 
-def _unseen(db: Reader, limit: int, ours: str) -> list[Sighting]:
+def _unseen(db: Reader, limit: int, names: Sequence[str]) -> list[Sighting]:
     new = "id NOT IN (SELECT ref FROM contact_sources)"
     sql = (
         f"SELECT id FROM mails WHERE state = 'accepted' AND {new}"
         f" UNION ALL SELECT id FROM invoices WHERE state IN {CLEARED} AND {new} LIMIT ?"
     )
-    return [_sighting(db, ref, ours) for (ref,) in db.execute(sql, (limit,)).fetchall()]
+    refs = [ref for (ref,) in db.execute(sql, (limit,))]
+    ours = company.own_invoices(db, names, refs)
+    return [_sighting(db, ref, ours) for ref in refs]
 
 
 @write
