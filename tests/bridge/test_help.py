@@ -58,3 +58,9 @@ def test_output_to_a_pipe_is_utf_8_and_a_missing_folder_is_not_made_a_file(bridg
     bridge.env["PYTHONIOENCODING"] = "cp1252"
     assert "Łódź" in bridge.cli("workflows").stdout
     assert "no folder" in bridge.cli("export", "runs", "-o", f"{tmp_path}/share/", status=1).stderr
+
+
+def test_each_steps_heading_in_a_log_has_a_line_of_its_own(bridge):
+    bridge.workflow("two", "steps: [{run: printf x}, {run: echo y}]")
+    run = bridge.start().run("two")
+    assert bridge.cli("logs", run["runId"]).stdout == "── step-1 ──\nx\n── step-2 ──\ny\n"

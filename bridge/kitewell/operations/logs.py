@@ -22,6 +22,7 @@ async def read_logs(project: Project, *, run_id: str, step: str | None = None, f
 
 async def _log_chunks(means: Means, run_id: str, only: str | None, follow: bool) -> AsyncIterator[bytes]:
     db, position, offset = means.tenant.db.quick, 0, 0
+    line_end = ""
     while True:
         last_round = not follow or at_rest(journal.get_run(db, run_id))
         ids, current = journal.progress(db, means.catalog, run_id)
@@ -30,9 +31,10 @@ async def _log_chunks(means: Means, run_id: str, only: str | None, follow: bool)
             wanted = only in (None, ids[position]) and path.exists()
             while wanted and (chunk := await asyncio.to_thread(read_chunk, path, offset)):
                 if not offset and not only and len(ids) > 1:
-                    yield f"── {ids[position]} ──\n".encode()
+                    yield f"{line_end}── {ids[position]} ──\n".encode()
                 yield chunk
                 offset += len(chunk)
+                line_end = "" if chunk.endswith(b"\n") else "\n"
             if position >= current:
                 break
             position, offset = position + 1, 0
