@@ -264,5 +264,5 @@ async def test_a_schedule_can_be_tried_before_it_is_saved(project):
     assert [slot.at.isoformat() for slot in slots][::4] == ["2027-01-04T09:00:00+09:00", "2027-02-01T09:00:00+09:00"]
     with pytest.raises(Invalid, match=r"^cron: .*never comes"):
         await schedules.preview(project, schedule={"cron": "0 0 30 2 *"})
-    with pytest.raises(Invalid, match="not a time"):
+    with pytest.raises(Invalid, match="not a day"):
         await schedules.preview(project, schedule={"hourly": 5}, after="soon")
