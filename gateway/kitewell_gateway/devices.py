@@ -54,12 +54,12 @@ class Devices:
             try:
                 announcement = _decode(body, Announcement)
                 pause = len(announcement.hooks) / HOOKS_A_SECOND
-                return _respond(Welcome(self.public_url, await self._announce(device, key_hash, announcement)))
+                return _respond(await self._announce(device, key_hash, announcement))
             finally:
                 asyncio.get_running_loop().call_later(pause, turn.release)
 
-    async def _announce(self, device: DeviceRef, key_hash: bytes, announcement: Announcement) -> list[str]:
-        def allow(found: Device | None, limits: Limits, hooks: int) -> None:
+    async def _announce(self, device: DeviceRef, key_hash: bytes, announcement: Announcement) -> Welcome:
+        def allow(found: Device | None) -> None:
             found = self._require_key(found, key_hash)
             if found.public_key not in (None, announcement.public_key):
                 raise Rejection(
@@ -69,14 +69,11 @@ class Devices:
                 )
             if found.bridge_id is not None and not announcement.take_over:
                 _require_bridge(found, announcement.bridge_id)
-            if hooks > limits.max_hooks:
-                raise Rejection(
-                    403, f"This device has {hooks} hooks and may have {limits.max_hooks}. Ask the operator for more."
-                )
 
         _require_usable(announcement)
         hooks = [self.hooks.to_store(device, hook, announcement.public_key) for hook in announcement.hooks]
-        return await self.store.hooks.announce(device, announcement, hooks, self.limits, allow)
+        left_out = await self.store.hooks.announce(device, announcement, hooks, self.limits, allow)
+        return Welcome(self.public_url, left_out.taken, left_out.surplus)
 
     async def poll(self, request: web.BaseRequest) -> web.Response:
         device, key_hash = await self._identify(request)

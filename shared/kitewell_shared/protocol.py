@@ -54,6 +54,8 @@ class Welcome(Struct, frozen=True):
     """None when the gateway was not told one; then it is the address that the bridge uses."""
     refused_hooks: list[str] = []
     """Hooks whose token belongs to another device."""
+    surplus_hooks: list[str] = []
+    """Hooks beyond the number that the device may have."""
 
 
 class Poll(Struct, frozen=True):

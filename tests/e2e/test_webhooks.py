@@ -329,3 +329,15 @@ def test_a_multipart_forms_text_fields_are_filled_in(bridge):
     headers = {"Content-Type": 'Multipart/Form-Data; boundary="x y"'}
     send(bridge.start().url("form"), f"{body}--x y--\r\n".encode(), headers)
     assert json.loads(outputs(bridge.finished())[0]) == {"Straße": "Bö\r\n--Li", "empty": ""}
+
+
+def test_a_hook_beyond_the_limit_has_no_url_and_holds_up_no_other(hosted, gateway):
+    gateway.cli("tenant", "set", "default", "--max-hooks", "1")
+    hosted.workflow("order", PLAIN)
+    hosted.url("order")
+    hosted.workflow("extra", PLAIN)
+    assert "no further hook" in hosted.cli("hook", "url", "extra", status=1).stderr
+    assert send(hosted.cli("hook", "rotate", "order").stdout.strip(), b"1").status == 202
+    assert outputs(hosted.finished(1)) == ["1"]
+    gateway.cli("tenant", "set", "default", "--max-hooks", "2")
+    assert send(hosted.url("extra")).status == 202

@@ -95,12 +95,14 @@ async def test_a_tenant_s_own_limits_apply_at_once_and_to_it_alone(start):
     assert await two.statuses(HOOK, 1) == [202]
     await one.store.tenants.set("small", {"max_waiting": 2, "max_hooks": 1})
     assert await two.statuses(HOOK, 2) == [202, 503]
-    with pytest.raises(Refusal, match=r"^403.*has 2 hooks and may have 1"):
-        await device.announce(HOOK, new_hook("second"))
+    second = new_hook("second")
+    assert (await device.announce(second, HOOK)).surplus_hooks == ["second"]
+    assert await two.statuses(second, 1) == [404]
     await one.store.tenants.set("small", {"max_waiting": None, "rate": 1, "max_hooks": 2})
     await device.announce(HOOK, new_hook("second"))
     await one.store.tenants.set("small", {"max_hooks": 1})
-    assert (await device.announce(HOOK, new_hook("replaced"))).refused_hooks == []
+    welcome = await device.announce(HOOK, new_hook("third"), new_hook("second"))
+    assert (welcome.refused_hooks, welcome.surplus_hooks) == ([], ["third"])
     await two.send(HOOK)
     assert (await two.send(HOOK)).json == {"message": "More than 1 requests a minute"}
     assert await two.statuses(other, 3) == [202] * 3

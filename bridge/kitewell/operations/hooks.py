@@ -124,6 +124,11 @@ async def _announced(project: Project, workflow_id: str) -> Hook:
     hook = project.hooks.of(workflow_id)
     if hook.id in project.relay.refused_hooks:
         raise Conflict(f"Another device has this URL. `kitewell hook rotate {workflow_id}` gives a new one.")
+    if hook.id in project.relay.surplus_hooks:
+        raise Conflict(
+            f"The gateway allows this device no further hook, so {workflow_id} has no URL."
+            " Ask its operator for more, or end another with `webhook: false`."
+        )
     return hook
 
 

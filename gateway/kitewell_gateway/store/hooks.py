@@ -1,12 +1,22 @@
 """The hooks that devices have announced."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from kitewell_gateway.store.backend import Backend, Session
 from kitewell_gateway.store.interface import Device, DeviceRef, Limits, Signal, StoredHook
 from kitewell_gateway.store.rows import lock_device
 from kitewell_gateway.store.tenants import limits_of
 from kitewell_shared.protocol import Announcement
+
+
+class LeftOut(NamedTuple):
+    """The ids of announced hooks that were not stored."""
+
+    taken: list[str]
+    """Another device has their token."""
+    surplus: list[str]
+    """They are beyond the device's limit."""
 
 
 class StoredHooks:
@@ -36,42 +46,43 @@ class StoredHooks:
         announcement: Announcement,
         hooks: Sequence[StoredHook],
         limits: Limits,
-        allow: Callable[[Device | None, Limits, int], None],
-    ) -> list[str]:
-        """Pin the bridge and its public key, and replace its hooks. Gives those whose token another device has.
+        allow: Callable[[Device | None], None],
+    ) -> LeftOut:
+        """Pin the bridge and its public key, and replace its hooks. `allow` sees the locked device, and may raise.
 
-        `allow` sees the locked device, its limits and the number of hooks that it would grow to, or 0, and may raise.
-        So a lowered limit does not cut a device off.
+        The limit only keeps the hooks from growing in number, so a lowered one ends no URL and bars no rotation.
         """
 
-        async def replace_hooks(db: Session) -> list[str]:
-            locked = await lock_device(db, device)
+        async def replace_hooks(db: Session) -> LeftOut:
+            allow(await lock_device(db, device))
             wanted, keep = {hook.token_hash for hook in hooks}, set(announcement.keep_groups)
-            known = await _groups_by_token(db, device)
-            ended = [(token,) for token, group in known.items() if token not in wanted and group not in keep]
-            own = limits.of_tenant(await limits_of(db, device.tenant)) if locked else limits
-            count = len(wanted | known.keys()) - len(ended)
-            allow(locked, own, count if count > len(known) else 0)
+            known = await _hooks_by_token(db, device)
+            ended = [(token,) for token, (group, _) in known.items() if token not in wanted and group not in keep]
+            most = limits.of_tenant(await limits_of(db, device.tenant)).max_hooks
+            room = max(most - len(known), 0) + len(ended)
+            ids = {id for _, id in known.values()}
+            new = [hook for hook in hooks if hook.token_hash not in known]
+            new.sort(key=lambda hook: hook.id not in ids)  # a rotated hook keeps its place
             await db.run(
                 "UPDATE devices SET bridge_id = $1, public_key = $2 WHERE id = $3",
                 announcement.bridge_id,
                 announcement.public_key,
                 device.id,
             )
-            rows = [(hook.token_hash, hook.group, hook.id, hook.locked_check) for hook in hooks]
             await db.run_each("DELETE FROM hooks WHERE token_hash = $1", ended)
             await db.run_each(
                 "UPDATE hooks SET hook_group = $2, id = $3, locked_check = $4 WHERE token_hash = $1",
-                [row for row in rows if row[0] in known],
+                [_row(hook) for hook in hooks if hook.token_hash in known],
             )
             await db.run_each(
                 "INSERT INTO hooks (token_hash, hook_group, id, locked_check, tenant_id, device_id)"
                 " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
-                [(*row, device.tenant, device.id) for row in rows if row[0] not in known],
+                [(*_row(hook), device.tenant, device.id) for hook in new[:room]],
             )
             db.signal(Signal(device.id, settings_changed=True))
-            held = await _groups_by_token(db, device)
-            return [hook.id for hook in hooks if hook.token_hash not in held]
+            held = await _hooks_by_token(db, device)
+            taken = [hook.id for hook in new[:room] if hook.token_hash not in held]
+            return LeftOut(taken, surplus=[hook.id for hook in new[room:]])
 
         return await self._backend.write(device.tenant, replace_hooks)
 
@@ -88,5 +99,11 @@ class StoredHooks:
         await self._backend.write(device.tenant, relock)
 
 
-async def _groups_by_token(db: Session, device: DeviceRef) -> dict[bytes, str]:
-    return dict(await db.run("SELECT token_hash, hook_group FROM hooks WHERE device_id = $1", device.id))
+def _row(hook: StoredHook) -> tuple[bytes, str, str, bytes | None]:
+    return hook.token_hash, hook.group, hook.id, hook.locked_check
+
+
+async def _hooks_by_token(db: Session, device: DeviceRef) -> dict[bytes, tuple[str, str]]:
+    """The group and the id of each."""
+    rows = await db.run("SELECT token_hash, hook_group, id FROM hooks WHERE device_id = $1", device.id)
+    return {token: (group, id) for token, group, id in rows}

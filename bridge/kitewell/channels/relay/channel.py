@@ -37,6 +37,8 @@ class Relay:
         self.health: Health | None = None
         self.refused_hooks: Sequence[str] = ()
         """Hooks whose URL another device has on this gateway."""
+        self.surplus_hooks: Sequence[str] = ()
+        """Hooks beyond the number that the gateway allows this device."""
         self._accepted: list[Hook] | None = None
         self._changed = asyncio.Event()
         self._announced = asyncio.Event()
@@ -51,10 +53,12 @@ class Relay:
             self._changed.set()
 
     async def until_announced(self, seconds: float = 10) -> None:
-        """Wait until the gateway has the hooks as they are now."""
+        """Wait until the gateway has the hooks as they are now. Those beyond its limit are offered once more."""
+        again = bool(self.surplus_hooks)
         try:
             async with asyncio.timeout(seconds):
-                while self._hooks() != self._accepted:
+                while again or self._hooks() != self._accepted:
+                    again = False
                     self._announced.clear()
                     self._changed.set()
                     await self._announced.wait()
@@ -155,7 +159,7 @@ class Relay:
         )
         if not link.embedded:
             identity.take_over_file.unlink(missing_ok=True)
-        self.refused_hooks = welcome.refused_hooks
+        self.refused_hooks, self.surplus_hooks = welcome.refused_hooks, welcome.surplus_hooks
         self.public_url, self._accepted = welcome.public_url or link.url, hooks
         self._announced.set()
 
