@@ -347,3 +347,12 @@ def test_a_secret_with_no_base64_in_it_is_no_empty_key():
 
 def test_a_missing_client_state_matches_no_secret():
     assert not SENDERS["msgraph"].proof.holds(Delivery({}, b'{"value": [{}]}'), [""])
+
+
+@pytest.mark.parametrize(
+    ("start", "value", "read"),
+    [(b"", rb'"cut \ud83d"', "cut ?"), (b"", b"NaN", None), (b"\xef\xbb\xbf", rb'"\ud83d\ude00"', "\U0001f600")],
+)
+def test_json_that_is_not_quite_valid_keeps_its_fields(start, value, read):
+    delivery = Delivery({}, start + b'{"id": "evt_1", "text": %s}' % value)
+    assert delivery.data == {"id": "evt_1", "text": read}

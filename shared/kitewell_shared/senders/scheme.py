@@ -1,7 +1,9 @@
 """The parts that a sender's scheme is put together from."""
 
 import hmac
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -66,10 +68,16 @@ class Delivery:
 
 
 def _json(text: bytes) -> Any:
-    try:
+    """Senders' libraries also write a byte order mark, NaN, and half of an emoji where they cut a text short.
+
+    The delivery's id must still be read, or a retry runs twice. NaN becomes null, and the half a question mark.
+    """
+    with suppress(ValueError, RecursionError):
         return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
-        return None
+    with suppress(ValueError, RecursionError):
+        lenient = json.loads(text, parse_constant=lambda _: None)
+        return json.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+    return None
 
 
 def any_equal(offered: Iterable[str], expected: Iterable[str]) -> bool:
