@@ -17,6 +17,7 @@ ASK = "steps: [{ai: Hello, model: local}]"
 
 class Served:
     answer, finish, status, listings, hangs = "Hi", "stop", 200, 0, False
+    reply = None
 
     async def complete(self, request):
         self.body, self.key = await request.json(), request.headers.get("Authorization")
@@ -24,6 +25,8 @@ class Served:
             return web.json_response({"error": {"message": f"Not with {self.key}"}}, status=self.status)
         if "messages" not in self.body:
             return web.json_response({"error": {"message": "'messages' is required"}}, status=400)
+        if self.reply:
+            return web.json_response(self.reply)
         message = {"role": "assistant", "content": self.answer}
         return web.json_response({"choices": [{"index": 0, "message": message, "finish_reason": self.finish}]})
 
@@ -86,6 +89,26 @@ async def test_an_answer_that_does_not_fit_fails_the_step(bench, served, answer,
     run = await bench.run(f"steps: [{{ai: Hello, model: local, schema: {SCHEMA}}}]")
     assert (run.state, words in run.summary, "private" in run.summary) == ("failed", True, False)
     assert (answer or "") in await bench.log(run)
+
+
+async def test_an_answer_in_parts_gives_its_text_without_the_reasoning(bench, served):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    served.answer = [thought, {"type": "text", "text": "Hi "}, {"type": "text", "text": "there"}]
+    assert (await bench.run(ASK)).steps[0].output == "Hi there"
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        ({"error": {"message": "private reason"}}, "no OpenAI-compatible answer"),
+        ({"choices": [{"message": {"content": None, "refusal": "private reason"}}]}, "refused to answer"),
+    ],
+)
+async def test_the_reason_in_a_200_without_an_answer_is_in_the_log_alone(bench, served, reply, words):
+    served.reply = reply
+    run = await bench.run(ASK)
+    assert (words in run.summary, "private" in run.summary) == (True, False)
+    assert "private reason" in await bench.log(run)
 
 
 async def test_a_schema_fetches_nothing(bench, served):

@@ -13,14 +13,28 @@ from kitewell.streaming import gathered
 from kitewell.tenant import Tenant
 
 MAX_REPLY = 16 * 1024 * 1024
+_SEE_LOG = "The step's log has its words."
 _CUT_OFF_BY = {
     "length": "a limit of tokens. Raise `max_tokens` or the context's size",
     "content_filter": "a filter of the provider",
 }
 
 
+class _Part(Struct):
+    type: str
+    text: str = ""
+
+
 class _Message(Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        """Parts of other types, such as a model's reasoning, are left out."""
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
 
 class _Choice(Struct):
@@ -49,17 +63,24 @@ async def complete(tenant: Tenant, model: Model, system: str, prompt: str, schem
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
     sent = {name: value for name, value in (body | model.options).items() if value is not None}
     status, reply = await _call(tenant, model, "chat/completions", msgspec.json.encode(sent))
-    if status != 200:
+    choice = _first_choice(reply) if status == 200 else None
+    if choice is None or choice.message.refusal:
         log.say(Mask([_key(tenant, model)]).text(reply.decode(errors="replace"))[:4000])
-        raise _refusal(model, status, "The step's log has its words.")
-    try:
-        choice = msgspec.json.decode(reply, type=_Completion).choices[0]
-    except (msgspec.DecodeError, IndexError, RecursionError):
-        raise _not_compatible(model) from None
+        if status != 200:
+            raise _refusal(model, status, _SEE_LOG)
+        what = "The model refused to answer" if choice else f"{_host(model)} gave no OpenAI-compatible answer"
+        raise KitewellError(f"{what}. {_SEE_LOG}")
     if why := _CUT_OFF_BY.get(choice.finish_reason or ""):
-        log.say(choice.message.content or "")
+        log.say(choice.message.text)
         raise KitewellError(f"The model's answer was cut off by {why}.")
-    return choice.message.content or ""
+    return choice.message.text
+
+
+def _first_choice(reply: bytes) -> _Choice | None:
+    try:
+        return msgspec.json.decode(reply, type=_Completion).choices[0]
+    except (msgspec.DecodeError, IndexError, RecursionError):
+        return None
 
 
 async def require_served(tenant: Tenant, model: Model) -> None:
@@ -76,7 +97,8 @@ async def require_served(tenant: Tenant, model: Model) -> None:
     try:
         served = msgspec.json.decode(reply, type=_Listing).data or []
     except (msgspec.DecodeError, RecursionError):
-        raise _not_compatible(model) from None
+        advice = "Check `url`, which mostly ends in /v1."
+        raise KitewellError(f"{_host(model)} gave no OpenAI-compatible answer. {advice}") from None
     if len(served) == 1 and served[0].owned_by == "llamacpp":  # it answers to any name
         return
     names = [entry.id for entry in served]
@@ -120,7 +142,3 @@ def _refusal(model: Model, status: int, otherwise: str) -> KitewellError:
         404: "Check `url`, which mostly ends in /v1, and `model` in device.yaml.",
     }
     return KitewellError(f"{_host(model)} answered {status}. {advice.get(status, otherwise)}")
-
-
-def _not_compatible(model: Model) -> KitewellError:
-    return KitewellError(f"{_host(model)} gave no OpenAI-compatible answer. Check `url`, which mostly ends in /v1.")
