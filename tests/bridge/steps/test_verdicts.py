@@ -26,3 +26,7 @@ async def test_not_starting_at_login_is_advice(bench, monkeypatch):
         monkeypatch.setattr(workflows, "starts_at_login", lambda _, starts=starts: starts)
         checked = await workflows.check(bench.device, bench.project)
         assert (checked.ok, sum("kitewell autostart on" in advice for advice in checked.advice)) == (True, count)
+
+
+async def test_a_command_too_long_to_start_will_not_run(bench):
+    assert "Put it into a file" in await bench.problems(f"steps: [{{run: 'echo {'x' * 140_000}'}}]")

@@ -8,6 +8,7 @@ from pathlib import Path
 from kitewell.config.values import Variable
 from kitewell.config.workflow import Workflow
 from kitewell.engine.probes import Probing
+from kitewell.engine.programs.handover import fits_a_variable
 from kitewell.engine.programs.variables import inherited
 from kitewell.engine.step import Attempt, Means, Outcome
 from kitewell.engine.templates import references
@@ -27,6 +28,8 @@ class Scripted(Probing, frozen=True, kw_only=True):
             raise ValueError("`run` needs a command, and `shell` a program.")
 
     async def check(self, means: Means, workflow: Workflow) -> list[str]:
+        if not fits_a_variable(self.run):
+            return ["`run` is longer than the system lets a command be. Put it into a file, and run that."]
         return never_filled(self.run)
 
 

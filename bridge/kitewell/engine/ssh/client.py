@@ -79,7 +79,10 @@ class Client:
                 f" If you know why it changed, approve the new one with `kitewell ssh trust {host}`."
             )
         if "UNPROTECTED PRIVATE KEY" in said:
-            raise KitewellError("OpenSSH refuses a key file that others can read. Run `chmod 600` on it.")
+            raise KitewellError(
+                "OpenSSH refuses a key file that others can read. `key` must name the private key, not its .pub file;"
+                " run `chmod 600` on that."
+            )
         if "Permission denied (" in said:
             raise KitewellError(
                 f"{host} refused the login. Give `key` or `key_secret` a private key with no passphrase,"
