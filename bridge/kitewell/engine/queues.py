@@ -85,6 +85,16 @@ class Queues:
         self._stirred.add(queue)
         tx.before_commit(self._claim)
 
+    def put_ahead(self, tx: Transaction, lane: str, run_id: str) -> None:
+        """Make a lane's later runs wait for this one, if it is still running."""
+        sql = "UPDATE agent_runs SET lane = ? WHERE id = ? AND state = 'running' RETURNING seq"
+        for (seq,) in tx.execute(sql, (lane, run_id)).fetchall():
+            tx.execute(
+                "UPDATE agent_runs INDEXED BY runs_in_lane SET held = ?"
+                " WHERE lane = ? AND finished_at IS NULL AND seq > ? AND state = 'queued' AND held IS NULL",
+                (BEHIND, lane, seq),
+            )
+
     def advance_lane(self, tx: Transaction, lane: str) -> None:
         first = "SELECT min(seq) FROM agent_runs WHERE lane = ? AND finished_at IS NULL"
         sql = f"UPDATE agent_runs SET held = NULL WHERE seq = ({first}) AND held = ? RETURNING queue"

@@ -164,6 +164,18 @@ async def test_a_restart_replaces_the_run(scheduled, catch_up):
     await soon(lambda: scheduled.runs()[1:] == last)
 
 
+async def test_a_restart_waits_for_the_end_of_a_run_that_was_started_by_hand(scheduled, project):
+    script = f'trap "sleep 0.3; echo end >> order; exit" TERM; echo start >> order; {UNTIL_RELEASED}'
+    order = project.tenant.paths.folder / "order"
+    await scheduled.save("{hourly: 0, action: restart}", script)
+    await runs.start_run(project, "owner", id="job", wait=0)
+    await soon(order.exists)
+    await scheduled.go("2031-06-02T09:00")
+    await soon(lambda: len(order.read_text().split()) == 3)
+    assert order.read_text().split() == ["start", "end", "start"]
+    assert scheduled.missed() == []
+
+
 async def test_a_jump_from_1970_stays_within_the_window_and_the_cap(scheduled):
     await scheduled.go("1970-01-01T00:10")
     await scheduled.save('{cron: "* * * * *"}', UNTIL_RELEASED, more="catch_up: {window: 30d}")

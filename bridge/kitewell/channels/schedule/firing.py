@@ -103,9 +103,11 @@ class Firing:
         return "asleep" if slot < self.now - GAP else "still running"
 
     def _stop(self, tx: Transaction, workflow_id: str, slot: int) -> None:
+        """The next slot starts once these runs have ended, however they were started."""
         for run_id, started_at in _begun(tx, workflow_id):
             if started_at < slot:
                 self.engine.cancel(tx, run_id, ACTOR)
+                self.engine.queues.put_ahead(tx, _lane(workflow_id), run_id)
 
     @staticmethod
     def _busy(tx: Transaction, workflow_id: str, policy: str | None, restart: int) -> bool:
