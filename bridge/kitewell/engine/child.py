@@ -1,4 +1,4 @@
-"""One child process in a group of its own: starting it, passing on its output, and ending the whole group."""
+"""One child process in a session of its own: starting it, passing on its output, and ending it with its children."""
 
 import asyncio
 import os
@@ -62,17 +62,17 @@ class Child:
         return self._process.pid
 
     async def wait(self) -> int:
-        """The exit status. Cancelling this ends the whole group."""
+        """The exit status. Cancelling this ends the whole session."""
         try:
             await self._exited.wait()
             if self._open_outputs:
                 await _within(LINGER_SECONDS, self._drained)
         except BaseException:
             try:
-                end_group(self._process.pid, politely=True)
+                _end_session(self._process.pid, politely=True)
                 await _within(TERM_SECONDS, self._exited, self._drained)
             finally:
-                end_group(self._process.pid)
+                _end_session(self._process.pid)
             await _within(TERM_SECONDS, self._exited)
             raise
         return self._process.returncode
@@ -135,6 +135,20 @@ async def _within(seconds: float, *events: asyncio.Event) -> None:
         async with asyncio.timeout(seconds):
             for event in events:
                 await event.wait()
+
+
+def _end_session(leader: int, politely: bool = False) -> None:
+    """Programs such as `timeout` move into a group of their own, but stay in the session."""
+    groups = {leader}
+    if sys.platform != "win32":
+        import psutil
+
+        for pid in psutil.pids():
+            with suppress(OSError):
+                if pid and os.getsid(pid) == leader:
+                    groups.add(os.getpgid(pid))
+    for group in groups:
+        end_group(group, politely)
 
 
 def end_group(pid: int, politely: bool = False) -> None:

@@ -82,8 +82,9 @@ async def test_a_retry_keeps_the_run_id_and_counts_attempts(run, folder):
     assert (await run("steps: [{run: exit 1, retry: {limit: 1, delay: 0}}]")).steps[0].attempts == 2
 
 
-async def test_a_timeout_ends_the_whole_process_group(run):
-    done = await run("steps: [{run: 'sleep 600 & echo $!; wait', timeout: 1s}]")
+@pytest.mark.parametrize("child", ["sleep 600", "timeout 60 sleep 60"])
+async def test_a_timeout_ends_the_children_even_in_a_group_of_their_own(run, child):
+    done = await run(f"steps: [{{run: '{child} & echo $!; wait', timeout: 1s}}]")
     assert done.summary == "Step step-1: Timed out after 1s" and gone(done.steps[0].output)
 
 
