@@ -8,7 +8,8 @@ from kitewell.engine.step import Action, Means
 from kitewell.model import KitewellError
 
 DEADLINE = 30.0
-AT_ONCE = 16
+AT_ONCE = 8
+"""By default, sshd drops connections once ten of them are logging in."""
 
 
 class Probe(NamedTuple):
