@@ -341,3 +341,10 @@ def test_a_hook_beyond_the_limit_has_no_url_and_holds_up_no_other(hosted, gatewa
     assert outputs(hosted.finished(1)) == ["1"]
     gateway.cli("tenant", "set", "default", "--max-hooks", "2")
     assert send(hosted.url("extra")).status == 202
+
+
+def test_a_header_is_filled_in_whatever_its_letter_case(bridge):
+    step = "{run: 'echo $ID', env: {ID: '${event.headers.X-Request-Id}'}}"
+    bridge.workflow("order", f"on: {{webhook: true}}\nsteps: [{step}]")
+    assert send(bridge.start().url("order"), b"{}", {"X-REQUEST-ID": "r1"}).status == 202
+    assert outputs(bridge.finished(1)) == ["r1"]

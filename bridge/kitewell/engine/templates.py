@@ -63,7 +63,8 @@ def scope_of(root: str, run: ActiveRun, payload: Payload, db: Reader) -> Any:
     if run.origin == Origin.WEBHOOK:
         headers = {name: ", ".join(values) for name, values in payload["headers"].items()}
         body = _content(Delivery(headers, run.event_body or b""))
-        about = {"name": payload["event"], "payload": body, "body": body, "headers": headers, "query": payload["query"]}
+        about = {"name": payload["event"], "payload": body, "body": body, "query": payload["query"]}
+        about["headers"] = _Headers(headers)
     fields = about["payload"] if isinstance(about["payload"], dict) else {}
     return _EventScope(fields, about)
 
@@ -73,6 +74,13 @@ def _content(delivery: Delivery) -> Any:
     if delivery.data is not None:
         return delivery.data
     return text_fields(delivery.header("content-type"), delivery.body) or delivery.body.decode(errors="replace")
+
+
+class _Headers(dict[str, str]):
+    """Found by their names in any letter case."""
+
+    def __getitem__(self, name: str) -> str:
+        return super().__getitem__(name.lower())
 
 
 class _EventScope(dict[str, Any]):
