@@ -1,5 +1,7 @@
 """What `check` says beyond the steps' own needs."""
 
+import pytest
+
 from kitewell.operations import secrets, workflows
 from tests.support.processes import write
 
@@ -30,3 +32,14 @@ async def test_not_starting_at_login_is_advice(bench, monkeypatch):
 
 async def test_a_command_too_long_to_start_will_not_run(bench):
     assert "Put it into a file" in await bench.problems(f"steps: [{{run: 'echo {'x' * 140_000}'}}]")
+
+
+@pytest.mark.parametrize("shell", ["my env/sh", "env/sh -e", "~/env/sh"])
+async def test_a_shell_s_path_starts_at_the_project_s_folder(bench, monkeypatch, shell):
+    monkeypatch.setenv("HOME", str(bench.folder))
+    for name in ("env", "my env"):
+        (bench.folder / name).mkdir()
+        (bench.folder / name / "sh").symlink_to("/bin/sh")
+    workflow = f"steps: [{{run: echo ran, shell: {shell}, dir: workflows}}]"
+    assert await bench.problems(workflow) == ""
+    assert (await bench.run(workflow)).steps[0].output == "ran"

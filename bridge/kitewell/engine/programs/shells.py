@@ -1,11 +1,12 @@
 """How each shell takes a script, and how it loads a variable that is too long to inherit."""
 
+import os
 import shlex
 import shutil
 import sys
 from collections.abc import Callable
 from functools import cache
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 Loader = Callable[[str, str], str]
@@ -41,7 +42,12 @@ def shell_of(program: str, *options: str) -> Shell:
 
 
 @cache
-def local_shell(shell: str) -> Shell:
-    """`shell` may be a path with spaces in it."""
-    program, *options = [shell] if shutil.which(shell) else shlex.split(shell, posix=sys.platform != "win32")
-    return shell_of(shutil.which(program) or program, *options)
+def local_shell(shell: str, folder: Path) -> Shell:
+    """`shell` may be a path from the project's `folder`, also with spaces in it."""
+
+    def placed(program: str) -> str:
+        return str(folder / os.path.expanduser(program)) if os.path.dirname(program) else program
+
+    whole = shutil.which(placed(shell))
+    program, *options = [shell] if whole else shlex.split(shell, posix=sys.platform != "win32")
+    return shell_of(shutil.which(placed(program)) or placed(program), *options)

@@ -14,14 +14,14 @@ class Command(Scripted, frozen=True, kw_only=True):
     shell: str = "powershell" if sys.platform == "win32" else "sh"
 
     async def execute(self, attempt: Attempt) -> Outcome:
-        shell = local_shell(self.shell)
+        shell = local_shell(self.shell, attempt.tenant.paths.folder)
         values, prelude, _ = await hand_over(attempt, self.env, shell.load)
         folder = attempt.tenant.paths.resolve(self.dir) if self.dir else None
         return exit_outcome(attempt, await run_logged(attempt, [*shell.argv, prelude + self.run], values, cwd=folder))
 
     async def check(self, means: Means, workflow: Workflow) -> list[str]:
         problems = []
-        if not shutil.which(program := local_shell(self.shell).argv[0]):
+        if not shutil.which(program := local_shell(self.shell, means.tenant.paths.folder).argv[0]):
             problems.append(f"The shell {program!r} is not installed, or not on the PATH.")
         if not (folder := means.tenant.paths.resolve(self.dir or ".")).is_dir():
             problems.append(f"The folder {folder} does not exist.")
