@@ -134,3 +134,19 @@ def test_a_counterparty_that_is_always_an_iban_is_no_name():
 def test_a_booked_row_without_a_date_is_not_taken_for_a_pending_one():
     with pytest.raises(Invalid, match="Line 2"):
         entries("Buchungstag;Status;Verwendungszweck;Betrag\n;Gebucht;RE-1;-1,00\n05.03.2026;Gebucht;RE-2;-2,00")
+
+
+@pytest.mark.parametrize(
+    ("title", "column", "cards", "written", "read"),
+    [
+        ("", "Card No.", "7777", [20, 30, 40, -90], [-20, -30, -40, 90]),
+        ("Kreditkarte 4111", "Note", "    ", [20, 30, 40, -90], [-20, -30, -40, 90]),
+        ("", "Card No.", "7777", [-20, -30, -40, 90], [-20, -30, -40, 90]),
+        ("", "Card No.", "77", [90, 10], [90, 10]),
+        ("", "Card No.", "   7", [20, 30, 40, -90], [20, 30, 40, -90]),
+    ],
+)
+def test_most_of_a_cards_bookings_are_charges_whatever_their_sign(title, column, cards, written, read):
+    rows = [f"2026-03-05,{card},Shop {amount},{amount}.00" for card, amount in zip(cards, written, strict=True)]
+    text = "\n".join([title, f"Posted Date,{column},Description,Amount", *rows])
+    assert [entry.amount for entry in entries(text)] == read

@@ -64,6 +64,8 @@ _NAMES = {
     " informationscomplementaires",
     "end_to_end_id": "kundenreferenzendtoend endtoendid endtoendreferenz",
     "security": "wkn isin",
+    "card": "cardno cardnumber card cardholder cardholdername nameoncard last4 cardlast4 kartennummer kartennr karte"
+    " kreditkarte kreditkartennummer karteninhaber numerodecarte carte kaartnummer creditcardnummer mcc",
     "charged_as": "cardmember appearsonyourstatementas erscheintaufihrerabrechnungals",
 }
 _SPELLED_OUT = re.compile("(?<=[aou])e")

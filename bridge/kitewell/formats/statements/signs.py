@@ -10,6 +10,9 @@ from kitewell.formats.tables import Row
 from kitewell.model import Invalid
 
 _REPAYMENT = re.compile(r"(?:(?:autopay|internet|online|mobile|directpay|automatic) )*payment[ ,-]+thank you", re.I)
+_CARD_TITLE = re.compile(r"kreditkarte|credit ?card|carte de cr[ée]dit|\bvisa\b|master ?card", re.I)
+_CHARGES_TO_BE_SURE = 3
+"""Fewer may all be repayments and refunds."""
 
 
 class Signs:
@@ -22,9 +25,7 @@ class Signs:
         self._debit_sign = 1 if self._mostly_negative("debit") else -1
         # Some card companies count what is owed to them: a charge is positive, and a repayment negative.
         self._credit_sign = -1 if self._is_repaid_with_a_minus("credit") else 1
-        self._charges_are_positive = self._columns.has("charged_as") or (
-            self._is_repaid_with_a_minus("amount") and 2 * self._negatives("amount") <= len(dated)
-        )
+        self._charges_are_positive = self._has_positive_charges()
 
     def amount(self, row: Row) -> Decimal | None:
         amount = self._read(row, "amount")
@@ -58,6 +59,25 @@ class Signs:
     def _mostly_negative(self, role: str) -> bool:
         figures = [amount for row in self._dated if (amount := self._find(row, role))]
         return 2 * sum(amount < 0 for amount in figures) >= len(figures)
+
+    def _has_positive_charges(self) -> bool:
+        """Most of a card's bookings are charges, so they have the sign that most amounts have."""
+        if self._columns.has("charged_as"):
+            return True
+        if self._is_repaid_with_a_minus("amount"):
+            return 2 * self._negatives("amount") <= len(self._dated)
+        if not self._is_of_a_card() or any(map(self._columns.has, ("balance", "debit", "iban"))):
+            return False
+        negatives = self._negatives("amount")
+        return len(self._dated) - negatives >= max(_CHARGES_TO_BE_SURE, 2 * negatives)
+
+    def _is_of_a_card(self) -> bool:
+        """A current account's table names a card only beside some of its bookings."""
+        if any(_CARD_TITLE.search(cell) for row in self._section.above for cell in row.cells):
+            return True
+        return self._columns.has("card") and all(
+            self._section.cell(row, "card") for row in self._dated if self._find(row, "amount") > 0
+        )
 
     def _is_repaid_with_a_minus(self, role: str) -> bool:
         if self._columns.has("balance") or not self._columns.has(role):
