@@ -14,7 +14,7 @@ class Mask:
         spellings = set()
         for secret in secrets:
             lines = [line.strip() for line in secret.splitlines() if len(line.strip()) >= DISTINCT]
-            spellings |= {secret, secret.strip(), json.dumps(secret)[1:-1], *lines}
+            spellings |= {secret, secret.strip(), json.dumps(secret)[1:-1], repr(secret)[1:-1], *lines}
         self._secrets = sorted((text.encode() for text in spellings if text), key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets))) if self._secrets else None
 

@@ -10,8 +10,6 @@ from typing import BinaryIO
 
 from kitewell.engine.child import TERM_SECONDS, Child, Sink, end_group
 
-__all__ = ["Processes", "Sink"]
-
 _ENTRY = struct.Struct("qd")
 
 

@@ -1,3 +1,5 @@
+import json
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,3 +16,8 @@ def test_how_output_is_cut_into_writes_makes_no_difference(secrets, writes):
         shown += now
     assert shown.decode() == mask.text("".join(writes))
     assert not any(secret.encode() in shown for secret in secrets)
+
+
+def test_a_secret_is_also_masked_as_json_and_python_quote_it():
+    secret = """a'b"c\\d-secret"""
+    assert Mask([secret]).text(f"{json.dumps(secret)} {secret!r}") == "\"***\" '***'"
