@@ -1,6 +1,6 @@
 """A SQLite database whose synced commits are shared among all the writes that wait for one.
 
-Short statements run on the event loop and only the commit, which waits for the disk, goes to aiosqlite's thread.
+Short statements run on the event loop and the commit, unless it is likely to be quick and alone, goes to aiosqlite's thread.
 A statement takes microseconds, while each one run in a thread would have to win the interpreter lock back.
 """
 
@@ -25,6 +25,8 @@ logging.getLogger("aiosqlite").setLevel(logging.INFO)  # at DEBUG it quotes each
 LOCK_PATIENCE = 10.0
 """Seconds to wait while another process holds the write lock."""
 READERS = 3
+LULL_SECONDS = 0.005
+QUICK_COMMIT_SECONDS = 0.002
 _PASSING = {
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_FULL),
     *(sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY),
@@ -109,6 +111,8 @@ class Database:
         self._waiting: list[_Write] = []
         self._committing: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
+        self._synced_at = 0.0
+        self._disk_is_quick = False
         self._idle_readers: list[_Thread] = []
         self._reading = asyncio.Semaphore(READERS)
 
@@ -193,7 +197,7 @@ class Database:
             results = [_run_apart(transaction, job, future) for job, future in batch]
             while transaction._closing:
                 transaction._closing.popitem()[0](transaction)
-            await self._writer.commit()
+            await self._sync()
         except Exception as error:
             with suppress(sqlite3.Error):
                 connection.rollback()
@@ -210,6 +214,16 @@ class Database:
         for (_, future), result in zip(batch, results, strict=True):
             if not future.done():
                 future.set_result(result)
+
+    async def _sync(self) -> None:
+        """Commit. After a lull, on a disk whose last commit was quick, the thread would only add its two wakings."""
+        began = time.monotonic()
+        if self._disk_is_quick and began - self._synced_at > LULL_SECONDS:
+            self._writer.raw.commit()
+        else:
+            await self._writer.commit()
+        self._synced_at = time.monotonic()
+        self._disk_is_quick = self._synced_at - began < QUICK_COMMIT_SECONDS
 
     async def _begin(self) -> None:
         deadline = time.monotonic() + LOCK_PATIENCE
