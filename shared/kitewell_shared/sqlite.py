@@ -1,7 +1,8 @@
 """A SQLite database whose synced commits are shared among all the writes that wait for one.
 
-Short statements run on the event loop and the commit, unless it is likely to be quick and alone, goes to aiosqlite's thread.
-A statement takes microseconds, while each one run in a thread would have to win the interpreter lock back.
+Short statements run on the event loop. The commit, which waits for the disk, goes to aiosqlite's thread, unless it is
+alone and likely to be quick. A statement takes microseconds, while each one run in a thread would have to win the
+interpreter lock back.
 """
 
 import asyncio
