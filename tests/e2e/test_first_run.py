@@ -52,3 +52,11 @@ def test_secrets_and_checks_work_while_the_bridge_is_stopped(bridge):
     assert bridge.json("check")["ok"]
     assert bridge.start().json("run", "shop")["steps"][0]["output"].strip() == "14"
     assert not any(b"hunter2" in file.read_bytes() for file in bridge.home.rglob("*") if file.is_file())
+
+
+def test_a_damaged_database_of_the_embedded_gateway_is_named_without_a_traceback(bridge):
+    bridge.start().stop()
+    (bridge.home / "state/gateway.db").write_bytes(b"not a database" * 100)
+    errors = bridge.cli("up", "--listen", "127.0.0.1:0", "--relay-listen", "127.0.0.1:0", status=1).stderr
+    assert "The embedded gateway cannot use" in errors and "gateway.db" in errors
+    assert "Traceback" not in errors
