@@ -114,9 +114,9 @@ def test_the_table_of_scopes_is_complete():
 @each_page
 def test_every_script_and_test_that_is_named_exists(page):
     text = page.read_text("utf-8")
-    files = re.findall(r"(?<![\w/])(?:scripts|tests)/[\w/-]+(?:\.\w+)?", text)
+    files = re.findall(r"(?<![\w/])(?:scripts|tests)/[\w/*-]+(?:\.\w+)?", text)
     files += [f"{module.replace('.', '/')}.py" for module in re.findall(r"-m (scripts\.[\w.]+\w)", text)]
-    assert [file for file in files if not (ROOT / file).exists() and not (ROOT / file).with_suffix("").exists()] == []
+    assert [file for file in files if not any(ROOT.glob(file)) and not (ROOT / file).with_suffix("").exists()] == []
 
 
 @each_page
