@@ -11,7 +11,7 @@ import msgspec
 
 from kitewell.engine.browser.moves import Job, Order, Report
 from kitewell.engine.child import Sink
-from kitewell.engine.programs.handover import private_file
+from kitewell.engine.programs.private import private_file
 from kitewell.engine.programs.variables import inherited
 from kitewell.engine.step import Means
 from kitewell.model import KitewellError

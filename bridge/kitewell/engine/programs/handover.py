@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from kitewell.engine.programs.private import private_file
 from kitewell.engine.programs.shells import Loader
 from kitewell.engine.programs.variables import files, variables
 from kitewell.engine.step import Attempt
@@ -45,9 +46,3 @@ async def hand_over(
         elif name != "WEBHOOK_PAYLOAD":  # the program has WEBHOOK_PAYLOAD_FILE
             raise KitewellError(f"{name} does not fit a variable, and only sh and PowerShell can load it from a file.")
     return Handover(values | {name: seen_at(path) for name, path in named.items()}, prelude, paths)
-
-
-def private_file(path: Path, content: bytes) -> Path:
-    path.touch(0o600)
-    path.write_bytes(content)
-    return path

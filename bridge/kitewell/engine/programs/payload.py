@@ -4,10 +4,10 @@ It lies in memory where the system has a folder for that: making and removing a 
 all the rest of a run.
 """
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
+from kitewell.engine.programs.private import private_file
 from kitewell.engine.step import Attempt
 
 
@@ -15,12 +15,11 @@ def payload_file(attempt: Attempt) -> Path:
     """Only the owner can read it, and it is removed when the attempt ends."""
     body, path = attempt.run.event_body or b"", _in_memory(attempt.run.id)
     try:
-        _write_new(path, body)
+        private_file(path, body, exclusive=True)
     except OSError:
         remove_payload_file(attempt.run.id)
-        _write_new(path := attempt.scratch("payload"), body)
-    else:
-        attempt.files.append(path)
+        return private_file(attempt.scratch("payload"), body)
+    attempt.files.append(path)
     return path
 
 
@@ -31,10 +30,3 @@ def remove_payload_file(run_id: str) -> None:
 
 def _in_memory(run_id: str) -> Path:
     return Path(f"/dev/shm/kitewell-{run_id}.payload")
-
-
-def _write_new(path: Path, body: bytes) -> None:
-    """The folder may be everybody's, so a name that is taken is never written to."""
-    with open(path, "xb", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        while body:
-            body = body[file.write(body) :]

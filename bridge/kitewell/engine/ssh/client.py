@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kitewell.engine.programs.handover import private_file
+from kitewell.engine.programs.private import private_file
 from kitewell.engine.programs.tools import ask_tool, last_line
 from kitewell.engine.ssh.hosts import HostKey, Target, approved, known_hosts, read_keys
 from kitewell.engine.step import Means

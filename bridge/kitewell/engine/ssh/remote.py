@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from kitewell.engine.programs.handover import Handover, private_file
+from kitewell.engine.programs.handover import Handover
+from kitewell.engine.programs.private import private_file
 
 
 @cache

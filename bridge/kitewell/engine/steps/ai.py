@@ -11,7 +11,8 @@ from kitewell.config.workflow import Workflow
 from kitewell.engine.ai.client import complete, require_served
 from kitewell.engine.logs import MAX_OUTPUT
 from kitewell.engine.probes import Probe, Probing
-from kitewell.engine.programs.handover import hand_over, private_file
+from kitewell.engine.programs.handover import hand_over
+from kitewell.engine.programs.private import private_file
 from kitewell.engine.programs.scripts import exit_outcome
 from kitewell.engine.programs.variables import inherited
 from kitewell.engine.step import Attempt, Means, Outcome

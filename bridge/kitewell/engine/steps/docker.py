@@ -14,7 +14,8 @@ from kitewell.config.values import Settings
 from kitewell.config.workflow import Workflow
 from kitewell.engine.probes import Probe
 from kitewell.engine.programs import containers
-from kitewell.engine.programs.handover import fits_a_variable, hand_over, private_file
+from kitewell.engine.programs.handover import fits_a_variable, hand_over
+from kitewell.engine.programs.private import private_file
 from kitewell.engine.programs.scripts import Scripted, exit_outcome, never_filled, outside_name, run_logged
 from kitewell.engine.programs.shells import Shell, shell_of
 from kitewell.engine.programs.variables import identity
