@@ -341,9 +341,12 @@ def test_every_page_keeps_hostile_text_as_text_and_fits_a_phone(browser, bridge)
 
     one_of_each = {kind_of(path): texts[path] for path in [*texts, *marked] if "<main" in texts[path]}
     faulty = """pages => Object.keys(pages).filter(kind => {
+        const own = document.body;  // put back at once, since the page goes on updating it
         document.body = new DOMParser().parseFromString(pages[kind], "text/html").body;
         const unlabelled = ":is(input, select, textarea):not([type=hidden], [aria-label], label *)";
-        return document.documentElement.scrollWidth > 360 || document.querySelector(unlabelled);
+        const fault = document.documentElement.scrollWidth > 360 || document.querySelector(unlabelled);
+        document.body = own;
+        return fault;
     })"""
     with logged_in(browser, bridge, viewport={"width": 360, "height": 700}) as page:
         origin = page.url.partition("/p/")[0]

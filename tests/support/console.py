@@ -52,7 +52,7 @@ def logged_in(browser, bridge, **options):
         page.on("dialog", lambda dialog: (dialog.type == "alert" and faults.append("alert"), dialog.accept()))
         page.goto(bridge.api("POST", "/console/links").json["url"])
         yield page
-    assert faults == []
+    assert faults == [], faults
 
 
 def kind_of(path):
