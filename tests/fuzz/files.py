@@ -20,13 +20,12 @@ from kitewell.core.errors import Invalid
 from kitewell.formats.amounts import parse_amount
 from kitewell.formats.completeness import what_is_missing
 from kitewell.formats.contacts.reading import read_address_book
-from kitewell.formats.dates import find_dates, parse_date
+from kitewell.formats.dates import find_dates, parse_date, typed_day
 from kitewell.formats.file_names import safe_name
 from kitewell.formats.inspection import inspect
 from kitewell.formats.mail.reading import read_mail
 from kitewell.formats.statements import read_statements
 from kitewell.formats.tables import read_table
-from kitewell.formats.typed_day import typed_day
 from tests.formats.test_bank_exports import LAYOUTS
 from tests.formats.test_statements import MT940
 from tests.support import banking, einvoices, invoices

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, time
 
 from kitewell.core.errors import Invalid
-from kitewell.formats.typed_day import typed_day
+from kitewell.formats.dates import typed_day
 
 _WITH_CLOCK = re.compile(r"(.+?)(?:(?<=\d)t(?=\d)|\s+(?=\d\d?:))(.+)", re.IGNORECASE)
 _LONGEST = 100

@@ -1,9 +1,12 @@
-"""Dates as they are written in German, English, French, Dutch, Italian and Spanish."""
+"""Dates as they are written in German, English, French, Dutch, Italian and Spanish, and as a person types them."""
 
 import re
 from collections.abc import Iterator
-from datetime import date
+from contextlib import suppress
+from datetime import date, timedelta
 from typing import NamedTuple
+
+from kitewell.core.errors import Invalid
 
 _NAMES = (
     "januar jänner jaenner january janvier januari janv jan jän gennaio gen enero ene",
@@ -35,6 +38,7 @@ _DATE = re.compile(
 _CUE = re.compile(rf"[-/.] ?\d\d? ?[-/.]|{'|'.join(sorted({name[:3] for name in _MONTHS}))}")
 """Part of every date, and found in a fraction of the time."""
 _TIME = re.compile(r"(?:[T, ]+\d\d?[:.]\d\d.*|Z|[+-]\d\d:\d\d)?", re.DOTALL)
+_NEAR = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
 
 class FoundDate(NamedTuple):
@@ -74,3 +78,25 @@ def _date(year: int, month: int, day: int) -> date | None:
         return date(year, month, day)
     except ValueError:
         return None
+
+
+def typed_day(text: str, today: date, direction: int = 1) -> date:
+    """A date, or a distance from today such as `3d` or `2 weeks`, which lies in the past if `direction` is -1."""
+    spelled = text.strip().lower()
+    if spelled in _NEAR:
+        return today + timedelta(_NEAR[spelled])
+    if span := re.fullmatch(r"(\d{1,4}) *(d|days?|w|weeks?)", spelled):
+        return today + timedelta(direction * int(span[1]) * (7 if span[2][0] == "w" else 1))
+    with suppress(ValueError):  # any year, which `parse_date` does not take
+        return date.fromisoformat(spelled)
+    days = {day for day_first in (True, False) if (day := parse_date(text, day_first))}
+    if len(days) > 1:
+        raise Invalid(
+            "{text!r} can be {earlier} or {later}. Write the one that you mean like that.",
+            text=text,
+            earlier=min(days),
+            later=max(days),
+        )
+    if not days:
+        raise Invalid("{text!r} is not a day. Write it like 2026-03-31, 31.03.2026, today or 3d.", text=text)
+    return days.pop()

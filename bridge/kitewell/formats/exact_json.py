@@ -45,3 +45,10 @@ def map_text(value: Any, change: Callable[[str], Any], *, keys: bool = False) ->
     if isinstance(value, list):
         return [map_text(inner, change, keys=keys) for inner in value]
     return change(value) if isinstance(value, str) else value
+
+
+def value_at(value: Any, path: str) -> Any:
+    """The value at a dotted path in nested objects, or None if there is none."""
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -10,7 +10,7 @@ import pytest
 
 from kitewell.core.errors import Invalid
 from kitewell.formats.csv_out import csv_rows
-from kitewell.formats.typed_day import typed_day
+from kitewell.formats.dates import typed_day
 from tests.support.processes import write
 
 

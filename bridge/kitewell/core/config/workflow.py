@@ -13,8 +13,7 @@ from kitewell.core.config.values import Duration, Name, Settings, Variable
 from kitewell.core.config.webhook import Webhook
 from kitewell.core.errors import BadValue
 from kitewell.core.records import Event
-from kitewell.formats.exact_json import as_text
-from kitewell.formats.payloads import value_at
+from kitewell.formats.exact_json import as_text, value_at
 
 DEFAULT_TIMEOUT = Duration(3600)
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")

@@ -20,8 +20,8 @@ from kitewell.features.invoices.records import READ, Filters, Invoice, InvoiceSt
 from kitewell.features.invoices.settings import COMPANY
 from kitewell.features.tasks.operations import Day
 from kitewell.formats import csv_out
+from kitewell.formats.dates import typed_day
 from kitewell.formats.invoice.values import Direction
-from kitewell.formats.typed_day import typed_day
 
 _COLUMNS = (
     *("invoice_id", "state", "seller", "number", "issue_date", "due_date", "type_code", "currency", "net", "tax"),

@@ -61,7 +61,7 @@ class Since(float):
 
     @classmethod
     def _from_text(cls, text: str) -> Self:
-        from kitewell.formats.typed_day import typed_day
+        from kitewell.formats.dates import typed_day
 
         if text.strip().lower() == "all":
             return cls(0)

@@ -20,7 +20,7 @@ from kitewell.core.queries import Cursor, Limit
 from kitewell.core.records import Page, Produced
 from kitewell.features.tasks import store
 from kitewell.features.tasks.records import READ, WRITE, Task, TaskState
-from kitewell.formats.typed_day import typed_day
+from kitewell.formats.dates import typed_day
 from kitewell_shared.ids import new_id
 from kitewell_shared.transactions import Reader
 

@@ -8,7 +8,6 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from kitewell.formats.csv_out import inert
-from kitewell.formats.datev.columns import EMPTY_ROW
 
 MAX_BOOKINGS = 99_999
 MAX_AMOUNT = Decimal("9999999999.99")
@@ -17,6 +16,31 @@ TEXT_LENGTH = 60
 VAT_ID_LENGTH = 15
 _SPELLED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ß": "ss"})
 _STROKED = str.maketrans("ŁłĐđıĦħ", "LlDdiHh")
+
+
+def _pairs(name: str, count: int) -> str:
+    return "".join(f'"{name} - Art {number}";"{name} - Inhalt {number}";' for number in range(1, count + 1))
+
+
+_COLUMNS = (
+    'Umsatz (ohne Soll/Haben-Kz);"Soll/Haben-Kennzeichen";"WKZ Umsatz";Kurs;Basis-Umsatz;"WKZ Basis-Umsatz";Konto;'
+    'Gegenkonto (ohne BU-Schlüssel);"BU-Schlüssel";Belegdatum;"Belegfeld 1";"Belegfeld 2";Skonto;"Buchungstext";'
+    'Postensperre;"Diverse Adressnummer";Geschäftspartnerbank;Sachverhalt;Zinssperre;"Beleglink";'
+    + _pairs("Beleginfo", 8)
+    + '"KOST1 - Kostenstelle";"KOST2 - Kostenstelle";Kost-Menge;"EU-Land u. UStID (Bestimmung)";'
+    'EU-Steuersatz (Bestimmung);"Abw. Versteuerungsart";Sachverhalt L+L;Funktionsergänzung L+L;'
+    "BU 49 Hauptfunktionstyp;BU 49 Hauptfunktionsnummer;BU 49 Funktionsergänzung;"
+    + _pairs("Zusatzinformation", 20)
+    + 'Stück;Gewicht;Zahlweise;"Forderungsart";Veranlagungsjahr;Zugeordnete Fälligkeit;Skontotyp;"Auftragsnummer";'
+    '"Buchungstyp";USt-Schlüssel (Anzahlungen);"EU-Land (Anzahlungen)";Sachverhalt L+L (Anzahlungen);'
+    'EU-Steuersatz (Anzahlungen);Erlöskonto (Anzahlungen);"Herkunft-Kz";"Buchungs GUID";KOST-Datum;'
+    '"SEPA-Mandatsreferenz";Skontosperre;"Gesellschaftername";Beteiligtennummer;"Identifikationsnummer";'
+    '"Zeichnernummer";Postensperre bis;"Bezeichnung SoBil-Sachverhalt";Kennzeichen SoBil-Buchung;Festschreibung;'
+    'Leistungsdatum;Datum Zuord. Steuerperiode;Fälligkeit;"Generalumkehr (GU)";Steuersatz;"Land";'
+    '"Abrechnungsreferenz";BVV-Position;"EU-Land u. UStID (Ursprung)";EU-Steuersatz (Ursprung);Abw. Skontokonto'
+)
+EMPTY_ROW = {name.strip('"'): '""' if name.startswith('"') else "" for name in _COLUMNS.split(";")}
+"""The 125 columns in order, each with its empty value. A name in quotes above is that of a text column."""
 
 
 class Client(NamedTuple):

@@ -11,6 +11,7 @@ from kitewell.core.errors import Invalid
 from kitewell.core.messages import suggestion
 from kitewell.core.records import Payload
 from kitewell.formats.amounts import CURRENCIES, in_cents, parse_amount
+from kitewell.formats.dates import typed_day
 from kitewell.formats.invoice.values import (
     AMOUNTS,
     MAX_AMOUNT,
@@ -20,7 +21,6 @@ from kitewell.formats.invoice.values import (
     letters_and_digits,
     with_parties_swapped,
 )
-from kitewell.formats.typed_day import typed_day
 
 _TEXTS = ("number", "seller", "sellerTaxNumber", "buyer", "paymentReference", "refersTo")
 FIELDS = (*_TEXTS, *AMOUNTS, "issueDate", "dueDate", "typeCode", "currency", "iban", "sellerVatId", "vat", "direction")

@@ -1,6 +1,7 @@
-"""What a mail's header says, as a record that the bridge can hold without parsing any mail."""
+"""A mail's header as a record, and mail addresses. The bridge uses these without parsing any mail."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -8,6 +9,7 @@ from kitewell.core.messages import Message
 from kitewell.core.records import Record
 
 _ADDRESS = re.compile(r"[\w!#$%&'*+/=?^`{|}~.-]{1,64}@[\w-]+(?:\.[\w-]+)*")
+_ENTRY = re.compile(r'(?:"[^"]*"|[^,;\n])+')
 
 AutomaticCode = Literal["delivery_report", "empty_return_path", "marked", "list", "no_reply_sender"]
 _AUTOMATIC_REASONS: dict[AutomaticCode, Message] = {
@@ -48,3 +50,11 @@ def is_address(text: str) -> bool:
 
 def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text).strip()
+
+
+def typed_addresses(lines: Iterable[str]) -> list[str]:
+    """Split text into lower-case addresses without display names. They are not validated."""
+    addresses: list[str] = []
+    for entry in (entry for line in lines for entry in _ENTRY.findall(line.lower())):
+        addresses += re.findall(r"<\s*([^<>\s]+)\s*>", entry) or entry.split()
+    return [address.strip("\"'").removeprefix("mailto:") for address in addresses]

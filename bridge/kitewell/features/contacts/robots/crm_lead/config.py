@@ -6,7 +6,7 @@ from msgspec import Meta, field
 
 from kitewell.core.errors import BadValue
 from kitewell.core.robots.options import Names, Options, hint
-from kitewell.formats.mail.typed_addresses import typed_addresses
+from kitewell.formats.mail.heading import typed_addresses
 
 
 def _addresses(entries: list[str]) -> list[str]:

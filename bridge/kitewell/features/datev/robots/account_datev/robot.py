@@ -16,8 +16,8 @@ from kitewell.features.datev.robots.account_datev.posting import bookings
 from kitewell.features.datev.robots.account_datev.rates import HeldBack
 from kitewell.features.invoices.company import company_name
 from kitewell.features.invoices.records import Invoice
+from kitewell.formats.dates import typed_day
 from kitewell.formats.datev.batch import MAX_BOOKINGS, Booking, voucher_number
-from kitewell.formats.typed_day import typed_day
 from kitewell.sdk import Context, Invalid, Produced, Result
 from kitewell.sdk.datev import Exports
 from kitewell.sdk.documents import Documents

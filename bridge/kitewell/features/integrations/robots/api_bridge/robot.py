@@ -3,7 +3,7 @@
 from kitewell.core.robots.options import options
 from kitewell.features.deliveries.endpoints import Occurrence
 from kitewell.features.integrations.robots.api_bridge.config import Config
-from kitewell.formats.payloads import value_at
+from kitewell.formats.exact_json import value_at
 from kitewell.sdk import Context, Decline, Payload, Result
 from kitewell.sdk.webhooks import Webhooks
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from kitewell.core.errors import BadValue
 from kitewell.core.robots.options import Options, hint
-from kitewell.formats.mail.typed_addresses import typed_addresses
+from kitewell.formats.mail.heading import typed_addresses
 
 
 def _sender_patterns(entries: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ import jinja2
 import msgspec
 
 from kitewell.features.reports.activity import history_seconds
-from kitewell.formats.typed_day import typed_day
+from kitewell.formats.dates import typed_day
 from kitewell.formats.wording import counted
 from kitewell.sdk import Context, Produced, Result
 from kitewell.sdk.analytics import Analytics

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from kitewell.core.robots.options import Names, Options, hint
-from kitewell.formats.typed_day import typed_day
+from kitewell.formats.dates import typed_day
 from kitewell.sdk import Produced
 
 

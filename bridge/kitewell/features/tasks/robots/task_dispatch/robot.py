@@ -12,7 +12,7 @@ from kitewell.core.robots.options import options
 from kitewell.features.tasks import store
 from kitewell.features.tasks.records import Task
 from kitewell.features.tasks.robots.task_dispatch.config import Config, Rule
-from kitewell.formats.typed_day import typed_day
+from kitewell.formats.dates import typed_day
 from kitewell.sdk import Context, Decline, Produced, Result
 from kitewell.sdk.tasks import Tasks
 
