@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from kitewell.core.links import GIVEN
 from kitewell.core.objects import ERASED
 from kitewell.core.queries import to_json
-from kitewell_shared.transactions import Reader
+from kitewell_shared.transactions import Reader, Transaction
 
 
 def count(db: Reader) -> int:
@@ -44,6 +44,10 @@ def running_among(db: Reader, run_ids: Collection[str]) -> str | None:
 def waiting_lanes(db: Reader) -> list[str]:
     sql = "SELECT DISTINCT lane FROM agent_runs WHERE lane IS NOT NULL AND finished_at IS NULL"
     return [lane for (lane,) in db.execute(sql)]
+
+
+def delete_history(db: Transaction, refs: Collection[str]) -> None:
+    db.execute(f"DELETE FROM history WHERE ref IN {GIVEN}", (to_json(list(refs)),))
 
 
 def blank_run(

@@ -13,10 +13,11 @@ from kitewell.core.queries import Cursor, Limit, newest_first
 from kitewell.core.records import Page, moment
 from kitewell.features.contacts import store
 from kitewell.features.contacts.records import READ, Enquiry, Lead
+from kitewell.features.tasks import store as tasks
 from kitewell.features.tasks.records import TaskState
 from kitewell_shared.transactions import Reader
 
-_STATE = "coalesce((SELECT state FROM tasks WHERE tasks.id = task_id), 'done')"
+_STATE = f"coalesce({tasks.state_sql('task_id')}, 'done')"
 _SELECT = f"SELECT *, {_STATE} AS state FROM leads"
 
 
@@ -88,7 +89,7 @@ def add(change: Change, lead_id: str, enquiry: Enquiry, contact_id: str, task_id
         return
     if home and (home.has(enquiry) or (home.state == "open" and home.task_id != task_id)):
         raise Stale("The lead got another task meanwhile.")
-    if change.tx.execute("SELECT 1 FROM tasks WHERE id = ? AND state = 'done'", (task_id,)).fetchone():
+    if tasks.is_done(change.tx, task_id):
         raise Stale("The lead's task is done, so nobody would see this enquiry.")
     sql = "INSERT OR IGNORE INTO leads (id, contact_id, task_id, created_at) VALUES (?, ?, ?, ?)"
     if change.tx.execute(sql, (lead_id, contact_id, task_id, change.now)).rowcount:

@@ -74,6 +74,15 @@ def find(
     return newest_first(db, "SELECT * FROM tasks", conditions, _task, limit, cursor)
 
 
+def state_sql(id_column: str) -> str:
+    """SQL for the state of the task that another table's column names. It is NULL if there is no such task."""
+    return f"(SELECT state FROM tasks WHERE tasks.id = {id_column})"
+
+
+def is_done(db: Reader, task_id: str) -> bool:
+    return bool(db.execute(f"SELECT {state_sql('?')} = 'done'", (task_id,)).fetchone()[0])
+
+
 @operation(READ)
 def count_open(db: Reader, most: int = 1000) -> int:
     """How many tasks are open, counted up to `most`."""

@@ -9,7 +9,6 @@ from kitewell.core.approvals import Approval
 from kitewell.core.change import Change
 from kitewell.core.engine.step import Attempt, Outcome
 from kitewell.core.errors import Conflict
-from kitewell.core.links import GIVEN
 from kitewell.core.messages import Message
 from kitewell.core.plans import PlanKind
 from kitewell.core.principals import only_robot
@@ -97,7 +96,7 @@ def _erase_rows(change: Change, inventory: Inventory, approval_id: str) -> None:
             tx.execute(statement, (to_json(refs),))
     general_last = sorted(objects.object_kinds().values(), key=lambda kind: not kind.refines)
     erased = {ref: kind.name for kind in general_last for ref in inventory.erasable(kind.name)}
-    tx.execute(f"DELETE FROM history WHERE ref IN {GIVEN}", (to_json(list(erased)),))
+    erasures.delete_history(tx, erased)
     for ref, name in erased.items():
         change.note(name, ref, "erased", {"approvalId": approval_id})
 
