@@ -52,7 +52,7 @@ def lines_with_unknown_routes(source):
 def test_every_route_that_a_command_names_exists():
     sources = {str(file.relative_to(SOURCE)): file.read_text("utf-8") for file in SOURCE.rglob("*.py")}
     commands = {name: text for name, text in sources.items() if "interfaces.cli.session import" in text}
-    assert sum(len(list(named_routes(text))) for text in commands.values()) > 100
+    assert sum(len(list(named_routes(text))) for text in commands.values()) > 20
     assert [f"{name}:{line}" for name, text in commands.items() for line in lines_with_unknown_routes(text)] == []
 
 

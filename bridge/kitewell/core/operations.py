@@ -62,7 +62,8 @@ class Route(NamedTuple):
 class Command(NamedTuple):
     """A command that only calls the operation's first route and prints the result.
 
-    Required parameters are its arguments, and the others its options. The docstring is its help.
+    Required parameters are its arguments, and the others its options. The docstring is its help. The command imports
+    the operation's module. Where that is slow, or for options of your own, see `interfaces/cli/declared.py`.
     """
 
     words: str
@@ -71,6 +72,8 @@ class Command(NamedTuple):
     """What it prints. It can name the arguments, and the fields of the result as the API gives them."""
     columns: Mapping[str, str] = {}
     """For a list: each heading of the table, with its field. `done` is then printed if the list is empty."""
+    note: str = ""
+    """A remark on standard error."""
     offline: bool = False
     """Whether it also works while the bridge is stopped."""
 

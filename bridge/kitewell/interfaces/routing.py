@@ -1,15 +1,13 @@
 """Paths with placeholders, for the API's routes and the console's pages alike."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 from urllib.parse import unquote
 
 from kitewell.core.errors import NotFound, WrongMethod
-
-PLACEHOLDER = re.compile(r"\{(?:(\w+):)?(\w+)\}")
-"""`{id}`, or `{id:task_id}` where the parameter that it fills has another name."""
+from kitewell.interfaces.spelling import PLACEHOLDER
 
 
 class Routed(Protocol):
@@ -42,14 +40,3 @@ def pattern(path: str) -> re.Pattern[str]:
 def first_word(path: str) -> str:
     """A path's first word, under which a manifest lists the route or page."""
     return re.split(r"[/:.]", path.lstrip("/"), maxsplit=1)[0]
-
-
-def fill_path(path: str, values: Mapping[str, Any], quote: Callable[[str], str]) -> tuple[str, dict[str, Any]]:
-    """The path with its placeholders filled, and the values that are left."""
-    rest = dict(values)
-    by_spelling = {camel_case(name): name for name in values}
-    return PLACEHOLDER.sub(lambda found: quote(rest.pop(by_spelling[camel_case(found[2])])), path), rest
-
-
-def camel_case(name: str) -> str:
-    return re.sub(r"_(\w)", lambda letter: letter[1].upper(), name)

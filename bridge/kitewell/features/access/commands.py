@@ -6,7 +6,7 @@ import sys
 import click
 
 from kitewell.interfaces.cli.groups import FeatureGroup, listing_group
-from kitewell.interfaces.cli.session import Columns, Session, path, read_hidden, say, with_session
+from kitewell.interfaces.cli.session import Session, path, read_hidden, say, with_session
 from kitewell.interfaces.cli.wording import when
 
 token = listing_group("token")
@@ -29,28 +29,21 @@ def create(
     say(f"Keep this token: it is not shown again. It expires {when(issued['expiresAt']) or 'never'}.")
 
 
-@token.command("list")
-@with_session(offline=True)
-def list_tokens(session: Session) -> None:
-    """List tokens. A value is never shown."""
-    columns: Columns = {
-        "name": lambda t: t["name"],
-        "state": lambda t: t["state"],
-        "expires": lambda t: when(t["expiresAt"]) or "never",
-        "per minute": lambda t: t["rate"],
-        "scopes": lambda t: " ".join(t["scopes"]),
-    }
-    session.show_table(session.get("/tokens"), columns, "No tokens. `kitewell token create` issues one.")
-
-
-@token.command()
-@click.argument("name")
-@with_session(offline=True)
-def revoke(session: Session, name: str) -> None:
-    """End a token at once."""
-    session.call("DELETE", path("tokens", name))
-    say(f"Revoked {name}.")
-
+token.declare(
+    "list",
+    "GET /tokens",
+    "List tokens. A value is never shown.",
+    columns={
+        "name": "name",
+        "state": "state",
+        "expires": "expiresAt:when|never",
+        "per minute": "rate",
+        "scopes": "scopes",
+    },
+    done="No tokens. `kitewell token create` issues one.",
+    offline=True,
+)
+token.declare("revoke", "DELETE /tokens/{name}", "End a token at once.", note="Revoked {name}.", offline=True)
 
 secret = FeatureGroup("secret")
 
@@ -64,21 +57,15 @@ def set_secret(session: Session, name: str) -> None:
     say(f"Saved {name}.")
 
 
-@secret.command("list")
-@with_session(offline=True)
-def list_secrets(session: Session) -> None:
-    """List the names. A value is never shown."""
-    columns = {"name": lambda s: s["name"], "updated": lambda s: when(s["updatedAt"])}
-    session.show_table(session.get("/secrets"), columns, "No secrets yet. `kitewell secret set NAME` adds one.")
-
-
-@secret.command()
-@click.argument("name")
-@with_session(offline=True)
-def delete(session: Session, name: str) -> None:
-    """Delete a secret."""
-    session.call("DELETE", path("secrets", name))
-    say(f"Deleted {name}.")
+secret.declare(
+    "list",
+    "GET /secrets",
+    "List the names. A value is never shown.",
+    columns={"name": "name", "updated": "updatedAt:when"},
+    done="No secrets yet. `kitewell secret set NAME` adds one.",
+    offline=True,
+)
+secret.declare("delete", "DELETE /secrets/{name}", "Delete a secret.", note="Deleted {name}.", offline=True)
 
 
 def _opened_in_browser(url: str) -> bool:

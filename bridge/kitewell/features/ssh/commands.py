@@ -3,7 +3,7 @@
 import click
 
 from kitewell.interfaces.cli.groups import FeatureGroup
-from kitewell.interfaces.cli.session import Columns, Failure, Session, say, with_session
+from kitewell.interfaces.cli.session import Failure, Session, say, with_session
 
 ssh = FeatureGroup("ssh")
 
@@ -32,22 +32,19 @@ def trust(session: Session, host: str, fingerprint: str | None) -> None:
     session.show(approved, lambda key: f"Approved {key['fingerprint']} for {key['host']}.")
 
 
-@ssh.command()
-@with_session(offline=True)
-def hosts(session: Session) -> None:
-    """List the approved keys."""
-    columns: Columns = {
-        "host": lambda key: key["host"],
-        "type": lambda key: key["algorithm"],
-        "fingerprint": lambda key: key["fingerprint"],
-    }
-    session.show_table(session.get("/ssh/hosts"), columns, "No host is approved. Use `kitewell ssh trust HOST`.")
-
-
-@ssh.command()
-@click.argument("host")
-@with_session(offline=True)
-def forget(session: Session, host: str) -> None:
-    """Withdraw the approval of a host's key."""
-    session.post("/ssh/hosts:forget", host=host)
-    say(f"Steps no longer log in to {host}.")
+ssh.declare(
+    "hosts",
+    "GET /ssh/hosts",
+    "List the approved keys.",
+    columns={"host": "host", "type": "algorithm", "fingerprint": "fingerprint"},
+    done="No host is approved. Use `kitewell ssh trust HOST`.",
+    offline=True,
+)
+ssh.declare(
+    "forget",
+    "POST /ssh/hosts:forget",
+    "Withdraw the approval of a host's key.",
+    click.argument("host"),
+    note="Steps no longer log in to {host}.",
+    offline=True,
+)

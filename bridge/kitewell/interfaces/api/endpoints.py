@@ -13,6 +13,7 @@ from kitewell.core.operations import Operation, Route, declared_in
 from kitewell.core.principals import OWNER, PUBLIC
 from kitewell.core.records import Record
 from kitewell.interfaces import routing
+from kitewell.interfaces.spelling import PLACEHOLDER, camel_case
 
 PREFIX = "/api/v1"
 
@@ -35,8 +36,8 @@ class Endpoint(NamedTuple):
     @property
     def parameters(self) -> dict[str, str]:
         """The argument that each value in the path fills, in camelCase."""
-        found = routing.PLACEHOLDER.findall(self.route.path)
-        return {shown or name: routing.camel_case(name) for shown, name in found}
+        found = PLACEHOLDER.findall(self.route.path)
+        return {shown or name: camel_case(name) for shown, name in found}
 
 
 def all_endpoints() -> list[Endpoint]:

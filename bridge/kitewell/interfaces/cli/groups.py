@@ -1,10 +1,12 @@
 """Groups of commands, such as `kitewell tasks`."""
 
 from functools import cache
+from typing import Unpack
 
 import click
 
 from kitewell.core.features import Feature, features
+from kitewell.interfaces.cli.declared import Behaviour, Parameter, declare
 from kitewell.interfaces.cli.session import json_option, project_option
 
 limit_option = click.option("--limit", type=click.IntRange(1, 1_000_000), default=50, show_default=True, metavar="N")
@@ -18,6 +20,12 @@ class FeatureGroup(click.Group):
         self._modules = entry.get("declared", "").split() if "module" in entry else self._feature.operations
         """Those whose operations declare its commands. The others may be slow to import."""
         super().__init__(name, help=entry["summary"])
+
+    def declare(
+        self, name: str, route: str, about: str, *parameters: Parameter, **behaviour: Unpack[Behaviour]
+    ) -> None:
+        """Add a command that calls one route and prints its result. See `declared.py`."""
+        self.add_command(declare(name, route, about, *parameters, **behaviour))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         self._add_plain_commands()
@@ -50,7 +58,7 @@ class _ListingGroup(FeatureGroup):
         return super().parse_args(ctx, ["list", *args] if lists else args)
 
 
-def listing_group(name: str) -> click.Group:
+def listing_group(name: str) -> FeatureGroup:
     """A group whose name alone runs its command `list`."""
     group = _ListingGroup(name)
     json_option(project_option(group))

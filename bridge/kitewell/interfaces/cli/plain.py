@@ -1,9 +1,9 @@
-"""Makes the commands that operations declare with `Command`: each calls its route, and prints the result."""
+"""Makes a command from an operation that declares a `Command`. Its signature gives the arguments and options."""
 
 import inspect
+import re
 import typing
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
 from typing import Any
 
 import click
@@ -11,9 +11,8 @@ from msgspec import Meta
 
 from kitewell.core.features import Feature
 from kitewell.core.operations import Command, Operation, declared_in
-from kitewell.interfaces.cli.session import Session, path, with_session
-from kitewell.interfaces.routing import camel_case, fill_path
-from kitewell_shared.tables import plain
+from kitewell.interfaces.cli.declared import declare
+from kitewell.interfaces.spelling import PLACEHOLDER, camel_case
 
 
 def plain_commands(feature: Feature, modules: Iterable[str]) -> Iterator[tuple[list[str], click.Command]]:
@@ -26,27 +25,23 @@ def plain_commands(feature: Feature, modules: Iterable[str]) -> Iterator[tuple[l
 
 def _command(declared: Operation, command: Command) -> click.Command:
     route = declared.routes[0]
+    not_asked = {"cursor", *route.fixed, *(camel_case(name) for _, name in PLACEHOLDER.findall(route.path))}
     parameters = list(inspect.signature(declared.function).parameters.values())[len(declared.supplied) :]
+    return declare(
+        command.words.split()[-1],
+        f"{route.method} {PLACEHOLDER.sub(_argument_name, route.path)}",
+        inspect.getdoc(declared.function) or "",
+        *(_parameter(each) for each in parameters if camel_case(each.name) not in not_asked),
+        done=command.done,
+        columns=command.columns,
+        note=command.note,
+        offline=command.offline,
+    )
 
-    @with_session(offline=command.offline)
-    def run(session: Session, /, **given: Any) -> None:
-        address, rest = fill_path(route.path, given, lambda value: path(value)[1:])
-        sent = {camel_case(name): value for name, value in rest.items() if value is not None}
-        if any(parameter.name == "cursor" for parameter in parameters):
-            result = session.pages(address, **sent)
-        else:
-            result = session.call(route.method, address, **{"query" if route.in_query else "body": sent})
-        if command.columns:
-            columns = {heading: itemgetter(field) for heading, field in command.columns.items()}
-            session.show_table(result, columns, command.done)
-        else:
-            fields: dict[str, Any] = result if isinstance(result, dict) else {}
-            session.show(result, lambda _: plain(command.done.format_map(given | fields)))
 
-    for parameter in reversed(parameters):
-        if parameter.name != "cursor" and camel_case(parameter.name) not in route.fixed:
-            run = _parameter(parameter)(run)
-    return click.command(command.words.split()[-1], help=inspect.getdoc(declared.function))(run)
+def _argument_name(placeholder: re.Match[str]) -> str:
+    """`{id:task_id}` and `{taskId}` are the argument TASK."""
+    return "{" + re.sub(r"([A-Z])", r"_\1", placeholder[2]).lower().removesuffix("_id") + "}"
 
 
 def _parameter(parameter: inspect.Parameter) -> Any:
