@@ -7,12 +7,12 @@ import tracemalloc
 import zipfile
 
 from kitewell.core.store import staging
-from kitewell.features.backup import packing
+from kitewell.features.backup import archive
 
 
 def packed(folder, count):
     (file := folder / "one").write_bytes(b"content")
-    with packing.packing(folder) as packer:
+    with archive.packing(folder) as packer:
         for number in range(count):
             yield from packer.add(file, f"documents/{number:064}")
         yield from packer.finish("label.json", {"files": count})
@@ -27,12 +27,12 @@ def test_memory_does_not_grow_with_the_number_of_files(tmp_path, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    monkeypatch.setattr(packing, "CHUNK", 4096)
+    monkeypatch.setattr(archive, "CHUNK", 4096)
     assert peak(2000) < 1.5 * peak(400)
 
 
 def test_a_directory_that_went_through_the_disk_lists_every_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(packing, "CHUNK", 512)
+    monkeypatch.setattr(archive, "CHUNK", 512)
     with zipfile.ZipFile(io.BytesIO(b"".join(packed(tmp_path, 100)))) as zipped:
         assert [zipped.read(entry) for entry in zipped.infolist()] == [b"content"] * 100 + [b'{"files":100}']
     assert os.listdir(tmp_path) == ["one"]

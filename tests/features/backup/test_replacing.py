@@ -9,7 +9,7 @@ from kitewell.cli import main
 from kitewell.core.config.home import Home
 from kitewell.core.store import keys
 from kitewell.core.store.generation import Generation
-from kitewell.features.backup.inventory import Inventory, losses
+from kitewell.features.backup.format import Inventory, losses
 from tests.features.backup.test_backups import PASSPHRASE, quick_keys  # noqa: F401
 from tests.support.damage import change_bytes
 from tests.support.processes import write

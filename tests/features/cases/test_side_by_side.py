@@ -14,7 +14,7 @@ from kitewell.features.approvals import operations as approvals
 from kitewell.features.cases import store as cases
 from kitewell.features.contacts import store as contacts
 from kitewell.features.contacts.leads import list_leads
-from kitewell.features.integrations.adapters import keeping
+from kitewell.features.integrations import adapters
 from kitewell.features.invoices import decisions
 from kitewell.features.invoices import store as stored
 from kitewell.features.payments import store as payments
@@ -146,8 +146,8 @@ def test_an_event_that_another_run_has_just_written_is_not_put_to_a_person(radic
         await keep(RobotCall(call.project, call.robot_id, "other", call.grants, True), session, name, request)
         return False  # as when the server refuses the second of two PUTs
 
-    keep = keeping.keep
-    monkeypatch.setattr(keeping, "keep", beside_another)
+    keep = adapters.keep
+    monkeypatch.setattr(adapters, "keep", beside_another)
     settings = {
         "adapters": {"dav": radicale.adapter(unattended=["calendar-sync"])},
         "robots": {"calendar-sync": {"adapters": ["dav"], "config": {"adapter": "dav"}}},

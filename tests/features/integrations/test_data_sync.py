@@ -6,7 +6,7 @@ import pytest
 
 from kitewell.features.contacts import store as contacts
 from kitewell.features.integrations.robots.data_sync.comparing import compare
-from kitewell.features.integrations.robots.data_sync.job import Job
+from kitewell.features.integrations.robots.data_sync.config import Job
 from kitewell.testing import Workbench
 from tests.support.office import Crm
 from tests.support.receiver import Receiver

@@ -4,7 +4,7 @@ import pytest
 
 from kitewell.core import editing_files as files
 from kitewell.core.errors import Conflict, Invalid, NotFound
-from kitewell.features.workflows import steps as workflow_steps
+from kitewell.features.workflows import editing as workflow_steps
 from kitewell.features.workflows.step_forms import SHARED, StepChoice, step_fields
 from kitewell.interfaces.console.forms import Form
 from tests.support.processes import write

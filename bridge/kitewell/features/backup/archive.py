@@ -1,14 +1,21 @@
-"""Lists a folder's files for a ZIP file, and unpacks a ZIP file. Every function but `streamed` blocks."""
+"""Packs and unpacks ZIP files. Every function but `streamed` blocks.
+
+A file is written as a stream, in memory that grows with neither the size nor the number of its entries.
+"""
 
 import asyncio
+import io
 import os
+import pickle
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path, PureWindowsPath
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import msgspec
 
@@ -24,6 +31,8 @@ SPARE_BYTES = 256 * 1024**2
 """Left free on the disk for the projects that are running."""
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 """What reading a damaged file raises."""
+_WORTH_COMPRESSING = 512
+Observer = Callable[[bytes], object]
 
 
 async def streamed(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
@@ -106,3 +115,97 @@ def require_room(folder: Path, size: int) -> None:
 def sync_tree(root: Path) -> None:
     """Sync every file below `root`. No database there may be open, since closing its file would drop SQLite's locks."""
     sync_all(root, (path for path in chain([root], root.rglob("*")) if not path.is_symlink()))
+
+
+class _Buffer(io.RawIOBase):
+    """Collects what `zipfile` writes. It has no `tell`, so `zipfile` writes a stream and never seeks."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool = spool
+
+    def write(self, content: bytes) -> int:  # type: ignore[override]
+        return self._spool.write(content)
+
+    def drain(self, everything: bool = False) -> Iterator[bytes]:
+        if everything or self._spool.tell() >= CHUNK:
+            self._spool.seek(0)
+            while chunk := self._spool.read(2 * CHUNK):
+                yield chunk
+            self._spool.seek(0)
+            self._spool.truncate()
+
+
+class _Directory(list[zipfile.ZipInfo]):
+    """Stands in for the list of entries, which `zipfile` keeps until it writes them at the end."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._count = 0
+
+    def append(self, entry: zipfile.ZipInfo) -> None:
+        pickle.dump(entry, self._spool)
+        self._count += 1
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[zipfile.ZipInfo]:
+        self._spool.seek(0)
+        return (pickle.load(self._spool) for _ in range(self._count))
+
+
+class Packer:
+    """Adds entries to a ZIP file. Each method yields the bytes of the file that are ready."""
+
+    def __init__(self, buffer: _Buffer, zipped: zipfile.ZipFile) -> None:
+        self._buffer = buffer
+        self._zip = zipped
+
+    def add(self, path: Path, name: str, compress: bool = True, on_chunk: Observer | None = None) -> Iterator[bytes]:
+        """Add a file or a folder. `on_chunk` is called with each chunk of the file."""
+        with ExitStack() as stack:
+            try:
+                entry = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
+                source = None if entry.is_dir() else stack.enter_context(open(path, "rb", buffering=0))
+            except FileNotFoundError:  # pruned or moved meanwhile
+                return
+            if source is None:
+                self._zip.writestr(entry, b"")
+            else:
+                yield from self._add_file(entry, source, compress, on_chunk)
+        self._zip.NameToInfo.clear()
+        yield from self._buffer.drain()
+
+    def finish(self, label_name: str, label: object) -> Iterator[bytes]:
+        self._zip.writestr(label_name, msgspec.json.encode(label))
+        self._zip.close()
+        yield from self._buffer.drain(everything=True)
+
+    def _add_file(
+        self, entry: zipfile.ZipInfo, source: io.FileIO, compress: bool, on_chunk: Observer | None
+    ) -> Iterator[bytes]:
+        status = os.fstat(source.fileno())
+        # A ZIP's own time is too coarse for a watched folder to know its files again.
+        entry.comment, left = b"%d" % status.st_mtime_ns, status.st_size
+        if compress and left > _WORTH_COMPRESSING:
+            entry.compress_type, entry._compresslevel = zipfile.ZIP_DEFLATED, 1  # type: ignore[attr-defined]
+        with self._zip.open(entry, "w") as target:
+            while left and (chunk := source.read(min(left, CHUNK))):  # a file that grows must still end
+                left -= target.write(chunk)
+                if on_chunk:
+                    on_chunk(chunk)
+                yield from self._buffer.drain()
+
+
+@contextmanager
+def packing(scratch: Path) -> Iterator[Packer]:
+    with (
+        tempfile.SpooledTemporaryFile(4 * CHUNK, dir=str(scratch)) as ready,
+        tempfile.SpooledTemporaryFile(CHUNK, dir=str(scratch)) as entries,
+        zipfile.ZipFile(buffer := _Buffer(ready), "w") as zipped,
+    ):
+        zipped.filelist = _Directory(entries)
+        try:
+            yield Packer(buffer, zipped)
+        finally:
+            zipped.filelist = []  # a download that was given up needs no directory

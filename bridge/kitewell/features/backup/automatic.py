@@ -25,8 +25,7 @@ from kitewell.core.principals import OWNER
 from kitewell.core.project import Project
 from kitewell.core.records import Record, moment
 from kitewell.core.store.mounts import mount_point
-from kitewell.features.backup.format import incomplete_name, read_back
-from kitewell.features.backup.inventory import Inventory, losses
+from kitewell.features.backup.format import Inventory, incomplete_name, losses, read_back
 from kitewell.features.backup.making import begin_backup, file_name, require_long_enough
 from kitewell.features.backup.settings import BACKUP, AutomaticBackup
 from kitewell_shared.files import drafting, write_whole

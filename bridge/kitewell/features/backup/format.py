@@ -11,10 +11,11 @@ from typing import BinaryIO, Literal
 from msgspec import field
 
 from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message
 from kitewell.core.records import Record
+from kitewell.core.store.generation import Generation
 from kitewell.features.backup import archive
 from kitewell.features.backup.encryption import Damaged, Decrypted, WrongPassphrase
-from kitewell.features.backup.inventory import Inventory, losses
 from kitewell.features.webhooks.relay.link import Link
 
 LABEL = "kitewell-backup.json"
@@ -31,6 +32,15 @@ class Contents(Record, frozen=True):
     """The symbolic links that are kept as links, without what they lead to."""
     damage: dict[str, str] = {}
     """What is wrong, by path in the home. A backup with any is incomplete."""
+
+
+class Inventory(Record, frozen=True):
+    """Which projects a backup holds, and how new each is."""
+
+    databases: dict[str, Generation | None]
+    """By project. A backup of version 0.1 has None for each."""
+    removed: list[str] = []
+    """The names of the folders that removed projects were moved to."""
 
 
 class Label(Record, frozen=True):
@@ -84,3 +94,27 @@ def note_losses(label: Label, replaced: Path, passphrase: str) -> None:
 def incomplete_name(path: Path) -> Path:
     """Where an incomplete backup goes, so that it does not replace a complete one."""
     return path.with_name(f"{path.stem}.incomplete{path.suffix}")
+
+
+def losses(earlier: Inventory, later: Inventory) -> dict[str, Message]:
+    """By project: what the earlier backup holds, and the later one does not. A rename or a removal is no loss."""
+    renamed = {new.id: new for name, new in later.databases.items() if new and name not in earlier.databases}
+    removed = {folder.rsplit("-", 3)[0] for folder in later.removed if folder not in earlier.removed}
+    by_name_and_id = {(name, new.id): new for name, new in later.databases.items() if new}
+    found = {}
+    for name, old in earlier.databases.items():
+        if name in removed:
+            continue
+        if old:
+            new = by_name_and_id.get((name, old.id)) or renamed.get(old.id)
+            continues = new and new.number >= old.number
+        else:
+            new = later.databases.get(name)
+            continues = new and not new.after_loss
+        if continues:
+            continue
+        if name in later.databases:
+            found[name] = Message("The database of project {name} has gone backwards, or was begun anew.", name=name)
+        else:
+            found[name] = Message("Project {name} is gone, though it was not removed.", name=name)
+    return found

@@ -17,12 +17,11 @@ from kitewell.core.records import Download, moment
 from kitewell.core.store import keys, staging
 from kitewell.core.store.blobs import content_path
 from kitewell.features.backup import archive, integrity, snapshot
+from kitewell.features.backup.archive import Packer, packing
 from kitewell.features.backup.encryption import encrypted, is_backup
-from kitewell.features.backup.exporting import add_data
-from kitewell.features.backup.format import LABEL, Contents, Label
+from kitewell.features.backup.exports import add_data
+from kitewell.features.backup.format import LABEL, Contents, Inventory, Label
 from kitewell.features.backup.home_check import LOST, OWN_FILES, check_home, check_setup, has_database, require_intact
-from kitewell.features.backup.inventory import Inventory
-from kitewell.features.backup.packing import Packer, packing
 from kitewell.features.webhooks.relay.channel import Relay
 from kitewell_shared.threads import in_own_thread
 

@@ -10,7 +10,7 @@ from kitewell.core.outbox import backlog
 from kitewell.core.outbox.client import new_session
 from kitewell.core.outbox.queue import dead_alert, failing_alert
 from kitewell.core.project import OpenProject, Project
-from kitewell.features.integrations.adapters.http import READS, HttpAdapter
+from kitewell.features.integrations.adapters import READS, HttpAdapter
 from kitewell.features.integrations.records import Request, SystemCheck
 from kitewell.features.integrations.settings import ADAPTERS
 from kitewell_shared.transactions import Reader

@@ -18,7 +18,7 @@ from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.project import Project
 from kitewell.core.records import Payload, RunState
 from kitewell.core.robots.calls import RobotCall
-from kitewell.features.integrations.adapters.http import READS, WRITES, HttpAdapter
+from kitewell.features.integrations.adapters import READS, WRITES, HttpAdapter
 from kitewell.features.integrations.records import Guard, Request
 from kitewell.formats.wording import counted
 from kitewell_shared.transactions import Reader

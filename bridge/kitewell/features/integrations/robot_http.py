@@ -16,7 +16,7 @@ from kitewell.features.integrations.records import Request, Response, Standing
 @operation(robots=ANY_ROBOT)
 async def read(call: RobotCall, adapter: str, request: Request) -> Response:
     from kitewell.core.outbox.client import new_session
-    from kitewell.features.integrations.adapters.http import READS, HttpAdapter
+    from kitewell.features.integrations.adapters import READS, HttpAdapter
 
     outside = HttpAdapter(call.project, call.robot_id, adapter)
     async with new_session() as session:
@@ -26,10 +26,10 @@ async def read(call: RobotCall, adapter: str, request: Request) -> Response:
 @operation(robots=ANY_ROBOT)
 async def keep(call: RobotCall, adapter: str, request: Request) -> bool:
     from kitewell.core.outbox.client import new_session
-    from kitewell.features.integrations.adapters import keeping
+    from kitewell.features.integrations import adapters
 
     async with new_session() as session:
-        return await keeping.keep(call, session, adapter, request)
+        return await adapters.keep(call, session, adapter, request)
 
 
 @operation(robots=ANY_ROBOT)

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from kitewell.core.engine import batches as stored
 from kitewell.core.records import Page
-from kitewell.features.runs import batch_files, batches, journal
+from kitewell.features.runs import batches, journal
 from kitewell.interfaces.console.notices import unless_stopped
 from kitewell.interfaces.console.pages import UPLOAD, PageRoute, action
 from kitewell.interfaces.console.visit import Visit
@@ -19,7 +19,7 @@ async def columns(visit: Visit) -> web.Response:
 
 
 async def start(visit: Visit) -> web.Response:
-    batch = await visit.call(batch_files.start_from_file)
+    batch = await visit.call(batches.start_from_file)
     return visit.done(await unless_stopped("The batch has started.")(visit), visit.url("batches", batch.batch_id))
 
 

@@ -1,10 +1,9 @@
 """Running a workflow or a robot once for each row of a table."""
 
 import asyncio
-import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -16,12 +15,14 @@ from kitewell.core.engine.runs import Kind
 from kitewell.core.engine.templates import references
 from kitewell.core.errors import Conflict, TooLarge
 from kitewell.core.operations import Route, Status, operation
+from kitewell.core.principals import OWNER
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import MAX_PAGE, Cursor, Limit
 from kitewell.core.records import Page, RunState
-from kitewell.core.streaming import gathered
+from kitewell.core.robots.uploads import read_in_sandbox
+from kitewell.core.streaming import gathered, whole
 from kitewell.features.runs.batch_rows import rows_of
-from kitewell.features.runs.operations import runnable
+from kitewell.features.runs.operations import in_parts, runnable
 from kitewell_shared.transactions import Transaction
 
 MAX_BYTES = 64 * 1024**2
@@ -63,6 +64,22 @@ async def start_batch(
     return await project.db.read(partial(batches.get, batch_id=await asyncio.shield(queue())))
 
 
+@operation(OWNER)
+async def start_from_file(
+    project: OpenProject,
+    actor: str,
+    body: AsyncIterator[bytes],
+    file_name: str,
+    *,
+    id: str,
+    decimal: Literal[".", ","] | None = None,
+) -> Batch:
+    """Queue a run for each row of the body, which is CSV or xlsx. `decimal` is the mark in a CSV file's numbers."""
+    inputs = {"needed": await needed_inputs(project, id=id), "decimal": decimal}
+    table = await read_in_sandbox(project, body, "kitewell.features.runs.batch_table", inputs)
+    return await start_batch(project, actor, whole(table), id=id, name=file_name[:255])
+
+
 @operation("agents.view", Route("GET", "/batches/{batchId}/rows"))
 async def list_rows(
     project: OpenProject, *, batch_id: str, failed: bool = False, limit: Limit = 100, cursor: Cursor = 0
@@ -102,15 +119,13 @@ async def _for_rows(
     act: Callable[[Transaction, str], None],
     last_first: bool = False,
 ) -> int:
-    def act_on(tx: Transaction, rows: list[sqlite3.Row]) -> None:
-        for row in rows:
-            if run_row(tx, row["id"])["state"] in states:
-                act(tx, row["id"])
+    def act_if_still_so(tx: Transaction, run_id: str) -> bool:
+        if is_so := run_row(tx, run_id)["state"] in states:
+            act(tx, run_id)
+        return is_so
 
     await project.db.read(partial(batches.get, batch_id=batch_id))
     rows = await project.db.read(lambda db: batches.rows_of(db, batch_id, states))
     if last_first:  # or each row that ends would make room for one more to start
         rows.reverse()
-    for start in range(0, len(rows), batches.PART):
-        await project.db.write(partial(act_on, rows=rows[start : start + batches.PART]))
-    return len(rows)
+    return await in_parts(project, [row["id"] for row in rows], act_if_still_so)

@@ -1,4 +1,4 @@
-"""The commands that start a run, read the journal, and retry, cancel or prune runs."""
+"""The commands that start a run, read or export the journal, and retry, cancel or prune runs."""
 
 import sys
 from typing import BinaryIO
@@ -8,7 +8,8 @@ import click
 from kitewell.features.runs import batch_commands
 from kitewell.formats.wording import counted
 from kitewell.interfaces.cli.given import key_values
-from kitewell.interfaces.cli.groups import limit_option
+from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
+from kitewell.interfaces.cli.output import output_option, written
 from kitewell.interfaces.cli.session import Columns, Failure, Session, path, say, with_session
 from kitewell.interfaces.cli.wording import finish_with, run_text, say_if_halted, short, took, when
 from kitewell_shared.tables import plain
@@ -144,3 +145,29 @@ def prune(session: Session, dry_run: bool) -> None:
     session.timeout = None
     verb = "Would remove" if dry_run else "Removed"
     session.show(session.post("/runs:prune", dryRun=dry_run), lambda done: f"{verb} {counted(done['runs'], 'run')}.")
+
+
+export = FeatureGroup("export")
+
+
+@export.command("runs")
+@click.argument("id", required=False)
+@click.option("--format", type=click.Choice(("json", "csv"), case_sensitive=False), help="JSON, unless FILE is a .csv.")
+@click.option("--from", "--since", "since", metavar="DAY", help="The first day, a time, or a distance such as 7d.")
+@click.option("--to", "--until", "until", metavar="DAY", help="The last day, or a time.")
+@state_option
+@output_option
+@with_session(offline=True)
+def export_runs(
+    session: Session,
+    id: str | None,
+    format: str | None,
+    since: str | None,
+    until: str | None,
+    state: str | None,
+    output: str,
+) -> None:
+    """The journal, newest first. ID is a workflow or a robot."""
+    format = format or ("csv" if output.lower().endswith(".csv") else "json")
+    with written(output) as target:
+        session.download("/runs:export", target, id=id, state=state, format=format, to=until, **{"from": since})

@@ -8,7 +8,7 @@ from kitewell.core.errors import Conflict
 from kitewell.core.operations import Route, operation
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record, Run, RunState
-from kitewell.features.runs.operations import require_known
+from kitewell.features.runs.operations import in_parts, require_known
 from kitewell_shared.transactions import Transaction
 
 
@@ -71,11 +71,5 @@ async def _require_known(project: OpenProject, id: str | None, batch: str | None
 async def _resolve(
     project: OpenProject, kind: str | None, id: str | None, batch: str | None, act: Callable[[Transaction, str], bool]
 ) -> Resolved:
-    def act_on(tx: Transaction, some: list[str]) -> int:
-        return sum(act(tx, run_id) for run_id in some)
-
     run_ids = await project.db.read(lambda db: failures.unresolved(db, kind, id, batch))
-    count = 0
-    for start in range(0, len(run_ids), batches.PART):
-        count += await project.db.write(partial(act_on, some=run_ids[start : start + batches.PART]))
-    return Resolved(count)
+    return Resolved(await in_parts(project, run_ids, act))

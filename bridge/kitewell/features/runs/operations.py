@@ -1,12 +1,15 @@
-"""Starting runs, reading the journal, and acting on a run."""
+"""Starting a run directly or by an event, reading it, and acting on it."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta
 
 from kitewell.core.engine import journal
+from kitewell.core.engine.batches import PART
 from kitewell.core.engine.runs import Kind, NewRun
 from kitewell.core.errors import Conflict, Invalid, NotFound
 from kitewell.core.lifecycle import reserved_workflow_ids
@@ -15,7 +18,8 @@ from kitewell.core.operations import Route, Status, operation
 from kitewell.core.principals import OWNER
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Cursor, Limit
-from kitewell.core.records import Event, Origin, Page, Payload, Run, RunState
+from kitewell.core.raised_events import EventName, refuse_reserved
+from kitewell.core.records import Event, Origin, Page, Payload, Record, Run, RunState
 from kitewell.formats.exact_json import with_floats
 from kitewell_shared.transactions import Reader, Transaction
 
@@ -157,3 +161,39 @@ async def steps_ahead(project: OpenProject, *, run_id: str) -> list[str]:
     """The ids of the step that a run has reached, and of those after it."""
     ids, position = journal.progress(project.db.quick, project.engine.catalog, run_id)
     return ids[position:]
+
+
+class Raised(Record, frozen=True):
+    event_id: str
+    duplicate: bool
+    run_ids: list[str]
+
+
+@operation("events:write", Route("POST", "/events", Status(202)))
+async def raise_event(
+    project: OpenProject,
+    actor: str,
+    idempotency_key: str | None = None,
+    *,
+    name: EventName,
+    payload: Payload | None = None,
+) -> Raised:
+    """Raise an event, once for each Idempotency-Key. Kitewell's own names are refused."""
+    refuse_reserved(name)
+    db, event = project.db, Event(name, payload or {}, "rest", (idempotency_key,) if idempotency_key else ())
+    recorded = await db.write(lambda tx: project.engine.dispatch.publish(tx, event, actor))
+    if recorded.duplicate:
+        first = journal.get_event(db.quick, recorded.event_id)
+        if first and (first.name, first.payload) != (name, with_floats(event.payload)):
+            raise Conflict("This Idempotency-Key was already used for another event. Use a new key for a new event.")
+    return Raised(recorded.event_id, recorded.duplicate, recorded.run_ids)
+
+
+async def in_parts(project: OpenProject, run_ids: list[str], act: Callable[[Transaction, str], bool]) -> int:
+    """Act on many runs in several short commits. Returns for how many of them `act` returned True."""
+
+    def act_on(tx: Transaction, some: list[str]) -> int:
+        return sum(act(tx, run_id) for run_id in some)
+
+    parts = (run_ids[start : start + PART] for start in range(0, len(run_ids), PART))
+    return sum([await project.db.write(partial(act_on, some=part)) for part in parts])

@@ -1,7 +1,9 @@
-"""The journal, and one run with its steps and its log."""
+"""The journal, one run with its steps and its log, and the settings of the queues."""
 
 from aiohttp import web
 
+from kitewell.core import editing_files as files
+from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.messages import Message, plural
 from kitewell.core.records import Page, RunState
 from kitewell.features.runs import failures, journal
@@ -57,6 +59,17 @@ async def cancel(visit: Visit) -> web.Response:
     return visit.done("Its step is being ended.")
 
 
+async def show_queues(visit: Visit) -> web.Response:
+    file = await visit.call(files.project_file)
+    return await visit.page("queues.html", file=file, queues=await visit.call(runs.list_queues))
+
+
+async def save_queue(visit: Visit) -> web.Response:
+    size = visit.number("size") or visit["size"]
+    await visit.change(PROJECT_FILE, {("queues", visit["name"].strip()): size})
+    return visit.done("Saved.")
+
+
 PAGES = [
     PageRoute("GET", "runs", listed),
     download("runs/export", journal.export_journal),
@@ -68,4 +81,6 @@ PAGES = [
     PageRoute("POST", "runs/{run_id}/retry", retry),
     PageRoute("POST", "runs/{run_id}/cancel", cancel),
     action("runs/{run_id}/dismiss", failures.dismiss_run, "The run is dismissed."),
+    PageRoute("GET", "settings/queues", show_queues),
+    PageRoute("POST", "settings/queues", save_queue),
 ]

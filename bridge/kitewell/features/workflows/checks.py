@@ -14,8 +14,7 @@ from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Problem, Record
-from kitewell.features.workflows.event_checks import unraised_events
-from kitewell.features.workflows.filter_checks import filter_problems
+from kitewell.features.workflows.event_checks import filter_problems, unraised_events
 from kitewell.features.workflows.lint import lint
 from kitewell.features.workflows.reference_checks import reference_problems
 

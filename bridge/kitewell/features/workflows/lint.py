@@ -16,7 +16,7 @@ from kitewell.core.errors import TooLarge
 from kitewell.core.events import is_reserved, known_events
 from kitewell.core.messages import Message
 from kitewell.core.records import Problem
-from kitewell.features.workflows.filter_checks import filter_advice
+from kitewell.features.workflows.event_checks import filter_advice
 from kitewell.features.workflows.reference_checks import Remark, own_event_fields, uses
 from kitewell_shared.transactions import Reader
 

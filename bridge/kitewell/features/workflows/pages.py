@@ -11,7 +11,7 @@ from kitewell.features.runs import batches
 from kitewell.features.runs import operations as runs
 from kitewell.features.runs.operations import last_runs
 from kitewell.features.workflows import checks, operations, step_forms
-from kitewell.features.workflows.files import delete_workflow
+from kitewell.features.workflows.editing import delete_workflow
 from kitewell.interfaces.console.forms import Form
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import PageRoute, action

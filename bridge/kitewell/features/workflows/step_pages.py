@@ -7,8 +7,7 @@ from kitewell.core.config.editing import Changes
 from kitewell.core.config.workflow import Step, Workflow
 from kitewell.core.errors import NotFound
 from kitewell.features.robots.operations import get_agent, list_agents
-from kitewell.features.workflows import step_forms, steps
-from kitewell.features.workflows.files import create_workflow
+from kitewell.features.workflows import editing, step_forms
 from kitewell.features.workflows.pages import opened
 from kitewell.features.workflows.step_forms import StepChoice, step_fields
 from kitewell.interfaces.console.forms import Form
@@ -36,7 +35,7 @@ def _typed(visit: Visit, does: StepChoice, form: Form) -> Changes:
 def _chosen(visit: Visit, workflow: Workflow) -> tuple[int, Step]:
     if (position := visit.number("position")) is None:
         raise NotFound("There is no such step.")
-    steps.require_step(workflow, position)
+    editing.require_step(workflow, position)
     return position, workflow.steps[position]
 
 
@@ -54,7 +53,7 @@ async def create(visit: Visit) -> web.Response:
     does, form = await _new(visit)
     stem, changes = does.robot or does.kind, _typed(visit, does, form)
     with form.naming_fields(_IN_A_STEP):
-        created = await visit.call(create_workflow, name=visit["title"], stem=stem, changes=changes)
+        created = await visit.call(editing.create_workflow, name=visit["title"], stem=stem, changes=changes)
     return visit.done("The workflow was created.", visit.url("workflows", created.id))
 
 
@@ -83,7 +82,7 @@ async def add(visit: Visit) -> web.Response:
     does, form = await _new(visit)
     stem, changes = does.robot or does.kind, _typed(visit, does, form)
     with form.naming_fields(_IN_A_STEP):
-        await visit.call(steps.add_step, stem=stem, changes=changes)
+        await visit.call(editing.add_step, stem=stem, changes=changes)
     return visit.done("The step is added.", visit.url("workflows", visit["id"]))
 
 
@@ -92,12 +91,12 @@ async def save(visit: Visit) -> web.Response:
     form = await _form(visit, StepChoice.of(step), step)
     changes = form.changes(visit.given)
     with form.naming_fields(_IN_A_STEP):
-        await visit.call(steps.change_step, position=position, changes=changes)
+        await visit.call(editing.change_step, position=position, changes=changes)
     return visit.done("The step is saved.", visit.url("workflows", visit["id"]))
 
 
 async def remove(visit: Visit) -> web.Response:
-    await visit.call(steps.remove_step)
+    await visit.call(editing.remove_step)
     return visit.done("The step is removed.", visit.url("workflows", visit["id"]))
 
 
@@ -109,6 +108,6 @@ PAGES = [
     PageRoute("POST", "steps/{id}/+", add),
     PageRoute("GET", "steps/{id}/{position}", edit),
     PageRoute("POST", "steps/{id}/{position}", save),
-    action("steps/{id}/{position}/move", steps.move_step, "The step is moved."),
+    action("steps/{id}/{position}/move", editing.move_step, "The step is moved."),
     PageRoute("POST", "steps/{id}/{position}/remove", remove),
 ]

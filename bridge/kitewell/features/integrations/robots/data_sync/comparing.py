@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from kitewell.core.messages import Message
-from kitewell.features.integrations.robots.data_sync.job import Job
+from kitewell.features.integrations.robots.data_sync.config import Job
 from kitewell.formats.amounts import parse_amount
 from kitewell.formats.dates import parse_date
 from kitewell.formats.tables import column_key

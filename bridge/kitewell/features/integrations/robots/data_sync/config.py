@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from kitewell.core.records import Payload
 from kitewell.core.robots.options import Options, Reference, hint
 
 
@@ -27,3 +28,10 @@ class Config(Options, frozen=True):
     def named_entries(self) -> Iterator[Reference]:
         if self.adapter:
             yield Reference("adapter", "adapters", self.adapter, needs_grant=True)
+
+
+class Job(Config, frozen=True):
+    """What one run is to compare: its inputs, over its config."""
+
+    records: list[Payload] | None = None
+    document_id: str | None = None

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from kitewell.core.messages import Message
 from kitewell.features.integrations.records import MAX_PAGES, Guard, Response
-from kitewell.features.integrations.robots.data_sync.job import Job
+from kitewell.features.integrations.robots.data_sync.config import Job
 from kitewell.formats.exact_json import value_at
 from kitewell.formats.tables import column_key
 from kitewell.sdk import Decline, Payload

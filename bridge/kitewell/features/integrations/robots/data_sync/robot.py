@@ -5,14 +5,14 @@ from urllib.parse import quote
 
 import msgspec
 
+from kitewell.core.robots.options import options
 from kitewell.features.integrations.records import Guard, Request
 from kitewell.features.integrations.robots.data_sync.comparing import Difference, as_text, compare
-from kitewell.features.integrations.robots.data_sync.job import Job, job_of
+from kitewell.features.integrations.robots.data_sync.config import Job
 from kitewell.features.integrations.robots.data_sync.listing import whole_listing
-from kitewell.features.integrations.robots.data_sync.retyping import typed_like
-from kitewell.features.integrations.robots.data_sync.sources import file_records, our_records
+from kitewell.features.integrations.robots.data_sync.sources import file_records, our_records, typed_like
 from kitewell.formats.csv_out import csv_rows
-from kitewell.sdk import Context, Decline, Payload, Produced, Result
+from kitewell.sdk import Context, Decline, Invalid, Payload, Produced, Result
 from kitewell.sdk.adapters import Http
 from kitewell.sdk.documents import Documents
 
@@ -24,7 +24,10 @@ NAMED_DELETES = 30
 def run(ctx: Context) -> Result:
     if not all(isinstance(record, dict) for record in ctx.inputs.get("records", ())):
         return Result(False, "Each of `records` must be an object with its fields.")
-    job = job_of(ctx)
+    try:
+        job = options(Job, ctx.config | ctx.inputs)
+    except msgspec.ValidationError as error:
+        raise Invalid("An input is wrong: {reason}.", reason=str(error).replace("`$.", "`")) from None
     if not (job.adapter or job.document_id):
         return Result(False, "There is no other side to compare with. Give an `adapter`, or a file as `documentId`.")
     if not (key := job.key or {"contacts": "email", "invoices": "invoiceId"}.get(job.source or "")):

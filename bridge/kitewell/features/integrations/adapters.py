@@ -8,17 +8,18 @@ from urllib.parse import unquote
 
 import aiohttp
 import msgspec
+from msgspec.structs import replace
 from yarl import URL
 
 from kitewell.core.engine.masking import mask_of
-from kitewell.core.errors import Forbidden, Invalid, TooLarge
-from kitewell.core.messages import Message
+from kitewell.core.errors import Forbidden, Invalid, NotFound, TooLarge
+from kitewell.core.messages import Message, suggestion
 from kitewell.core.outbox import client
 from kitewell.core.project import Project
+from kitewell.core.robots.calls import RobotCall
 from kitewell.core.streaming import gathered
-from kitewell.features.integrations.adapters import granted
 from kitewell.features.integrations.records import Guard, Request, Response
-from kitewell.features.integrations.settings import ADAPTERS
+from kitewell.features.integrations.settings import ADAPTERS, Adapter
 
 READS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "REPORT")
 WRITES = ("POST", "PUT", "PATCH", "DELETE", "PROPPATCH", "MKCOL", "MKCALENDAR")
@@ -131,3 +132,52 @@ class HttpAdapter:
         if any(name.lower() in _OVERRIDES for name in url.query):
             raise Forbidden("A URL cannot name another method.")
         return url
+
+
+def granted(project: Project, robot_id: str, name: str) -> Adapter:
+    """An adapter's current settings. Raises unless the robot has been granted it."""
+    settings, adapters = project.settings, ADAPTERS.of(project)
+    if robot_id not in settings.robots or name not in settings.robots[robot_id].adapters:
+        raise Forbidden(
+            "Adapter {name!r} is not granted. Add it to `robots.{robot_id}.adapters` in project.yaml.",
+            name=name,
+            robot_id=robot_id,
+        )
+    if name not in adapters:
+        raise NotFound("project.yaml has no adapter {name!r}.{hint}", name=name, hint=suggestion(name, adapters))
+    return adapters[name]
+
+
+async def keep(call: RobotCall, session: aiohttp.ClientSession, name: str, request: Request) -> bool:
+    """The one write that needs no approval: a PUT that can destroy nothing but the robot's own earlier version."""
+    project, robot = call.project, call.robot_id
+    if robot not in granted(project, robot, name).unattended:
+        raise Forbidden(
+            "A change needs a plan, unless `adapters.{name}.unattended` in project.yaml names {robot}.",
+            name=name,
+            robot=robot,
+        )
+    adapter = HttpAdapter(project, robot, name)
+    kind = {key: value for key, value in request.headers.items() if key.lower() == "content-type"}
+    put = adapter.allowed(replace(request, headers=kind), ["PUT"])
+    if "?" in put.url:
+        raise Forbidden("A URL that is written to unattended can have no query.")
+    sql, look = "SELECT etag FROM adapter_writes WHERE robot = ? AND url = ?", Request("GET", put.url)
+    own = project.db.quick.execute(sql, (robot, put.url)).fetchone()
+    there = await adapter.send(session, look)  # a server may ignore the conditions below
+    if there.status in (404, 410):
+        condition = {"If-None-Match": "*"}
+    elif own and there.checked().headers.get("etag") == own[0]:
+        condition = {"If-Match": own[0]}
+    else:
+        there.checked()
+        return False
+    answer = await adapter.send(session, replace(put, headers=kind | condition))
+    call.say(f"{put}: {answer.status}")
+    if answer.status == 412:
+        return False
+    # A server that has rewritten the content gives no ETag with its answer.
+    etag = answer.checked().headers.get("etag") or (await adapter.send(session, look)).headers.get("etag", "")
+    save = "INSERT OR REPLACE INTO adapter_writes (robot, url, etag) VALUES (?, ?, ?)"
+    await project.db.write(lambda tx: tx.execute(save, (robot, put.url, etag)))
+    return True

@@ -1,8 +1,11 @@
-"""A project as one ZIP file, which is streamed as it is made."""
+"""Exports a project as one streamed ZIP file, and imports one. An imported project appears whole or not at all."""
 
+import asyncio
 import hashlib
 import re
-from collections.abc import Generator, Iterator
+import zipfile
+from collections.abc import AsyncIterator, Generator, Iterator
+from contextlib import AsyncExitStack
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -10,24 +13,28 @@ from typing import Literal
 
 from kitewell.core.config.home import ProjectPaths
 from kitewell.core.device import Device
-from kitewell.core.errors import Conflict
+from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.messages import Message
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import Route, Status, operation
 from kitewell.core.principals import OWNER
 from kitewell.core.records import Download, Record, moment
 from kitewell.core.store import staging
 from kitewell.core.store.blobs import CHANGED, MISSING, content_path
 from kitewell.features.backup import archive, integrity, snapshot
+from kitewell.features.backup.archive import Packer, packing
 from kitewell.features.backup.home_check import check_project, check_setup, require_intact
 from kitewell.features.backup.integrity import BadContent
-from kitewell.features.backup.packing import Packer, packing
+from kitewell.features.projects.operations import ProjectInfo, describe, require_free
 from kitewell.formats.media import HEAD
+from kitewell_shared.files import sync_folder
 from kitewell_shared.threads import in_own_thread
 
 LABEL = "kitewell-export.json"
 FILES, STATE = "project", "state"
 """The archive's two folders."""
 _PRIVATE_KEY = re.compile(rb"PRIVATE KEY( BLOCK)?-----(\s|\\n)+[A-Za-z0-9]")
+_DATABASE = "project.db"
+_IN_STATE = re.compile(rf"{re.escape(_DATABASE)}|documents/.*|logs/.*")
 
 
 class Label(Record, frozen=True):
@@ -87,9 +94,8 @@ def add_data(
     for path in archive.walk(paths.documents, lambda _: True):
         digest = hashlib.sha256()
         try:
-            yield from packer.add(
-                path, name(path), compress=False, on_chunk=digest.update
-            )  # most are compressed already
+            # Most documents are compressed already.
+            yield from packer.add(path, name(path), compress=False, on_chunk=digest.update)
         except PermissionError as error:
             faults[path.name] = f"cannot be read ({error.strerror})"
         if digest.hexdigest() != path.name:
@@ -116,3 +122,51 @@ def _why_left_out(path: Path) -> str | None:
             if _PRIVATE_KEY.search(file.read(HEAD)):
                 return "It holds a private key."
     return None
+
+
+class Imported(Record, frozen=True):
+    project: ProjectInfo
+    secrets: list[str]
+    """The secrets that must be set again."""
+
+
+@operation(OWNER, Route("POST", "/projects:import", Status(201)))
+async def import_project(device: Device, body: AsyncIterator[bytes], *, name: str | None = None) -> Imported:
+    """Make a stopped project from an export, by default under the name that it had."""
+    home = device.home
+    home.projects.mkdir(exist_ok=True)
+    async with AsyncExitStack() as stack:
+        drafts = {}
+        for part, parent in ((FILES, home.projects), (STATE, home.project_states)):
+            folder = staging.folder_in(parent)
+            stack.push_async_callback(asyncio.to_thread, folder.cleanup)
+            drafts[part] = Path(folder.name, part)
+            drafts[part].mkdir()
+        file = drafts[STATE].with_name("export.zip")
+        with open(file, "wb") as spool:
+            async for chunk in body:
+                archive.require_room(file.parent, len(chunk))
+                await asyncio.to_thread(spool.write, chunk)
+        try:
+            zipped = stack.enter_context(await asyncio.to_thread(zipfile.ZipFile, file))
+            label = archive.read_label(zipped, LABEL, Label)
+            require_free(device, name := name or label.project)
+            await asyncio.to_thread(archive.unpack, zipped, LABEL, file.parent, partial(_place, drafts))
+        except archive.DAMAGE as error:
+            raise Invalid("The file is damaged, or is not the export of a project: {error}.", error=error) from None
+        await asyncio.to_thread(snapshot.prepare_import, drafts[STATE] / _DATABASE, device.clock.now())
+        for draft in drafts.values():
+            await asyncio.to_thread(archive.sync_tree, draft)
+        require_free(device, name)
+        # The state goes first: files without it would be a project that is started.
+        for part, target in ((STATE, home.project(name).state), (FILES, home.project(name).folder)):
+            drafts[part].rename(target)
+            sync_folder(target.parent)
+    return Imported(await describe(device, name), label.secrets)
+
+
+def _place(drafts: dict[str, Path], name: str) -> Path:
+    part, _, inside = name.partition("/")
+    if part not in drafts or archive.escapes(inside) or (part == STATE and inside and not _IN_STATE.fullmatch(inside)):
+        raise zipfile.BadZipFile(f"{name!r} does not belong in an export")
+    return drafts[part] / inside
