@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from kitewell.features.invoices.naming import id_of
-from kitewell.features.invoices.text import invoice_lines
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.output import output_option, written
@@ -15,6 +14,11 @@ from kitewell.interfaces.cli.wording import Json, short
 from kitewell_shared.tables import plain
 
 STATES = ("new", "review", "checked", "confirmed", "duplicate", "rejected")
+_FIELDS = (
+    *("number", "issueDate", "dueDate", "typeCode", "refersTo", "seller", "sellerVatId", "buyer", "iban", "currency"),
+    *("net", "tax", "gross", "prepaid", "rounding", "due"),
+)
+_OFTEN_ABSENT = ("refersTo", "sellerVatId", "buyer", "prepaid", "rounding")
 
 invoices = listing_group("invoices")
 
@@ -48,6 +52,23 @@ def _state(invoice: Json) -> str:
 
 def _party(invoice: Json) -> str:
     return f"to {invoice['buyer'] or 'a customer'}" if invoice["direction"] == "outgoing" else invoice["seller"] or ""
+
+
+def invoice_lines(invoice: Json) -> list[str]:
+    """Each value under the name that `kitewell invoices correct` takes."""
+    lines = []
+    for field in _FIELDS:
+        if invoice[field] is not None or field not in _OFTEN_ABSENT:
+            seen = invoice["evidence"].get(field)
+            remark = "  (corrected)" if field in invoice.get("corrected", ()) else f"  ← {seen}" if seen else ""
+            lines.append(f"  {field:12} {'-' if invoice[field] is None else invoice[field]}{remark}")
+    lines += [f"  {'vat':12} {share['rate']} % of {share['net']}: {share['tax']}" for share in invoice["vat"]]
+    for discount in invoice["cashDiscounts"]:
+        term = f"until {discount['until']}" if discount["until"] else f"within {discount['days']} days"
+        lines.append(f"  {'discount':12} {discount['percent']} % {term}")
+    lines += [f"  {'line':12} {line['quantity'] or ''} {line['name']}: {line['net']}" for line in invoice["lines"]]
+    lines += [f"  {'source':12} {invoice['source']}"]
+    return lines + [f"  {kind:12} {text}" for kind in ("notes", "review") for text in invoice[kind]]
 
 
 def _text(invoice: Json) -> str:

@@ -13,7 +13,7 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import Cursor, to_json
 from kitewell.core.records import Payload
-from kitewell.features.invoices import derived, open_amounts, settlement, store
+from kitewell.features.invoices import derived, open_amounts, store
 from kitewell.features.invoices.records import CLEARED, READ, SET_ASIDE, WRITE, Invoice, InvoiceState
 from kitewell.features.tasks.records import Task
 from kitewell.formats.invoice.corrections import Typed, parse_corrections
@@ -149,8 +149,8 @@ def _enter(change: Change, invoice: Invoice, state: InvoiceState, **columns: str
     if state == invoice.state:
         return
     change.note("invoice", invoice_id, state)
-    if state in SET_ASIDE:  # its payment may be for the copy that counts
-        settlement.payments().withdraw_matches(change, invoice_id)
+    if state in SET_ASIDE:
+        derived.notify_watchers(change, invoice_id)
     open_amounts.update(change.tx, invoice_id)
     if state != "review":
         derived.complete_review_tasks(change, invoice_id)

@@ -1,21 +1,31 @@
 """Updates what follows from an invoice's values and payments: its keys, its direction and whether it is paid."""
 
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
 
 from kitewell.core.change import Change
+from kitewell.core.features import ExtensionPoint
 from kitewell.core.operations import operation
 from kitewell.core.principals import ANY_ROBOT
-from kitewell.features.invoices import open_amounts, settlement, store
-from kitewell.features.invoices.records import Invoice
+from kitewell.features.invoices import open_amounts, store
+from kitewell.features.invoices.records import Invoice, Standing
 from kitewell.features.invoices.settings import COMPANY
 from kitewell.features.invoices.store import iso_day, key_of
 from kitewell.features.tasks import store as tasks
 from kitewell.features.tasks.records import Task
 from kitewell.formats.amounts import cents
-from kitewell.formats.invoice.direction import Identity, Verdict, direction_of, payee_account
+from kitewell.formats.invoice.direction import Identity, Verdict, direction_of
 from kitewell.formats.invoice.values import name_key
 from kitewell_shared.transactions import Reader
+
+WATCHERS = ExtensionPoint[Callable[[Change, str], None]]("invoice_watchers")
+"""Each gets an invoice's id, in the commit in which its values or its direction change, or it is set aside."""
+
+
+def notify_watchers(change: Change, invoice_id: str) -> None:
+    for watcher in WATCHERS:
+        watcher(change, invoice_id)
 
 
 def reindex(change: Change, invoice_id: str) -> Invoice:
@@ -43,11 +53,10 @@ def reindex(change: Change, invoice_id: str) -> Invoice:
         customer_key="" if direction == "incoming" else name_key(invoice.buyer or ""),
     )
     open_amounts.update(change.tx, invoice_id, former_group)
-    if (direction, presumed) != (invoice.direction, invoice.direction_presumed):
-        settlement.payments().withdraw_wrong_way_matches(change, invoice_id)
+    notify_watchers(change, invoice_id)
     if invoice.state == "confirmed" and invoice.direction_unclear and direction != "unclear":
         complete_review_tasks(change, invoice_id)
-    if former_cents != cents(invoice.payable) and settlement.payments().last_paid_on(change.tx, invoice_id):
+    if former_cents != cents(invoice.payable) and _last_payment_on(change.tx, invoice_id):
         follow_payments(change, invoice_id)
     return store.get(change.tx, invoice_id)
 
@@ -63,10 +72,32 @@ def direction_for(change: Change, invoice: Invoice) -> tuple[Verdict | None, boo
             return chosen, False
     if company := COMPANY.of(change.project):
         return direction_of(invoice, Identity((company.name, *company.also), company.vat_id)), False
-    account = payee_account(invoice)
-    if account and settlement.payments().is_paid_to_us(change.tx, invoice, account):
-        return "outgoing", True
-    return None, False
+    (paid_to_us,) = change.tx.execute("SELECT paid_to_us FROM invoices WHERE id = ?", (invoice.invoice_id,)).fetchone()
+    return ("outgoing", True) if paid_to_us else (None, False)
+
+
+def set_paid_to_us(change: Change, invoice_id: str, paid_to_us: bool) -> bool:
+    """Store whether the invoice is to be paid into an account of ours. Returns whether that has changed."""
+    sql = "UPDATE invoices SET paid_to_us = ?1 WHERE id = ?2 AND paid_to_us != ?1"
+    return change.tx.execute(sql, (paid_to_us, invoice_id)).rowcount > 0
+
+
+def set_standing(change: Change, invoice_id: str, standing: Standing, last_payment_on: date | None) -> None:
+    """Store what the invoice's matches come to. `last_payment_on` is None if none of them is confirmed."""
+    store.update(
+        change,
+        invoice_id,
+        new_version=False,
+        settled_cents=cents(standing.settled) if last_payment_on else None,
+        paid_cents=cents(standing.paid),
+        last_payment_on=iso_day(last_payment_on),
+        payment_proposed=bool(standing.proposed_for),
+    )
+
+
+def _last_payment_on(db: Reader, invoice_id: str) -> date | None:
+    (day,) = db.execute("SELECT last_payment_on FROM invoices WHERE id = ?", (invoice_id,)).fetchone()
+    return date.fromisoformat(day) if day else None
 
 
 def follow_payments(change: Change, invoice_id: str, keep_paid: bool = False) -> None:
@@ -75,10 +106,10 @@ def follow_payments(change: Change, invoice_id: str, keep_paid: bool = False) ->
     With `keep_paid`, one that was marked as paid stays so, even if its matches cover only a part.
     """
     invoice = store.get(change.tx, invoice_id)
-    standing, payable = settlement.standing(change.tx, invoice_id), invoice.payable
+    standing, payable = open_amounts.standing(change.tx, invoice_id), invoice.payable
     on = amount = None
     if standing.settled and payable is not None and standing.unsettled(payable) * payable <= 0:
-        on, amount = settlement.payments().last_paid_on(change.tx, invoice_id), standing.paid
+        on, amount = _last_payment_on(change.tx, invoice_id), standing.paid
     if (on, amount) != (invoice.paid_on, invoice.paid_amount) and (on or not keep_paid):
         set_paid(change, invoice_id=invoice_id, on=on, amount=amount)
     else:

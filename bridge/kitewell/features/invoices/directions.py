@@ -4,9 +4,7 @@ from kitewell.core.change import Change
 from kitewell.core.ids import keyed_id
 from kitewell.features.invoices import derived, store
 from kitewell.features.invoices.records import Invoice
-from kitewell.features.invoices.settings import COMPANY
 from kitewell.features.tasks import store as tasks
-from kitewell.formats.statements.records import full_iban
 
 _BATCH = 200
 
@@ -16,22 +14,11 @@ def update_batch(change: Change, after: int) -> int | None:
     rows = change.tx.execute("SELECT seq, id FROM invoices WHERE seq > ? ORDER BY seq LIMIT ?", (after, _BATCH))
     batch = rows.fetchall()
     for row in batch:
-        _follow_company(change, row["id"])
+        update_direction(change, row["id"])
     return batch[-1]["seq"] if len(batch) == _BATCH else None
 
 
-def follow_account(change: Change, account: str) -> None:
-    """Call this for an account's first statement. With no company, the account can show that we wrote an invoice."""
-    sql = (
-        "SELECT id FROM invoices WHERE iban = ? AND +direction IS NULL AND +payable_cents > 0"
-        " AND json_extract(reading, '$.source') = 'xml'"
-    )
-    if not COMPANY.of(change.project):
-        for (invoice_id,) in change.tx.execute(sql, (full_iban(account),)).fetchall():
-            _follow_company(change, invoice_id)
-
-
-def _follow_company(change: Change, invoice_id: str) -> None:
+def update_direction(change: Change, invoice_id: str) -> None:
     """Derive an invoice's direction again. A change that can alter the check or the matching raises an event."""
     before = store.get(change.tx, invoice_id)
     stored = ("unclear" if before.direction_unclear else before.direction, before.direction_presumed)

@@ -3,8 +3,7 @@
 from decimal import Decimal
 from typing import NamedTuple
 
-from kitewell.features.invoices import settlement
-from kitewell.features.invoices.records import CLEARED, SET_ASIDE
+from kitewell.features.invoices.records import CLEARED, SET_ASIDE, Standing
 from kitewell.formats.amounts import cents
 from kitewell.formats.invoice.values import letters_and_digits
 from kitewell_shared.transactions import Reader, Transaction
@@ -26,6 +25,12 @@ def stated(field: str) -> str:
 
 def money(cents: int) -> Decimal:
     return Decimal(cents).scaleb(-2)
+
+
+def standing(db: Reader, invoice_id: str) -> Standing:
+    """How much of the invoice its confirmed matches cover."""
+    settled, paid = db.execute("SELECT settled_cents, paid_cents FROM invoices WHERE id = ?", (invoice_id,)).fetchone()
+    return Standing(settled=money(settled or 0), paid=money(paid))
 
 
 class OffsetGroup(NamedTuple):
@@ -63,7 +68,7 @@ def _offsets(db: Reader, group: OffsetGroup, amount: int) -> tuple[list[str], di
     Gives the invoices that are paired now, and the pairs as they should be, in both directions.
     """
     parties = (group.seller_key, group.customer_key)
-    unpaid = f"+state IN {CLEARED} AND NOT {settlement.payments().HAS_CONFIRMED_MATCH}"
+    unpaid = f"+state IN {CLEARED} AND settled_cents IS NULL"
     credits = db.execute(
         f"SELECT id, offset_by, issue_date, {stated('refersTo')}, {stated('currency')}, {unpaid} {_OF_GROUP}"
         f" ORDER BY {stated('refersTo')} IS NULL, issue_date, seq",
@@ -92,7 +97,7 @@ def _store(tx: Transaction, invoice_id: str, offset_by: str | None) -> None:
         open_cents = 0 if row["paid_on"] else None
     else:
         payable = money(row["payable_cents"])
-        rest = settlement.standing(tx, invoice_id).unsettled(payable)
+        rest = standing(tx, invoice_id).unsettled(payable)
         marked_as_paid = row["paid_on"] and rest * payable > 0
         open_cents = 0 if marked_as_paid else cents(rest)
     tx.execute(

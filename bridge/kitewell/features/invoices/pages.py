@@ -6,15 +6,18 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
+from kitewell.core.features import ExtensionPoint
 from kitewell.features.documents import reading
 from kitewell.features.documents import store as documents
-from kitewell.features.invoices import decisions, operations, settlement, store
+from kitewell.features.invoices import decisions, operations, store
 from kitewell.features.invoices.records import Invoice, InvoiceState
 from kitewell.formats.invoice.corrections import FIELDS
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import PageRoute, action, download
-from kitewell.interfaces.console.panels import Places, places
+from kitewell.interfaces.console.panels import Panel, Places, gather, places
 from kitewell.interfaces.console.visit import Visit
+
+INVOICE_PANELS = ExtensionPoint[Panel[Invoice]]("invoice_panels")
 
 
 async def listed(visit: Visit) -> web.Response:
@@ -40,7 +43,7 @@ async def show(visit: Visit) -> web.Response:
         twin=await visit.call(decisions.standing_twin),
         document=document,
         drawable=document and reading.has_preview(document.media_type),
-        payments=await visit.call(settlement.payments_of),
+        panels=await gather(visit, INVOICE_PANELS, invoice),
         history=await visit.call(store.get_history, limit=20),
     )
 

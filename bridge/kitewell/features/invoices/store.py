@@ -18,7 +18,6 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import MAX_PAGE, Cursor, Limit, newest_first, to_json
 from kitewell.core.records import Page, Payload, moment
-from kitewell.features.invoices import settlement
 from kitewell.features.invoices.open_amounts import OPEN, OWED, money
 from kitewell.features.invoices.records import CLEARED, READ, Filters, Invoice
 from kitewell.formats.amounts import cents
@@ -27,7 +26,7 @@ from kitewell_shared.transactions import Reader
 
 _COLUMNS = (
     "seq, id, document_id, state, duplicate_of, paid_on, paid_amount, version, created_at, review, notes, direction,"
-    " direction_presumed, open_cents, offset_by, corrections, reading"
+    " direction_presumed, open_cents, offset_by, payment_proposed, corrections, reading"
 )
 TWINS = (
     "invoices own CROSS JOIN invoices twin ON twin.number_key = own.number_key AND +twin.seq != own.seq"
@@ -38,8 +37,7 @@ _decode = msgspec.json.decode
 
 
 def _select(lines: str = "'[]'") -> str:
-    proposed = settlement.payments().HAS_PROPOSED_MATCH
-    return f"SELECT {_COLUMNS}, {proposed} AS payment_proposed, {lines} AS lines FROM invoices"
+    return f"SELECT {_COLUMNS}, {lines} AS lines FROM invoices"
 
 
 def _corrected(reading: str, corrections: Payload) -> InvoiceValues:
@@ -160,6 +158,10 @@ def documents(db: Reader, invoice_id: str) -> list[str]:
     """The id of the invoice's own document, then those of its duplicates."""
     sql = "SELECT document_id FROM invoices WHERE id = ?1 OR (duplicate_of = ?1 AND +state = 'duplicate')"
     return [row[0] for row in db.execute(f"{sql} ORDER BY id != ?1, +seq", (invoice_id,)) if row[0]]
+
+
+def with_iban(db: Reader, iban: str | None) -> list[Invoice]:
+    return [_invoice(row) for row in db.execute(f"{_select()} WHERE iban = ?", (iban,))]
 
 
 def current(change: Change, invoice_id: str, version: int | None) -> Invoice:

@@ -1,5 +1,6 @@
 """What a supplier's other invoices say about one: whether it came before, and which account is the usual one."""
 
+from kitewell.core import history
 from kitewell.core.operations import operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.features.invoices import store
@@ -42,7 +43,6 @@ def precedents(
     """Look up the supplier's earlier invoices, by name or by VAT id. The invoice itself need not be stored."""
     own = db.execute("SELECT seq FROM invoices WHERE id = ?", (invoice_id,)).fetchone()
     keys: _Keys = {
-        "id": invoice_id,
         "seq": own[0] if own else 2**62,
         "number": store.key_of(number),
         "seller": name_key(seller or "") or None,
@@ -60,7 +60,7 @@ def precedents(
         usual_iban=_usual_iban(db, keys) if iban else None,
         rejected=first(_REJECTED),
         lookalike=None if original else first(_LOOKALIKE),
-        cleared_before=_exists(db, f"history WHERE ref = :id AND action IN {CLEARED}", keys),
+        cleared_before=any(entry.action in CLEARED for entry in history.of_all(db, [invoice_id])),
         corrected_copy=None if original else first(_CORRECTED_COPY),
         known_supplier=_exists(db, f"invoices WHERE seller_key = :seller AND {_CLEARED}", keys),
     )

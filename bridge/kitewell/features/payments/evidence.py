@@ -1,5 +1,7 @@
 """What speaks for and against a payment being for an invoice."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import ROUND_HALF_UP, Decimal
@@ -7,7 +9,6 @@ from functools import cached_property
 
 from kitewell.features.invoices.records import Invoice
 from kitewell.features.payments.records import Payment, Share, is_receivable, same_name
-from kitewell.features.payments.references import possible_numbers, whole_numbers
 from kitewell.formats.invoice.values import CashDiscount, letters_and_digits, name_key
 from kitewell.formats.statements.records import full_iban
 
@@ -16,6 +17,34 @@ EARLIEST = timedelta(60)
 LATEST = timedelta(400)
 MOST_DISCOUNT = Decimal("0.10")
 CENT = Decimal("0.01")
+MAX_WORDS = 400
+_WORDS_IN_A_NUMBER = 5
+_BETWEEN_WORDS = re.compile(r"[\s,;:+#()]+|(?<=[^\W\d])\.|(?<=[a-z]{3})(?=[A-Z\d])|(?<=\d)(?=[a-z]{3})")
+_PIECE = re.compile(r"\d+|[^\W\d_]+")
+_DATE_OR_AMOUNT = re.compile(r"(?<![\w./-])(?:\d\d?\.\d\d?\.(?:\d\d){1,2}|[\d.]+,\d\d)(?![\w/-]|[.,]\d)")
+
+
+def whole_numbers(reference: str) -> set[str]:
+    """The numbers that are whole words of a reference: `RE 2026/42` in `Inv.RE 2026/42, thanks`."""
+    words = map(letters_and_digits, _BETWEEN_WORDS.split(_DATE_OR_AMOUNT.sub(" DATE ", reference), MAX_WORDS))
+    return set(_runs([word for word in words if word]))
+
+
+def possible_numbers(reference: str) -> set[str]:
+    """The whole numbers, and those that are joined to other text: `RE-42` in `RE-42/RE-43` or in `RE-42-B`."""
+    pieces = _PIECE.findall(_DATE_OR_AMOUNT.sub(" DATE ", reference))[:MAX_WORDS]
+    return whole_numbers(reference) | set(_runs([letters_and_digits(piece) for piece in pieces]))
+
+
+def _runs(words: list[str]) -> Iterator[str]:
+    for start in range(len(words)):
+        run = ""
+        for word in words[start : start + _WORDS_IN_A_NUMBER]:
+            run += word
+            if len(run) > 40:
+                break
+            if not run.isalpha():
+                yield run
 
 
 @dataclass(eq=False)

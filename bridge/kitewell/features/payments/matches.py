@@ -135,9 +135,10 @@ def add(change: Change, payment: Payment, shares: Sequence[Share], reason: str) 
         "INSERT INTO match_invoices (invoice_id, match) VALUES (?, ?)", [(share.invoice_id, seq) for share in shares]
     )
     payments.set_state(change, payment.payment_id, "proposed")
+    settling.report_standings(change, match)
     for share in shares:
         if invoices.get(change.tx, invoice_id=share.invoice_id).direction_presumed:
-            derived.reindex(change, share.invoice_id)  # the payment may show that it is a supplier's
+            settling.follow_invoice(change, share.invoice_id)  # the payment may show that it is a supplier's
     for key in (unclear_key(payment.payment_id), *(settled_key(payment.payment_id, s.invoice_id) for s in shares)):
         with suppress(NotFound):
             tasks.complete(change, task_id=keyed_id("task", key))

@@ -13,6 +13,10 @@ _PAYMENT_TITLE = (
     " json_extract(entry, '$.currency'), json_extract(coalesce(part, entry), '$.counterparty')))"
     " FROM bookings WHERE seq = booking)"
 )
+_PROPOSED_FOR = (
+    f"SELECT invoice_id {_BOOKED} JOIN matches m ON payment_id = p.id JOIN match_invoices ON match = m.seq"
+    f" WHERE s.id IN {GIVEN} AND m.state = 'proposed'"
+)
 _OF_DOCUMENT = "(SELECT {} FROM statements WHERE document_id = documents.id)"
 
 OBJECTS = Objects(
@@ -25,6 +29,7 @@ OBJECTS = Objects(
             personal="summary",
             exported="document_id",
             exported_rows=f"SELECT s.id, coalesce(part, entry) AS booking {_BOOKED} WHERE s.id IN {GIVEN}",
+            erase_first=[f"UPDATE invoices SET payment_proposed = 0 WHERE id IN ({_PROPOSED_FOR})"],
         ),
         Kind("payment", "payments", title=_PAYMENT_TITLE, page="payments/{id}"),
         Kind("match", "matches", title="reason", page="payments/matches/{id}"),

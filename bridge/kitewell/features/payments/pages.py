@@ -1,23 +1,20 @@
-"""Payments with their matches."""
+"""Payments with their matches, and bank statements with the questions that they are held for."""
 
 from typing import get_args
 
 from aiohttp import web
 
 from kitewell.core.errors import Invalid
-from kitewell.core.operations import operation
-from kitewell.core.project import OpenProject
 from kitewell.features.invoices import operations as invoices
-from kitewell.features.invoices.settings import COMPANY
+from kitewell.features.invoices.records import Invoice
 from kitewell.features.payments import assigning, matches, statements, store
 from kitewell.features.payments.records import PaymentState
+from kitewell.features.payments.statement_answers import answer_statement
+from kitewell.features.payments.statement_records import ANSWERS
+from kitewell.features.payments.statement_undo import undo_import
 from kitewell.interfaces.console.pages import PageRoute, action
+from kitewell.interfaces.console.panels import Places, places
 from kitewell.interfaces.console.visit import Visit
-
-
-@operation("payments:read")
-async def has_company(project: OpenProject) -> bool:
-    return COMPANY.of(project) is not None
 
 
 async def listed(visit: Visit) -> web.Response:
@@ -31,7 +28,7 @@ async def listed(visit: Visit) -> web.Response:
 
 async def show(visit: Visit) -> web.Response:
     payment = await visit.call(matches.payment_of_match if visit["match_id"] else store.get)
-    from_a_customer = payment.amount > 0 and await visit.call(has_company)
+    from_a_customer = payment.amount > 0 and await visit.call(invoices.has_company)
     side = visit["side"] or ("receivable" if from_a_customer else "owed")
     party = visit["party"] or None
     only = {"receivable": True, "customer": party} if side == "receivable" else {"paid": False, "seller": party}
@@ -48,6 +45,26 @@ async def assign(visit: Visit) -> web.Response:
     return visit.done("The payment is matched.")
 
 
+async def on_invoice(visit: Visit, invoice: Invoice) -> Places:
+    found = await visit.call(store.list_payments, invoice_id=invoice.invoice_id, limit=100)
+    return await places(visit, "payments_of_invoice.html", found=found)
+
+
+async def list_statements(visit: Visit) -> web.Response:
+    held = await visit.call(statements.find, state="held", cursor=None)
+    return await visit.page(
+        "statements.html",
+        statements=await visit.call(statements.find),
+        questions=list({(statement.document_id, statement.question): statement for statement in held.items}.values()),
+        answers=ANSWERS,
+    )
+
+
+async def answer(visit: Visit) -> web.Response:
+    run = await visit.call(answer_statement)
+    return visit.done(run.summary) if run.finished_at else visit.done(go=visit.url("runs", run.run_id))
+
+
 PAGES = [
     PageRoute("GET", "payments", listed),
     PageRoute("GET", "payments/{payment_id}", show),
@@ -55,4 +72,7 @@ PAGES = [
     PageRoute("POST", "payments/{payment_id}/assign", assign),
     action("payments/matches/{match_id}/confirm", matches.confirm_match, "The match is confirmed."),
     action("payments/matches/{match_id}/reject", matches.reject_match, "The match is taken back."),
+    PageRoute("GET", "statements", list_statements),
+    PageRoute("POST", "statements/{document_id}/answer", answer),
+    action("statements/{document_id}/undo", undo_import, "The import is taken back, and the file is read again."),
 ]

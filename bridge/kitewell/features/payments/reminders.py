@@ -17,7 +17,7 @@ from kitewell.features.documents import texts
 from kitewell.features.documents.records import Document
 from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.records import Invoice
-from kitewell.features.payments.references import whole_numbers
+from kitewell.features.payments.evidence import whole_numbers
 from kitewell.features.tasks import store as tasks
 from kitewell.formats.correspondence import AMOUNT
 from kitewell.formats.invoice.titles import INVOICE

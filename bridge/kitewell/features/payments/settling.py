@@ -1,7 +1,4 @@
-"""The matches that are in force for an invoice, what they pay of it, and how one ends.
-
-This module is the `Payments` of `features/invoices/settlement.py`.
-"""
+"""The matches that are in force for an invoice, what they pay of it, and how one ends."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,23 +14,16 @@ from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import to_json
-from kitewell.features.invoices import derived
+from kitewell.features.invoices import derived, directions
 from kitewell.features.invoices import store as invoices
-from kitewell.features.invoices.records import Invoice, Standing
-from kitewell.features.invoices.settlement import InvoicePayment
+from kitewell.features.invoices.records import SET_ASIDE, Invoice, Standing
 from kitewell.features.payments import store as payments
 from kitewell.features.payments.records import Match, MatchState, Payment, Share, is_receivable
 from kitewell.features.tasks import store as tasks
 from kitewell.features.tasks.records import Task
+from kitewell.formats.invoice.direction import payee_account
 from kitewell.formats.statements.records import full_iban
 from kitewell_shared.transactions import Reader
-
-_HAS_MATCH = (
-    "EXISTS (SELECT 1 FROM match_invoices CROSS JOIN matches m ON m.seq = match"
-    " WHERE invoice_id = invoices.id AND m.state = '{}')"
-)
-HAS_PROPOSED_MATCH = _HAS_MATCH.format("proposed")
-HAS_CONFIRMED_MATCH = _HAS_MATCH.format("confirmed")
 
 decode_match = msgspec.json.Decoder(Match).decode
 
@@ -63,23 +53,45 @@ def standings(db: Reader, invoice_ids: Sequence[str]) -> dict[str, Standing]:
     return found
 
 
-def last_paid_on(db: Reader, invoice_id: str) -> date | None:
-    confirmed = [(match, share) for match, share in in_force(db, [invoice_id]) if match.state == "confirmed"]
-    settled = sum(share.amount + share.discount for _, share in confirmed)
-    paying = (match.payment_id for match, share in confirmed if share.amount * settled >= 0)
-    return max((payments.get(db, payment_id=payment_id).date for payment_id in paying), default=None)
+def report_standings(change: Change, match: Match) -> None:
+    """Tell the invoices of a match that was added or has changed what their matches now come to."""
+    ids = [share.invoice_id for share in match.shares]
+    known = standings(change.tx, ids)
+    days: dict[str, date] = {}
+    for other, share in in_force(change.tx, ids):
+        is_refund = share.amount * known[share.invoice_id].settled < 0
+        if other.state == "confirmed" and not is_refund:
+            day = payments.date_of(change.tx, other.payment_id)
+            days[share.invoice_id] = max(day, days.get(share.invoice_id, day))
+    for invoice_id in ids:
+        derived.set_standing(change, invoice_id, known.get(invoice_id, Standing()), days.get(invoice_id))
 
 
-def matched_to(db: Reader, invoice_id: str) -> list[InvoicePayment]:
-    found = payments.find(db, where={"invoice_id": invoice_id}).items
-    return [InvoicePayment(payment.link, payment.state) for payment in found]
+def follow_invoice(change: Change, invoice_id: str) -> None:
+    """Withdraw the matches that no longer fit a changed invoice, and see again whether it is paid to us."""
+    invoice = invoices.get(change.tx, invoice_id)
+    for match, _ in in_force(change.tx, [invoice_id]):
+        # The payment of an invoice that is set aside may be for the copy that counts.
+        if invoice.state in SET_ASIDE or _goes_the_wrong_way(change.tx, match):
+            unmatch(change, match, "withdrawn")
+    if derived.set_paid_to_us(change, invoice_id, _is_paid_to_us(change.tx, invoice)):
+        derived.reindex(change, invoice_id)
 
 
-def is_paid_to_us(db: Reader, invoice: Invoice, account: str) -> bool:
+def follow_account(change: Change, account: str) -> None:
+    """Call this for an account's first statement. With no company, the account can show that we wrote an invoice."""
+    for invoice in invoices.with_iban(change.tx, full_iban(account)):
+        if derived.set_paid_to_us(change, invoice.invoice_id, _is_paid_to_us(change.tx, invoice)):
+            directions.update_direction(change, invoice.invoice_id)
+
+
+def _is_paid_to_us(db: Reader, invoice: Invoice) -> bool:
     """Whether the payee's account is ours. Some suppliers state our account there when they collect by direct debit."""
-    return account in _statement_ibans(db) and all(
-        is_receivable(invoice, payments.get(db, payment_id=match.payment_id))
-        for match, _ in in_force(db, [invoice.invoice_id])
+    account = payee_account(invoice)
+    if account is None or account not in _statement_ibans(db):
+        return False
+    return all(
+        is_receivable(invoice, payments.get(db, match.payment_id)) for match, _ in in_force(db, [invoice.invoice_id])
     )
 
 
@@ -100,17 +112,10 @@ def adds_up(db: Reader, payment: Payment, shares: Sequence[Share]) -> bool:
     return sum(amounts) == payment.amount
 
 
-def withdraw_matches(change: Change, invoice_id: str) -> None:
-    for match, _ in in_force(change.tx, [invoice_id]):
-        unmatch(change, match, "withdrawn")
-
-
-def withdraw_wrong_way_matches(change: Change, invoice_id: str) -> None:
-    """Withdraw matches whose money goes the wrong way, once each of their invoices has a sure direction."""
-    for match, _ in in_force(change.tx, [invoice_id]):
-        known = all(invoices.get(change.tx, invoice_id=share.invoice_id).has_sure_direction for share in match.shares)
-        if known and not adds_up(change.tx, payments.get(change.tx, payment_id=match.payment_id), match.shares):
-            unmatch(change, match, "withdrawn")
+def _goes_the_wrong_way(db: Reader, match: Match) -> bool:
+    """That is known only once each invoice of the match has a sure direction."""
+    known = all(invoices.get(db, share.invoice_id).has_sure_direction for share in match.shares)
+    return known and not adds_up(db, payments.get(db, match.payment_id), match.shares)
 
 
 def unmatch(change: Change, match: Match, state: MatchState) -> None:
@@ -129,6 +134,7 @@ def end_and_reopen(change: Change, match: Match, state: MatchState) -> None:
 def end(change: Change, match: Match, state: MatchState) -> None:
     sql = "UPDATE matches SET state = ?, decided_by = ? WHERE id = ?"
     change.tx.execute(sql, (state, change.actor, match.match_id))
+    report_standings(change, match)
     # A withdrawal keeps the version, or a run would conflict with its own earlier match.
     payments.set_state(
         change, match.payment_id, "matched" if state == "confirmed" else "open", new_version=state != "withdrawn"

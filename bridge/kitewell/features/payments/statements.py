@@ -13,8 +13,7 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT, only_robot
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
 from kitewell.core.records import Page
-from kitewell.features.invoices import directions
-from kitewell.features.payments import statement_gaps
+from kitewell.features.payments import settling, statement_gaps
 from kitewell.features.payments import store as payments
 from kitewell.features.payments.statement_records import (
     VALUE_DATE_GAP,
@@ -136,7 +135,7 @@ def record(
         added += len(entries)
     statement_gaps.check(change, [summary for summary, _ in read])
     for account in filter(None, new_accounts):
-        directions.follow_account(change, account)
+        settling.follow_account(change, account)
     if added:
         change.raise_event("statement.imported", {"documentId": document_id, "added": added})
 

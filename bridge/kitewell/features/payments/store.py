@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from datetime import date
 from typing import Any, cast
 
 import msgspec
@@ -113,6 +114,10 @@ def find(db: Reader, *, where: Filters, limit: Limit = 100, cursor: Cursor | Non
         "(state = 'matched') = ?": where.get("matched"),
     }
     return newest_first(db, _SELECT, conditions, _payment, limit, cursor)
+
+
+def date_of(db: Reader, payment_id: str) -> date:
+    return date.fromisoformat(db.execute("SELECT date FROM payments WHERE id = ?", (payment_id,)).fetchone()[0])
 
 
 def of_document(db: Reader, document_id: str) -> list[Payment]:

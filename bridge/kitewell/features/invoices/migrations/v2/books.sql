@@ -6,6 +6,12 @@ ALTER TABLE invoices ADD COLUMN customer_key TEXT NOT NULL DEFAULT '';  -- the b
 ALTER TABLE invoices ADD COLUMN open_cents INTEGER;
 ALTER TABLE invoices ADD COLUMN offset_by TEXT;  -- the credit note that cancels this invoice, and the reverse
 ALTER TABLE invoices ADD COLUMN read_number_key TEXT;  -- of a corrected invoice, the number as it was read
+-- The feature `payments` reports these, from an invoice's matches and the bank statements.
+ALTER TABLE invoices ADD COLUMN settled_cents INTEGER;  -- by confirmed matches, with their discounts; NULL with none
+ALTER TABLE invoices ADD COLUMN paid_cents INTEGER NOT NULL DEFAULT 0;  -- the same without discounts
+ALTER TABLE invoices ADD COLUMN last_payment_on TEXT;  -- of those that are no refund
+ALTER TABLE invoices ADD COLUMN payment_proposed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE invoices ADD COLUMN paid_to_us INTEGER NOT NULL DEFAULT 0;  -- it names the account of a statement
 CREATE INDEX invoices_by_read_number ON invoices (read_number_key) WHERE read_number_key IS NOT NULL;
 CREATE INDEX invoices_open ON invoices (seq) WHERE open_cents IS NOT 0;
 CREATE INDEX invoices_by_direction ON invoices (direction);
