@@ -8,7 +8,7 @@ import pytest
 from kitewell.app.bridge import Bridge, Options
 from kitewell.core.errors import Conflict
 from kitewell.features.access import secrets
-from kitewell.features.folders.overlaps import FolderSource
+from kitewell.features.folders.checks import FolderSource
 from kitewell.features.folders.settings import Folder
 from kitewell.features.mail.overlaps import MailSource
 from kitewell.features.mail.settings import ImapServer, Mailbox

@@ -1,4 +1,4 @@
-"""Names for exported files that Linux, macOS and Windows all accept."""
+"""File names: those for exports, which Linux, macOS and Windows all accept, and those that are never taken in."""
 
 import mimetypes
 import re
@@ -7,6 +7,13 @@ from pathlib import PurePath
 
 MAX_BYTES = 180
 """Leaves room for a number and an ending within the 255 that file systems allow."""
+IGNORED_NAMES = re.compile(
+    r"\.|~\$|.*(~|\.(tmp|temp|part|partial|filepart|crdownload|download|opdownload|swp|lock|lck))\Z"
+    r"|(thumbs\.db|ehthumbs\.db|desktop\.ini|icon\r|@eadir|@recycle|@recently-snapshot|#recycle|#snapshot|~snapshot"
+    r"|\$recycle\.bin|system volume information|lost\+found|__macosx|network trash folder|temporary items)\Z",
+    re.IGNORECASE | re.DOTALL,
+)
+"""Hidden, unfinished, or the system's own."""
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*]+')
 _DEVICE = re.compile(r"(?:CON|PRN|AUX|NUL|(?:COM|LPT)[\d¹²³]|CON(?:IN|OUT)\$) *(?:\.|$)", re.IGNORECASE)
 _ENDINGS = {"application/xml": ".xml", "image/jpeg": ".jpg", "image/tiff": ".tif", "message/rfc822": ".eml"}

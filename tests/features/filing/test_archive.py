@@ -5,7 +5,7 @@ import os
 import pytest
 
 from kitewell.core.errors import Invalid
-from kitewell.features.filing.robots.doc_archive.pattern import filled
+from kitewell.features.filing.robots.doc_archive.config import filled
 from kitewell.features.workflows.checks import check
 from tests.support.banking import office  # noqa: F401
 from tests.support.waiting import soon

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kitewell.features.folders.channel import late_writes, share
+from kitewell.features.folders.channel import clearing, share
 from kitewell.features.folders.channel.names import DELETING
 from kitewell.features.workflows.checks import check as check_workflows
 from tests.support.folders import Watched
@@ -59,7 +59,7 @@ async def test_a_file_that_grows_after_it_was_cleared_away_is_taken_again(folder
 
 
 async def test_a_file_that_stays_unchanged_is_deleted_in_the_end_also_after_a_crash(folder, on_a_share, monkeypatch):
-    monkeypatch.setattr(late_writes, "WATCH_SECONDS", 0.1)
+    monkeypatch.setattr(clearing, "WATCH_SECONDS", 0.1)
     folder.put(f"{DELETING}/unrecorded.txt")
     folder.put("plain.txt")
     await folder.start(after="delete")

@@ -7,11 +7,14 @@ from msgspec import Struct
 
 from kitewell.core.change import Change
 from kitewell.core.errors import Conflict, NotFound
+from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
+from kitewell.core.outbox.queue import NotDelivered
 from kitewell.core.principals import ANY_ROBOT
+from kitewell.core.project import Project
 from kitewell.core.queries import Cursor, Limit, newest_first
 from kitewell.core.records import Page, Record, moment
-from kitewell.core.store.blobs import Draft
+from kitewell.core.store.blobs import DamagedContent, Draft
 from kitewell.features.documents import damage
 from kitewell.features.documents.records import READ, Document, document_id
 from kitewell.formats.media import MAIL_TYPES, media_type
@@ -153,3 +156,10 @@ def to_reprocess(
         (after, last, channel, media_type, limit),
     )
     return dict(rows.fetchall())
+
+
+def unusable_content(project: Project, content_hash: str, error: DamagedContent) -> NotDelivered:
+    """The error for the outbox. A damaged content may be mended, so it is retried. An erased one fails for good."""
+    if has_content(project.db.quick, content_hash):
+        return NotDelivered(error.message)
+    return NotDelivered(Message("The document has been erased"), permanent=True)

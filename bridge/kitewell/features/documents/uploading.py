@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote
 
 from kitewell.core.store.blobs import MAX_SIZE
-from kitewell.features.documents.ignored_names import IGNORED_NAMES
+from kitewell.formats.file_names import IGNORED_NAMES
 from kitewell.interfaces.cli.given import chunks_of
 from kitewell.interfaces.cli.session import Failure, Session
 

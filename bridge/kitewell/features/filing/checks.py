@@ -6,7 +6,7 @@ from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.errors import Forbidden
 from kitewell.core.project import Project
 from kitewell.core.records import Problem
-from kitewell.features.filing.grants import granted
+from kitewell.features.filing.copies import granted
 
 _ROBOT = "doc-archive"
 

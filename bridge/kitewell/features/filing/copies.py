@@ -1,19 +1,25 @@
 """Filed copies. They leave through the outbox, and only for a folder that the robot may write to."""
 
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from msgspec import Meta
 
 from kitewell.core.change import Change
-from kitewell.core.errors import Invalid
+from kitewell.core.config.foreign_paths import foreign_path
+from kitewell.core.config.home import ProjectPaths
+from kitewell.core.errors import Forbidden, Invalid
 from kitewell.core.operations import operation
 from kitewell.core.outbox.queue import enqueue
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.robots.calls import RobotCall
 from kitewell.features.documents import store as documents
-from kitewell.features.filing.grants import granted
 from kitewell.formats.file_names import safe_name
+
+if TYPE_CHECKING:  # robots' workers import this module
+    from kitewell.core.config.project import ProjectSettings
 
 MAX_DEPTH = 16
 
@@ -51,3 +57,28 @@ def file(change: Change, document_id: str, folder: str, path: Annotated[str, Met
     copy = Copy(robot_id, document.content_hash, folders, stem, dot + ending)
     enqueue(change.tx, change.project, "folder", folder, f"document {document_id}", msgspec.json.encode(copy))
     change.note("document", document_id, "filed", {"folder": folder, "path": path})
+
+
+def granted(paths: ProjectPaths, settings: "ProjectSettings", robot_id: str, folder: str | None) -> tuple[Path, Path]:
+    """The robot's `write` grant that holds a folder, and the folder's full path. None stands for the first grant.
+
+    Only names are compared, since a share may hang.
+    """
+    robot = settings.robots.get(robot_id)
+    grants = robot.write if robot else []
+    for path in filter(None, [*grants, folder]):
+        if reason := foreign_path(path):
+            raise Forbidden("Robot {robot} cannot write there. {reason}", robot=robot_id, reason=reason)
+    for grant in (Path(os.path.abspath(paths.resolve(path))) for path in grants):
+        wanted = Path(os.path.abspath(paths.resolve(folder))) if folder else grant
+        if wanted.is_relative_to(grant):
+            return grant, wanted
+    if folder:
+        raise Forbidden(
+            "Robot {robot} may not write to {folder}. Add the folder to `robots.{robot}.write` in project.yaml.",
+            robot=robot_id,
+            folder=folder,
+        )
+    raise Forbidden(
+        "Robot {robot} has no folder to file into. Add one to `robots.{robot}.write` in project.yaml.", robot=robot_id
+    )

@@ -16,9 +16,8 @@ from kitewell.core.outbox.queue import Delivery, NotDelivered
 from kitewell.core.outbox.transports import Transport
 from kitewell.core.project import Project
 from kitewell.core.store.blobs import DamagedContent
-from kitewell.features.documents.delivery_errors import unusable_content
-from kitewell.features.filing.copies import Copy
-from kitewell.features.filing.grants import granted
+from kitewell.features.documents.store import unusable_content
+from kitewell.features.filing.copies import Copy, granted
 from kitewell_shared.files import sync_folder
 from kitewell_shared.threads import in_own_thread
 

@@ -14,8 +14,8 @@ from kitewell.core.supervisor import ChannelStatus
 from kitewell.features.folders.channel.known_files import KnownFiles
 from kitewell.features.folders.channel.listing import Listing
 from kitewell.features.folders.channel.names import name_filter_among
+from kitewell.features.folders.channel.pending import notes_on
 from kitewell.features.folders.channel.share import Share
-from kitewell.features.folders.channel.stuck_files import notes_on
 from kitewell.features.folders.settings import FOLDERS, Folder
 
 

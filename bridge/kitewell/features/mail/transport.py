@@ -13,7 +13,7 @@ from kitewell.core.outbox.queue import Delivery, NotDelivered, enqueue
 from kitewell.core.outbox.transports import Transport
 from kitewell.core.project import Project
 from kitewell.core.store.blobs import DamagedContent
-from kitewell.features.documents.delivery_errors import unusable_content
+from kitewell.features.documents.store import unusable_content
 from kitewell.features.mail import receipts as mail_receipts
 from kitewell.features.mail.servers.account import Account
 from kitewell.features.mail.servers.errors import LoginRefused, Refused

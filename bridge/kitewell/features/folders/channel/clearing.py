@@ -1,9 +1,16 @@
-"""Moves or deletes files whose documents are committed. All of this blocks."""
+"""Moves or deletes files whose documents are committed, and watches those that a program may still have open.
+
+Such a program goes on writing to the file under its new name. A file that changes is put back, and so taken again.
+All of this blocks.
+"""
 
 import errno
+import math
 import os
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 from msgspec import Struct
@@ -11,8 +18,9 @@ from msgspec import Struct
 from kitewell.features.folders.channel.listing import parent_of, stable_part, stamp_of
 from kitewell.features.folders.channel.names import DELETING, DONE
 from kitewell.features.folders.channel.share import Share
-from kitewell.features.folders.channel.writers import has_writer_at
 
+WATCH_SECONDS = 15 * 60
+TIME_SHARE = 1 / 100
 _LONGEST_NAME = 200
 """Bytes, before its number is added. Most file systems allow 255."""
 
@@ -44,7 +52,7 @@ def clear_away(share: Share, files: dict[str, str], delete: bool) -> Cleared:
     return cleared
 
 
-def put_back(share: Share, place: str) -> None:
+def _put_back(share: Share, place: str) -> None:
     """Move a file from `done/` or the folder for deleting to where it is taken again."""
     path = place.partition("/")[2]
     _make_folder(share, parent_of(path))
@@ -58,14 +66,14 @@ def _clear(share: Share, path: str, stamp: str, delete: bool, prepare: Callable[
     deleted at once gets a name that is still watched, so a crash in between hides nothing.
     """
     source = share.at(path)
-    if stamp_of(os.lstat(source)) != stamp or (writer := has_writer_at(share, source)):
+    if stamp_of(os.lstat(source)) != stamp or (writer := share.has_writer_at(source)):
         return None
     maybe_open = writer is None and sys.platform != "win32"  # Windows refuses to rename a file that is open
     place = f"{DONE}/{path}" if not delete else f"{DELETING}/{path}" if maybe_open else path
     prepare(parent_of(place))
     aside = _free_name(share.at(place))
     os.rename(source, aside)
-    if has_writer_at(share, aside) or not stamp_of(os.lstat(aside)).startswith(stable_part(stamp)):
+    if share.has_writer_at(aside) or not stamp_of(os.lstat(aside)).startswith(stable_part(stamp)):
         os.rename(aside, _free_name(source))
     elif maybe_open:
         return f"{parent_of(place)}/{os.path.basename(aside)}"
@@ -102,3 +110,59 @@ def _free_name(wanted: str) -> str:
     while (middle := (used + free) // 2) > used:
         used, free = (middle, free) if os.path.lexists(numbered(middle)) else (used, middle)
     return numbered(free)
+
+
+class LateWrites:
+    def __init__(self, share: Share, poll: float) -> None:
+        self._share = share
+        self._poll = poll
+        self._files: dict[str, tuple[str, float]] = {}
+        """Each place's stamp, and when its watch ends."""
+        self._next_look = 0.0
+
+    def add(self, place: str, stamp: str) -> None:
+        self._files[place] = (stable_part(stamp), time.monotonic() + WATCH_SECONDS)
+
+    def due(self) -> float:
+        return self._next_look if self._files else math.inf
+
+    def look(self) -> list[str]:
+        """Put back the files that have changed, and return the paths that need no more watching. This blocks."""
+        began = time.monotonic()
+        ended = [place for place, (stamp, until) in self._files.items() if self._ends(place, stamp, began >= until)]
+        for place in ended:
+            del self._files[place]
+        if ended:
+            self._remove_empty_folders()
+        now = time.monotonic()
+        self._next_look = now + max(self._poll, min(60, (now - began) / TIME_SHARE))
+        return ended
+
+    def put_back_unknown(self) -> None:
+        """Put back the files that a crash left unrecorded in the folder for deleting. This blocks."""
+        for folder, _, names in os.walk(self._share.at(DELETING)):
+            self._share.heartbeat()
+            for name in names:
+                place = os.path.relpath(os.path.join(folder, name), self._share.real).replace(os.sep, "/")
+                if place not in self._files:
+                    with suppress(OSError):
+                        _put_back(self._share, place)
+        self._remove_empty_folders()
+
+    def _ends(self, place: str, stamp: str, is_over: bool) -> bool:
+        self._share.heartbeat()
+        try:
+            if not stamp_of(os.lstat(self._share.at(place))).startswith(stamp):
+                _put_back(self._share, place)
+            elif not is_over:
+                return False
+            elif place.startswith(f"{DELETING}/") and self._share.is_direct(place):
+                os.unlink(self._share.at(place))
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        return True
+
+    def _remove_empty_folders(self) -> None:
+        for folder, _, _ in os.walk(self._share.at(DELETING), topdown=False):
+            with suppress(OSError):
+                os.rmdir(folder)

@@ -11,9 +11,8 @@ from kitewell.core.store.blobs import Draft, fault_of
 from kitewell.features.documents import damage
 from kitewell.features.documents import store as documents
 from kitewell.features.documents.records import document_id
-from kitewell.features.folders.channel.clearing import Cleared, clear_away
+from kitewell.features.folders.channel.clearing import Cleared, LateWrites, clear_away
 from kitewell.features.folders.channel.known_files import KnownFiles
-from kitewell.features.folders.channel.late_writes import LateWrites
 from kitewell.features.folders.channel.listing import written_at
 from kitewell.features.folders.channel.names import DELETING, DONE
 from kitewell.features.folders.channel.pending import PendingFiles

@@ -9,8 +9,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from kitewell.core.config.home import ProjectPaths
-from kitewell.features.documents.ignored_names import IGNORED_NAMES
 from kitewell.features.folders.settings import Folder
+from kitewell.formats.file_names import IGNORED_NAMES
 
 DONE = "done"
 DELETING = ".kitewell-deleting"

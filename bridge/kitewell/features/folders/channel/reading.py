@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from kitewell.core.store.blobs import CHUNK, MAX_SIZE, Blobs, Draft
 from kitewell.features.folders.channel.listing import parent_of, stamp_of
-from kitewell.features.folders.channel.share import Share
-from kitewell.features.folders.channel.writers import OPEN_FLAGS, has_writer
+from kitewell.features.folders.channel.share import OPEN_FLAGS, Share
 from kitewell.formats.completeness import what_is_missing
 
 BATCH_FILES = 500
@@ -73,7 +72,7 @@ def _read(share: Share, blobs: Blobs, path: str, stamp: str, drafts: list[Draft]
             return Unreadable(f"is above {MAX_SIZE // 1024**2} MiB, the limit for a document")
         if missing := what_is_missing(file, status.st_size, path):
             return Unreadable(f"is incomplete: {missing}")
-        if has_writer(share, file.fileno(), share.at(path)):
+        if share.has_writer(file.fileno(), share.at(path)):
             return Unreadable("is incomplete: a program still has it open for writing")
         drafts.append(draft := blobs.draft())
         file.seek(0)

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from kitewell_shared.threads import in_own_thread
 
 T = TypeVar("T")
 
+OPEN_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 SILENCE_SECONDS = 15.0
 _CHECK_SERVER = Message("Check its server and the network.")
 
@@ -99,6 +101,34 @@ class Share:
         if device not in self._local:
             self._local[device] = network_file_system(Path(full_path)) is None
         return self._local[device]
+
+    def has_writer(self, descriptor: int, path: str) -> bool | None:
+        """Whether a program has the file open for writing, or None if the system cannot tell.
+
+        Linux refuses a read lease on a file that is open for writing. It answers only the file's owner and root, and
+        on a share it refuses for other reasons too.
+        """
+        if sys.platform == "linux" and self.is_local(os.fstat(descriptor).st_dev, path):
+            import fcntl
+
+            try:
+                fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease's SIGIO would end the bridge
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+            except OSError as error:
+                return True if isinstance(error, BlockingIOError) else None
+            return False
+        return None
+
+    def has_writer_at(self, path: str) -> bool | None:
+        """Like `has_writer`, for a file's full path."""
+        if sys.platform == "win32":
+            return None
+        descriptor = os.open(path, os.O_RDONLY | OPEN_FLAGS)
+        try:
+            return self.has_writer(descriptor, path)
+        finally:
+            os.close(descriptor)
 
     def is_direct(self, folder: str) -> bool:
         """Whether a subfolder is reached without following a link."""

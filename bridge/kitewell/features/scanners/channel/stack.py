@@ -6,24 +6,24 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
 from kitewell.core.change import Change
-from kitewell.core.errors import NotFound
+from kitewell.core.errors import NotFound, TooLarge
 from kitewell.core.ids import keyed_id
 from kitewell.core.project import OpenProject, Project
 from kitewell.core.records import Produced
 from kitewell.core.robots.context import Result
-from kitewell.core.store.blobs import MAX_SIZE
+from kitewell.core.store.blobs import MAX_SIZE, Blobs, Draft
 from kitewell.features.documents import store as documents
 from kitewell.features.documents.records import document_id
 from kitewell.features.documents.store import Arrival
 from kitewell.features.scanners.channel.spool import sheets_in
-from kitewell.features.scanners.channel.storing import store_pdf, store_pictures
 from kitewell.features.tasks import store as tasks
-from kitewell.formats.scan_pdf import Sheet
+from kitewell.formats.scan_pdf import Sheet, write_pdf
 from kitewell.formats.wording import counted
 from kitewell_shared.files import sync_folder
 from kitewell_shared.ids import new_id
@@ -96,7 +96,7 @@ class Stack:
             await self._close(lambda _: None)
             return Result(False, problem)
         pdf = await self._pdf(sheets, " incomplete")
-        arrivals = [pdf] if pdf else await asyncio.to_thread(store_pictures, self._project.blobs, sheets, self._name)
+        arrivals = [pdf] if pdf else [await self._picture(number, sheet) for number, sheet in enumerate(sheets, 1)]
         title = f"Check an incomplete scan of {pages(len(sheets))}"
         await self._close(lambda change: self._store_for_review(change, arrivals, title, problem))
         summary = f"{problem} Kept {pages(len(sheets))} as incomplete, held for review."
@@ -127,7 +127,20 @@ class Stack:
         tasks.create(change, task_id=self._task_id, title=title, description=description, kind="review", links=links)
 
     async def _pdf(self, sheets: Sequence[Sheet], suffix: str = "") -> Arrival | None:
-        return await asyncio.to_thread(store_pdf, self._project.blobs, sheets, self._id, self._name + suffix)
+        """Store pages as a PDF, or return None if it is too large. It has the scan's id, so a rescan is new."""
+
+        def fill(draft: Draft) -> None:
+            write_pdf(draft.write, sheets, self._id.encode())
+
+        try:
+            return await asyncio.to_thread(_store, self._project.blobs, fill, f"{self._name}{suffix}.pdf")
+        except TooLarge:
+            return None
+
+    async def _picture(self, number: int, sheet: Sheet) -> Arrival:
+        path = Path(sheet.path)
+        name = f"{self._name} page {number}{path.suffix}"
+        return await asyncio.to_thread(_store, self._project.blobs, lambda draft: draft.write(path.read_bytes()), name)
 
     async def _close(self, job: Callable[[Change], None]) -> None:
         def close(change: Change) -> None:
@@ -153,3 +166,10 @@ async def remove_unused_spools(project: Project) -> None:
 
 def _produced(arrival: Arrival) -> Produced:
     return Produced("document", document_id(arrival.content_hash), arrival.file_name)
+
+
+def _store(blobs: Blobs, fill: Callable[[Draft], None], file_name: str) -> Arrival:
+    with blobs.drafting() as draft:
+        fill(draft)
+        blobs.keep([draft])
+    return Arrival.of(draft, file_name, "scanner")

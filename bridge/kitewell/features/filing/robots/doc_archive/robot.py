@@ -4,8 +4,7 @@ from pathlib import PurePath
 
 from kitewell.core.errors import Forbidden
 from kitewell.core.robots.options import options
-from kitewell.features.filing.robots.doc_archive.config import Config
-from kitewell.features.filing.robots.doc_archive.pattern import filled
+from kitewell.features.filing.robots.doc_archive.config import Config, filled
 from kitewell.formats.file_names import ending
 from kitewell.sdk import Context, Misconfigured, Produced, Result
 from kitewell.sdk.archive import Archive

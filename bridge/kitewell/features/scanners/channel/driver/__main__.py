@@ -6,8 +6,13 @@ from contextlib import ExitStack
 
 import msgspec
 
-from kitewell.features.scanners.channel.driver.faults import NO_SANE, explain
 from kitewell.features.scanners.channel.messages import DriverMessage, End, Request
+
+NO_SANE = (
+    "SANE is not installed for Kitewell. Install it (Debian and Ubuntu: `sudo apt-get install libsane-dev gcc "
+    "python3-dev`; Fedora: `sudo dnf install sane-backends-devel gcc python3-devel`; macOS: `brew install "
+    "sane-backends`), and then `pip install 'kitewell[scan]'` in Kitewell's environment."
+)
 
 
 def main() -> None:
@@ -23,7 +28,7 @@ def main() -> None:
             import sane
         except ImportError:
             return send(End(NO_SANE))
-        from kitewell.features.scanners.channel.driver.devices import list_devices
+        from kitewell.features.scanners.channel.driver.devices import explain, list_devices
         from kitewell.features.scanners.channel.driver.feeding import Feeding
 
         try:

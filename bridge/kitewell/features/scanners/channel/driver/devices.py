@@ -1,4 +1,4 @@
-"""Finds, lists and opens devices."""
+"""Finds, lists and opens devices, and explains SANE's errors, which python-sane gives only as text."""
 
 import fcntl
 import hashlib
@@ -12,11 +12,34 @@ import sane
 from msgspec.structs import replace
 
 from kitewell.core.errors import KitewellError
-from kitewell.features.scanners.channel.driver.faults import BUSY, INVALID, explain
 from kitewell.features.scanners.channel.driver.options import Options
 from kitewell.features.scanners.channel.messages import DriverMessage, Found, Progress, Request, ScanDevice
 
 Send = Callable[[DriverMessage], None]
+EMPTY = "Document feeder out of documents"
+BUSY = "Device busy"
+INVALID = "Invalid argument"
+DENIED = "Access to resource has been denied"
+_ADVICE = {
+    EMPTY: "The feeder is empty. Put the sheets in, and scan again.",
+    "Document feeder jammed": "The paper is jammed. Clear the feeder, and scan again.",
+    "Scanner cover is open": "The scanner's cover is open. Close it, and scan again.",
+    BUSY: "The scanner is busy. Close other programs that use it, and try again.",
+    DENIED: "Access to the scanner is denied. Add the user that Kitewell runs as to the group `scanner`.",
+    "Operation was canceled": "The scan was cancelled at the scanner.",
+    "Operation was cancelled": "The scan was cancelled at the scanner.",
+    "Error during device I/O": "The connection to the scanner failed. Check its power and its cable or network.",
+    "Out of memory": "The scanner's driver ran out of memory. Choose a lower resolution.",
+}
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, KitewellError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"A page could not be saved: {error.strerror or error}."
+    said = "Out of memory" if isinstance(error, MemoryError) else str(error)
+    return _ADVICE.get(said, f"The scanner's driver says: {said}. Switch it off and on, and try again.")
 
 
 def list_devices(request: Request, send: Send) -> None:

@@ -10,8 +10,7 @@ import sane
 from PIL import Image
 
 from kitewell.core.errors import KitewellError
-from kitewell.features.scanners.channel.driver.devices import Send, open_device
-from kitewell.features.scanners.channel.driver.faults import BUSY, DENIED, EMPTY, INVALID
+from kitewell.features.scanners.channel.driver.devices import BUSY, DENIED, EMPTY, INVALID, Send, open_device
 from kitewell.features.scanners.channel.driver.options import Options
 from kitewell.features.scanners.channel.driver.setup import Setup, has_source, set_up
 from kitewell.features.scanners.channel.messages import Progress, Remark, Request
