@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from msgspec import Meta, Struct
 
 from kitewell.core.errors import BadValue
+from kitewell.core.messages import Message
 
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}\Z"
 Name = Annotated[str, Meta(pattern=NAME_PATTERN, description="a name of letters, digits, '.', '_' and '-'")]
@@ -30,6 +31,17 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     A class variable `example` is shown to someone who has written something other than a mapping.
     """
+
+
+def check_folder(key: str, path: str, example: str) -> None:
+    """Refuse a setting's value that cannot be a folder's path."""
+    if not path.strip() or "\0" in path:
+        raise BadValue("`{key}` must name a folder, such as {example}.", key=key, example=example)
+    if min(path) < " ":
+        hint = Message(BACKSLASHES)
+        raise BadValue("`{key}` holds the control character {found!r}. {hint}", key=key, found=min(path), hint=hint)
+    if "://" in path:
+        raise BadValue("`{key}` cannot be a URL. Mount the share, and give the folder where it is mounted.", key=key)
 
 
 class Duration(float):

@@ -6,9 +6,7 @@ from msgspec import Meta
 
 from kitewell.core.config.schedule.spelling import TimeOfDay
 from kitewell.core.config.sections import Section
-from kitewell.core.config.values import BACKSLASHES, Name, Settings
-from kitewell.core.errors import BadValue
-from kitewell.core.messages import Message
+from kitewell.core.config.values import Name, Settings, check_folder
 
 
 class AutomaticBackup(Settings, frozen=True, kw_only=True):
@@ -24,16 +22,7 @@ class AutomaticBackup(Settings, frozen=True, kw_only=True):
     """The project that has the secret. By default it is `default`, or else the first one that has it."""
 
     def __post_init__(self) -> None:
-        if not self.to.strip():
-            raise BadValue("`to` must name a folder, such as /mnt/backups.")
-        if min(self.to) < " ":
-            raise BadValue(
-                "`to` holds the control character {character!r}. {hint}",
-                character=min(self.to),
-                hint=Message(BACKSLASHES),
-            )
-        if "://" in self.to:
-            raise BadValue("`to` cannot be a URL. Mount the share, and give the folder where it is mounted.")
+        check_folder("to", self.to, "/mnt/backups")
 
 
 BACKUP: Section[AutomaticBackup | None] = Section("backup", AutomaticBackup, None)

@@ -3,9 +3,8 @@
 from typing import Literal
 
 from kitewell.core.config.sections import Section
-from kitewell.core.config.values import BACKSLASHES, Duration, Name, Settings
+from kitewell.core.config.values import Duration, Name, Settings, check_folder
 from kitewell.core.errors import BadValue
-from kitewell.core.messages import Message
 
 
 class Folder(Settings, frozen=True, kw_only=True):
@@ -22,16 +21,7 @@ class Folder(Settings, frozen=True, kw_only=True):
     """A file in the folder, without which it counts as unreachable."""
 
     def __post_init__(self) -> None:
-        if not self.path.strip() or "\0" in self.path:
-            raise BadValue("`path` must name a folder, such as inbox or /mnt/scans.")
-        if min(self.path) < " ":
-            raise BadValue(
-                "`path` holds the control character {character!r}. {hint}",
-                character=min(self.path),
-                hint=Message(BACKSLASHES),
-            )
-        if "://" in self.path:
-            raise BadValue("`path` cannot be a URL. Mount the share, and give the folder where it is mounted.")
+        check_folder("path", self.path, "/mnt/scans")
         if self.poll < 0.05:
             raise BadValue("`poll` must be 50ms or more.")
 
