@@ -9,7 +9,7 @@ from kitewell.features.invoices.naming import id_of
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.output import output_option, written
-from kitewell.interfaces.cli.session import Columns, Session, path, with_session
+from kitewell.interfaces.cli.session import Session, path, with_session
 from kitewell.interfaces.cli.wording import Json, short
 from kitewell_shared.tables import plain
 
@@ -25,7 +25,7 @@ invoices = listing_group("invoices")
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
-        click.option("--due", "dueBy", metavar="DAY", help="Those due on this day or before it."),
+        click.option("--due", "due_by", metavar="DAY", help="Those due on this day or before it."),
         click.option("--until", metavar="DAY", help="Those dated this day or earlier."),
         click.option("--since", metavar="DAY", help="Those dated this day or later."),
         click.option("--customer", metavar="NAME"),
@@ -82,24 +82,26 @@ def _route(session: Session, id_or_number: str, *rest: str) -> str:
     return path("invoices", id_of(session, id_or_number), *rest)
 
 
-@invoices.command("list")
-@filter_options
-@click.option("--number", metavar="NUMBER")
-@limit_option
-@with_session(offline=True)
-def list_invoices(session: Session, limit: int, **only: Any) -> None:
-    """List invoices, newest first."""
-    columns: Columns = {
-        "invoice": lambda i: i["invoiceId"],
-        "date": lambda i: i["issueDate"],
-        "party": lambda i: short(_party(i), 28),
-        "number": lambda i: i["number"],
-        "payable": lambda i: i["payable"] and f"{i['payable']} {i['currency'] or ''}",
-        "open": lambda i: i["open"],
-        "due": lambda i: i["dueDate"],
+invoices.declare(
+    "list",
+    "GET /invoices",
+    "List invoices, newest first.",
+    filter_options,
+    click.option("--number", metavar="NUMBER"),
+    limit_option,
+    columns={
+        "invoice": "invoiceId",
+        "date": "issueDate",
+        "party": lambda invoice: short(_party(invoice), 28),
+        "number": "number",
+        "payable": lambda invoice: invoice["payable"] and f"{invoice['payable']} {invoice['currency'] or ''}",
+        "open": "open",
+        "due": "dueDate",
         "state": _state,
-    }
-    session.show_table(session.pages("/invoices", limit, **only), columns, "No invoices.")
+    },
+    done="No invoices.",
+    offline=True,
+)
 
 
 @invoices.command()
@@ -145,5 +147,6 @@ def reject(session: Session, id: str) -> None:
 @with_session(offline=True)
 def export(session: Session, format: str, output: str, **query: Any) -> None:
     """Write out invoices as a table."""
+    query["dueBy"] = query.pop("due_by")
     with written(output) as target:
         session.download("/invoices:export", target, format="json" if session.as_json else format, **query)

@@ -58,28 +58,14 @@ def list_payments(session: Session, state: str | None, invoice: str | None, docu
     session.show_table(found, columns, "No payments. `kitewell ingest FILE` brings in a bank statement.")
 
 
-@payments.command()
-@click.argument("id", metavar="PAYMENT")
-@with_session(offline=True)
-def show(session: Session, id: str) -> None:
-    """Show a payment with its match."""
-    session.show(session.get(path("payments", id)), payment_text)
-
-
-@payments.command()
-@click.argument("id", metavar="MATCH")
-@with_session()
-def confirm(session: Session, id: str) -> None:
-    """Confirm a proposed match."""
-    session.show(session.post(path("payments", "matches", id, "confirm")), payment_text)
-
-
-@payments.command()
-@click.argument("id", metavar="MATCH")
-@with_session()
-def reject(session: Session, id: str) -> None:
-    """Reject a proposed match, or undo a confirmed one."""
-    session.show(session.post(path("payments", "matches", id, "reject")), payment_text)
+payments.declare("show", "GET /payments/{payment}", "Show a payment with its match.", done=payment_text, offline=True)
+payments.declare("confirm", "POST /payments/matches/{match}/confirm", "Confirm a proposed match.", done=payment_text)
+payments.declare(
+    "reject",
+    "POST /payments/matches/{match}/reject",
+    "Reject a proposed match, or undo a confirmed one.",
+    done=payment_text,
+)
 
 
 @payments.command()
