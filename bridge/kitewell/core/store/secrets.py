@@ -7,7 +7,7 @@ from kitewell.core.errors import Invalid, KitewellError
 from kitewell.core.messages import Advice
 from kitewell_shared.sealing import CannotOpen, Vault
 from kitewell_shared.sqlite import Database
-from kitewell_shared.transactions import Transaction
+from kitewell_shared.transactions import Reader, Transaction
 
 MAX_SECRET = 64 * 1024
 
@@ -55,6 +55,16 @@ class Secrets:
     def delete(self, tx: Transaction, name: str) -> bool:
         tx.after_commit(self.get.cache_clear)
         return bool(tx.execute("DELETE FROM secrets WHERE name = ?", (name,)).rowcount)
+
+
+def first_unreadable(db: Reader, vault: Vault) -> str | None:
+    """The name of a secret that was encrypted under another key, if there is one."""
+    for name, locked in db.execute("SELECT name, locked FROM secrets").fetchall():
+        try:
+            vault.unlock(locked, f"secret {name}")
+        except CannotOpen:
+            return str(name)
+    return None
 
 
 def _without_line_end(value: str) -> str:

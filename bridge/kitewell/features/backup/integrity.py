@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kitewell.core.messages import Message
-from kitewell.core.store import generation
-from kitewell_shared.sealing import CannotOpen, Vault
+from kitewell.core.store import generation, secrets
+from kitewell.features.documents import damage
+from kitewell.features.webhooks.relay import hooks
+from kitewell_shared.sealing import Vault
 
 FOLDER_MISSING = Message("The project's folder, with its settings and workflows, is missing.")
 
@@ -17,7 +19,6 @@ class BadContent(NamedTuple):
     document_id: str
     file_name: str
     content_hash: str
-    size: int
     fault: str
     given_up: bool
     """The owner has said that no good copy exists."""
@@ -65,41 +66,26 @@ def generation_of(path: Path) -> generation.Generation | None:
 def key_fault(path: Path, vault: Vault) -> Message | None:
     """The problem if a project's database holds a secret or a hook's token that this key cannot decrypt."""
     with _reading(path) as db:
-        hooks = db.execute("SELECT 'hook ' || id, locked_token, NULL FROM hooks WHERE locked_token IS NOT NULL")
-        for label, locked, secret in [*hooks, *db.execute("SELECT 'secret ' || name, locked, name FROM secrets")]:
-            try:
-                vault.unlock(locked, label)
-            except CannotOpen:
-                if secret:
-                    return Message("The secret {name!r} was encrypted under another key.", name=secret)
-                return Message("Its hooks were encrypted under another key.")
+        if not hooks.are_readable(db, vault):
+            return Message("Its hooks were encrypted under another key.")
+        if name := secrets.first_unreadable(db, vault):
+            return Message("The secret {name!r} was encrypted under another key.", name=name)
     return None
 
 
 def bad_contents(path: Path, fault_of: Callable[[str], str | None]) -> Iterator[BadContent]:
     """Ask `fault_of` about the hash of each document in a project's database, which may be of an earlier version."""
     with _reading(path) as db:
-        given_up = set()
-        if db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'damaged_documents'").fetchall():
-            given_up = {row[0] for row in db.execute("SELECT document_id FROM damaged_documents WHERE given_up")}
-        # A page at a time: reading the contents can take hours, and an open query would let the WAL grow meanwhile.
-        sql = "SELECT seq, id, file_name, content_hash, size FROM documents WHERE seq > ? ORDER BY seq LIMIT 1000"
-        after = 0
-        while rows := db.execute(sql, (after,)).fetchall():
-            after = rows[-1][0]
-            for _, id, file_name, content_hash, size in rows:
-                if (fault := fault_of(content_hash)) and _has_document(db, id):
-                    yield BadContent(id, file_name, content_hash, size, fault, id in given_up)
+        given_up = damage.given_up(db)
+        for id, file_name, content_hash in damage.stored_contents(db):
+            if (fault := fault_of(content_hash)) and damage.is_listed(db, id):
+                yield BadContent(id, file_name, content_hash, fault, id in given_up)
 
 
 def was_erased(path: Path, document_id: str) -> bool:
     """Whether a document that an earlier copy of this database has is now gone from it."""
     with _reading(path) as db:
-        return not _has_document(db, document_id)
-
-
-def _has_document(db: sqlite3.Connection, document_id: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM documents WHERE id = ?", (document_id,)).fetchall())
+        return not damage.is_listed(db, document_id)
 
 
 def _reading(path: Path) -> closing[sqlite3.Connection]:

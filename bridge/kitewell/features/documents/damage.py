@@ -1,12 +1,12 @@
 """Remembers which documents have a damaged or missing content, and keeps one alert about them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from kitewell.core.messages import Advice, plural
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
 from kitewell.core.project import Project
 from kitewell.features.documents.records import document_id
-from kitewell_shared.transactions import Transaction
+from kitewell_shared.transactions import Reader, Transaction
 
 ALERT = "damaged documents"
 
@@ -36,6 +36,27 @@ def forget(tx: Transaction, project: Project, document_id: str) -> bool:
 def give_up(tx: Transaction, project: Project, document_id: str) -> None:
     tx.execute("INSERT OR REPLACE INTO damaged_documents (document_id, given_up) VALUES (?, 1)", (document_id,))
     _update_alert(tx, project)
+
+
+def given_up(db: Reader) -> set[str]:
+    """The ids of the documents that were given up. The database may be of a version that had no such table."""
+    if not db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'damaged_documents'").fetchall():
+        return set()
+    return {row[0] for row in db.execute("SELECT document_id FROM damaged_documents WHERE given_up")}
+
+
+def stored_contents(db: Reader) -> Iterator[tuple[str, str, str]]:
+    """Each document's id, file name and content hash, in a database of any version."""
+    # A page at a time: reading the contents can take hours, and an open query would let the WAL grow meanwhile.
+    sql = "SELECT seq, id, file_name, content_hash FROM documents WHERE seq > ? ORDER BY seq LIMIT 1000"
+    after = 0
+    while rows := db.execute(sql, (after,)).fetchall():
+        after = rows[-1][0]
+        yield from (row[1:] for row in rows)
+
+
+def is_listed(db: Reader, document_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM documents WHERE id = ?", (document_id,)).fetchall())
 
 
 def _update_alert(tx: Transaction, project: Project, new: int = 0) -> None:

@@ -66,6 +66,12 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
             )
         )
 
+    async def fail(position: int, what_happened: Message) -> Outcome:
+        await reach(position, in_doubt=False)
+        which = _which(plan, position)
+        message = Message("{which} {happened}. A retry goes on from there.", which=which, happened=what_happened)
+        return Outcome.explained(RunState.FAILED, message)
+
     sql = "SELECT done, in_doubt FROM plan_progress WHERE approval_id = ?"
     done, in_doubt = project.db.quick.execute(sql, (approval.approval_id,)).fetchone() or (0, False)
     if in_doubt:
@@ -82,31 +88,18 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
                 Message("{changed} has changed since the plan, so {sent}. Plan anew.", changed=changed, sent=sent),
             )
         for position, request in enumerate(plan.requests[done:], done):
-            which = _which(plan, position)
             await reach(position, in_doubt=True)
             try:
                 status = (await adapter.send(session, request)).status
             except NotReached as error:
-                await reach(position, in_doubt=False)
-                return Outcome.explained(
-                    RunState.FAILED,
-                    Message(
-                        "{which} was not sent: {error}. A retry goes on from there.", which=which, error=str(error)
-                    ),
-                )
+                return await fail(position, Message("was not sent: {error}", error=error))
             except KitewellError as error:
-                return _ask_again(plan, position, Message("failed ({error})", error=str(error)))
+                return _ask_again(plan, position, Message("failed ({error})", error=error))
             attempt.log.stderr(f"{request}: {status}\n".encode())
             if status >= 500:
                 return _ask_again(plan, position, Message("was answered with {status}", status=status))
             if status >= 300:
-                await reach(position, in_doubt=False)
-                return Outcome.explained(
-                    RunState.FAILED,
-                    Message(
-                        "{which} was refused with {status}. A retry goes on from there.", which=which, status=status
-                    ),
-                )
+                return await fail(position, Message("was refused with {status}", status=status))
     await reach(total, in_doubt=False)
     return Outcome.explained(
         RunState.SUCCEEDED,

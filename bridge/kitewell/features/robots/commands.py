@@ -5,7 +5,7 @@ import json
 import click
 
 from kitewell.interfaces.cli.groups import listing_group
-from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
+from kitewell.interfaces.cli.session import Session, say
 from kitewell.interfaces.cli.wording import Json, problem_text, short
 from kitewell_shared.tables import plain
 
@@ -43,38 +43,40 @@ def _described(agent: Json) -> str:
     return "\n".join(plain(line) for line in lines if line)
 
 
-@robot.command("list")
-@with_session(offline=True)
-def list_robots(session: Session) -> None:
-    """List the built-in robots and the project's own."""
-    columns: Columns = {
-        "robot": lambda agent: agent["id"],
-        "category": lambda agent: agent["category"],
-        "from": lambda agent: "built in" if agent["builtIn"] else "project",
-        "state": _state,
-        "triggers": lambda agent: short(", ".join(agent["triggers"]), 50),
-    }
-    session.show_table(session.get("/agents"), columns, "No robots.")
+def _say_problems(session: Session, agents: list[Json]) -> None:
     for problem in () if session.as_json else session.get("/workflows:check", quick="true")["problems"]:
         if problem["file"].startswith("robots/"):
             say(problem_text(problem))
 
 
-@robot.command()
-@click.argument("id")
-@with_session(offline=True)
-def show(session: Session, id: str) -> None:
-    """Show a robot's manifest, with this project's config."""
-    session.show(session.get(path("agents", id)), _described)
-
-
-@robot.command()
-@click.argument("id")
-@click.option("--category", metavar="NAME", help="Such as documents or finance.  [default: processes]")
-@click.option("--command", is_flag=True, help="A shell script in place of Python, to wrap any program.")
-@with_session(offline=True)
-def new(session: Session, id: str, category: str | None, command: bool) -> None:
-    """Make a robot's folder, with a manifest, code and a test, and print its path."""
-    made = session.post("/robots", id=id, category=category and category.lower(), command=command)
-    session.show(made, lambda _: made["folder"])
-    say(f"Made {', '.join(made['files'])}. Try it with `kitewell run {id} --input who=Ada`.")
+robot.declare(
+    "list",
+    "GET /agents",
+    "List the built-in robots and the project's own.",
+    columns={
+        "robot": "id",
+        "category": "category",
+        "from": lambda agent: "built in" if agent["builtIn"] else "project",
+        "state": _state,
+        "triggers": lambda agent: short(", ".join(agent["triggers"]), 50),
+    },
+    done="No robots.",
+    then=_say_problems,
+    offline=True,
+)
+robot.declare(
+    "show", "GET /agents/{id}", "Show a robot's manifest, with this project's config.", done=_described, offline=True
+)
+robot.declare(
+    "new",
+    "POST /robots",
+    "Make a robot's folder, with a manifest, code and a test, and print its path.",
+    click.argument("id"),
+    click.option(
+        "--category", metavar="NAME", type=str.lower, help="Such as documents or finance.  [default: processes]"
+    ),
+    click.option("--command", is_flag=True, help="A shell script in place of Python, to wrap any program."),
+    done=lambda made: made["folder"],
+    note=lambda made: f"Made {', '.join(made['files'])}. Try it with `kitewell run {made['id']} --input who=Ada`.",
+    offline=True,
+)

@@ -8,8 +8,8 @@ from typing import BinaryIO
 import click
 
 from kitewell.interfaces.cli.groups import limit_option, listing_group
-from kitewell.interfaces.cli.session import Columns, Session, path, reported, say, with_session
-from kitewell.interfaces.cli.wording import Json, short, when
+from kitewell.interfaces.cli.session import Session, path, reported, say, with_session
+from kitewell.interfaces.cli.wording import Json, short
 from kitewell_shared.tables import plain, table
 
 SHOWN_ROWS = 20
@@ -19,21 +19,29 @@ batches = listing_group("batches")
 batch_argument = click.argument("batch_id", metavar="BATCH")
 
 
-@batches.command("list")
-@limit_option
-@with_session(offline=True)
-def list_(session: Session, limit: int) -> None:
-    """List batches, newest first."""
-    columns: Columns = {
-        "batch": lambda b: b["batchId"],
-        "created": lambda b: when(b["createdAt"]),
-        "of": lambda b: b["workflow"] or b["agentId"],
-        "file": lambda b: b["name"],
+def unsuccessful(batch: Json) -> int:
+    return sum(batch["states"][state] for state in _UNSUCCESSFUL)
+
+
+def counts(batch: Json) -> str:
+    return ", ".join(f"{count} {state}" for state, count in batch["states"].items() if count)
+
+
+batches.declare(
+    "list",
+    "GET /batches",
+    "List batches, newest first.",
+    limit_option,
+    columns={
+        "batch": "batchId",
+        "created": "createdAt:when",
+        "of": lambda batch: batch["workflow"] or batch["agentId"],
+        "file": "name",
         "rows": counts,
-    }
-    session.show_table(
-        session.pages("/batches", limit), columns, "No batches yet. `kitewell run ID --each FILE` starts one."
-    )
+    },
+    done="No batches yet. `kitewell run ID --each FILE` starts one.",
+    offline=True,
+)
 
 
 @batches.command()
@@ -86,14 +94,6 @@ def finish(session: Session, batch: Json, wait: bool) -> None:
 def _show(session: Session, batch: Json) -> None:
     route, limit = path("batches", batch["batchId"], "rows"), batch["rows"] if session.as_json else SHOWN_ROWS
     session.show({**batch, "failedRows": session.pages(route, limit, failed="true")}, _text)
-
-
-def unsuccessful(batch: Json) -> int:
-    return sum(batch["states"][state] for state in _UNSUCCESSFUL)
-
-
-def counts(batch: Json) -> str:
-    return ", ".join(f"{count} {state}" for state, count in batch["states"].items() if count)
 
 
 def _follow(session: Session, batch: Json) -> Json:

@@ -7,6 +7,7 @@ import click
 
 from kitewell.features.runs import batch_commands
 from kitewell.formats.wording import counted
+from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
 from kitewell.interfaces.cli.output import output_option, written
@@ -79,12 +80,7 @@ def retry(session: Session, run_id: str, fresh: bool, wait: bool) -> None:
     finish_with(session, session.post(path("runs", run_id, "retry"), fresh=fresh), wait)
 
 
-@click.command()
-@click.argument("run_id", metavar="RUN")
-@with_session()
-def cancel(session: Session, run_id: str) -> None:
-    """End a run, and the processes of its step."""
-    session.show(session.post(path("runs", run_id, "cancel")), run_text)
+cancel = declare("cancel", "POST /runs/{run}/cancel", "End a run, and the processes of its step.", done=run_text)
 
 
 @click.command()

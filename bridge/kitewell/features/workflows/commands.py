@@ -4,25 +4,24 @@ import sys
 
 import click
 
+from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.session import Session, path, say, with_session
 from kitewell.interfaces.cli.wording import Json, problem_text, say_if_halted
 from kitewell_shared.tables import plain, table
 
-
-@click.command()
-@with_session(offline=True)
-def workflows(session: Session) -> None:
-    """List the workflows."""
-    session.show_table(
-        session.get("/workflows"),
-        {
-            "workflow": lambda w: w["id"],
-            "name": lambda w: w["name"],
-            "starts on": lambda w: ", ".join(w["triggers"]),
-            "state": lambda w: "broken" if w["problem"] else "paused" if w["paused"] else "on",
-        },
-        "No workflows yet. Each is a file in the project's `workflows` folder.",
-    )
+workflows = declare(
+    "workflows",
+    "GET /workflows",
+    "List the workflows.",
+    columns={
+        "workflow": "id",
+        "name": "name",
+        "starts on": lambda workflow: ", ".join(workflow["triggers"]),
+        "state": lambda workflow: "broken" if workflow["problem"] else "paused" if workflow["paused"] else "on",
+    },
+    done="No workflows yet. Each is a file in the project's `workflows` folder.",
+    offline=True,
+)
 
 
 @click.command()

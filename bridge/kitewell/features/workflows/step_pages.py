@@ -1,9 +1,11 @@
 """A workflow's steps, each with its form."""
 
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
 from aiohttp import web
 
 from kitewell.core import editing_files as files
-from kitewell.core.config.editing import Changes
 from kitewell.core.config.workflow import Step, Workflow
 from kitewell.core.errors import NotFound
 from kitewell.features.robots.operations import get_agent, list_agents
@@ -14,6 +16,7 @@ from kitewell.interfaces.console.forms import Form
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.visit import Visit
 
+T = TypeVar("T")
 _IN_A_STEP = r"steps\[\d+\]\."
 
 
@@ -28,8 +31,12 @@ async def _new(visit: Visit) -> tuple[StepChoice, Form]:
     return does, await _form(visit, does)
 
 
-def _typed(visit: Visit, does: StepChoice, form: Form) -> Changes:
-    return {("robot",): does.robot or None, **form.changes(visit.given)}
+async def _save_new(visit: Visit, operation: Callable[..., Awaitable[T]], **fixed: str) -> T:
+    """Call an operation that takes a new step."""
+    does, form = await _new(visit)
+    changes = {("robot",): does.robot or None, **form.changes(visit.given)}
+    with form.naming_fields(_IN_A_STEP):
+        return await visit.call(operation, stem=does.robot or does.kind, changes=changes, **fixed)
 
 
 def _chosen(visit: Visit, workflow: Workflow) -> tuple[int, Step]:
@@ -50,10 +57,7 @@ async def new_workflow(visit: Visit) -> web.Response:
 
 
 async def create(visit: Visit) -> web.Response:
-    does, form = await _new(visit)
-    stem, changes = does.robot or does.kind, _typed(visit, does, form)
-    with form.naming_fields(_IN_A_STEP):
-        created = await visit.call(editing.create_workflow, name=visit["title"], stem=stem, changes=changes)
+    created = await _save_new(visit, editing.create_workflow, name=visit["title"])
     return visit.done("The workflow was created.", visit.url("workflows", created.id))
 
 
@@ -79,10 +83,7 @@ async def edit(visit: Visit) -> web.Response:
 
 
 async def add(visit: Visit) -> web.Response:
-    does, form = await _new(visit)
-    stem, changes = does.robot or does.kind, _typed(visit, does, form)
-    with form.naming_fields(_IN_A_STEP):
-        await visit.call(editing.add_step, stem=stem, changes=changes)
+    await _save_new(visit, editing.add_step)
     return visit.done("The step is added.", visit.url("workflows", visit["id"]))
 
 

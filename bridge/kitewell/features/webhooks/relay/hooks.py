@@ -16,7 +16,7 @@ from kitewell.core.store import clock_logs
 from kitewell.features.webhooks.relay import suspension
 from kitewell_shared import protocol
 from kitewell_shared.ids import new_id, new_token, token_hash
-from kitewell_shared.sealing import CannotOpen
+from kitewell_shared.sealing import CannotOpen, Vault
 from kitewell_shared.transactions import Reader, Transaction
 
 VANISHED_DAYS = 30
@@ -223,3 +223,13 @@ def _vanished(workflow_id: str) -> Message:
         days=VANISHED_DAYS,
         advice=Advice("After a rename, move the URL", "hook move {id} NEW"),
     )
+
+
+def are_readable(db: Reader, vault: Vault) -> bool:
+    """Whether this key decrypts the token of every hook."""
+    try:
+        for id, locked in db.execute("SELECT id, locked_token FROM hooks WHERE locked_token IS NOT NULL").fetchall():
+            vault.unlock(locked, f"hook {id}")
+    except CannotOpen:
+        return False
+    return True

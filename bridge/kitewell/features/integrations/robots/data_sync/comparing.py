@@ -7,12 +7,11 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any, NamedTuple
 
-import msgspec
-
 from kitewell.core.messages import Message
 from kitewell.features.integrations.robots.data_sync.config import Job
 from kitewell.formats.amounts import parse_amount
 from kitewell.formats.dates import parse_date
+from kitewell.formats.exact_json import as_text
 from kitewell.formats.tables import column_key
 from kitewell.sdk import Decline, Payload
 
@@ -84,12 +83,8 @@ def compare(ours: list[Payload], theirs: list[Payload], job: Job, key: str) -> D
     return Difference(key, creates, updates, list(left.values()) if job.delete else [], unchanged, nameless)
 
 
-def as_text(value: Any) -> str:
-    return value.strip() if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()
-
-
 def _compared(value: Any) -> str:
-    text = as_text(value)
+    text = as_text(value).strip()
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 

@@ -7,11 +7,12 @@ import msgspec
 
 from kitewell.core.robots.options import options
 from kitewell.features.integrations.records import Guard, Request
-from kitewell.features.integrations.robots.data_sync.comparing import Difference, as_text, compare
+from kitewell.features.integrations.robots.data_sync.comparing import Difference, compare
 from kitewell.features.integrations.robots.data_sync.config import Job
 from kitewell.features.integrations.robots.data_sync.listing import whole_listing
 from kitewell.features.integrations.robots.data_sync.sources import file_records, our_records, typed_like
 from kitewell.formats.csv_out import csv_rows
+from kitewell.formats.exact_json import as_text
 from kitewell.sdk import Context, Decline, Invalid, Payload, Produced, Result
 from kitewell.sdk.adapters import Http
 from kitewell.sdk.documents import Documents
@@ -50,7 +51,9 @@ def run(ctx: Context) -> Result:
         return Result(False, f"That takes {_size(difference):,} changes, and a plan holds up to {MAX_CHANGES:,}.")
     if _size(difference):
         requests = _requests(server, job, difference, listing)
-        named = "; ".join(as_text(record[difference.key])[:100] for record in difference.deletes[:NAMED_DELETES])
+        named = "; ".join(
+            as_text(record[difference.key]).strip()[:100] for record in difference.deletes[:NAMED_DELETES]
+        )
         title = f"In {job.adapter}: {_counts(difference)}" + (f": {named}" if named else "")
         server.propose(f"{title}; …" if len(difference.deletes) > NAMED_DELETES else title, requests, since=standing)
     return _result(difference, [])
@@ -75,7 +78,7 @@ def _requests(server: Http, job: Job, difference: Difference, listing: list[Guar
     collection = job.path.partition("?")[0]
     requests = [Request.json("POST", collection, record) for record in difference.creates]
     for record, changes in [*difference.updates, *((record, None) for record in difference.deletes)]:
-        if not (name := as_text(record.get(job.id))).strip("."):
+        if not (name := as_text(record.get(job.id)).strip()).strip("."):
             raise Decline(
                 "One of their records has no {field!r}. Set `id` to the field that its URL ends with.", field=job.id
             )
