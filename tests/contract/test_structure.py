@@ -116,10 +116,6 @@ def test_settings_are_refused_with_a_message():
     assert matches(r"\b(raise|return) ValueError\b", (f for f in FILES if SOURCE / "formats" not in f.parents)) == []
 
 
-def test_an_outcome_is_built_from_a_message():
-    assert matches(r"(?<!class )\bOutcome\(", FILES) == []
-
-
 def test_no_code_compares_the_words_for_an_automatic_mail():
     assert matches(r"\.automatic (==|!=|in|not in) ", FILES) == []
 

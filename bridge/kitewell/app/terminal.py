@@ -50,7 +50,7 @@ class Terminal(logging.Handler):
 
         def show(run: Ended) -> None:
             # A robot's summary may quote a document, so only the engine's own reasons are shown.
-            reason = f"  {plain(run.summary)}" if run.state == "failed" else ""
+            reason = f"  {plain(str(run.summary))}" if run.state == "failed" else ""
             name = plain(f"{prefix}{run.target}  {run.trigger}")
             self.say(f"{time.strftime('%H:%M:%S')}  {run.state:<9}  {name}  {run.seconds:.2f} s  {run.run_id}{reason}")
 

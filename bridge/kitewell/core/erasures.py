@@ -54,7 +54,7 @@ def blank_run(
     db: sqlite3.Connection, run_id: str, approval_id: str, record: object, is_personal: Callable[[str | None], bool]
 ) -> None:
     """An erasure's own run stays, without its inputs and its event's content. `record` replaces the approved plan."""
-    sql = "UPDATE agent_runs SET inputs = '{}', summary = '', advice = NULL, produced = '[]' WHERE id = ? RETURNING *"
+    sql = "UPDATE agent_runs SET inputs = '{}', summary = '', produced = '[]' WHERE id = ? RETURNING *"
     [run] = db.execute(sql, (run_id,)).fetchall()
     db.execute(
         "UPDATE run_steps SET summary = '', produced = '[]', output = '', masked = 0 WHERE run = ?", (run["seq"],)

@@ -6,12 +6,15 @@
 shows the advice as a link. Never compare a message or search in it: keep a code for that.
 """
 
+import json
 from collections.abc import Callable, Iterable, Mapping
+from gettext import NullTranslations
 from string import Formatter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
-Translate = Callable[[str], str]
-"""Returns a text in the reader's language. `str` leaves it in English."""
+ENGLISH = NullTranslations()
+_STORED = "\x1e"
+"""Begins a stored message that is JSON and not plain text, as it begins a JSON text in RFC 7464."""
 
 
 class Advice(NamedTuple):
@@ -32,28 +35,35 @@ class Advice(NamedTuple):
 class Message:
     """A text with its arguments, which can be other messages or errors. A text without arguments is taken literally."""
 
+    plural_text: str | None = None
+    """Set by `plural`. The argument `count` then chooses between this and `text`."""
+
     def __init__(self, text: str, /, *, advice: Advice | None = None, **arguments: object) -> None:
         self.text = text
-        self.arguments = {name: _inner_message(value) for name, value in arguments.items()}
+        self.arguments: dict[str, Any] = {name: _inner_message(value) for name, value in arguments.items()}
         self._advice = advice
 
-    def sentence(self, translate: Translate = str) -> str:
+    def sentence(self, language: NullTranslations = ENGLISH) -> str:
         """The message without its advice."""
-        return self.fill(translate(self.text), translate)
+        if self.plural_text is None:
+            return self._fill(language.gettext(self.text) if self.text else "", language)
+        return self._fill(language.ngettext(self.text, self.plural_text, self.arguments["count"]), language)
 
-    def advice(self, translate: Translate = str, quote: Callable[[str], str] = str) -> Advice | None:
+    def advice(self, language: NullTranslations = ENGLISH, quote: Callable[[str], str] = str) -> Advice | None:
         """This or an inner message's advice, filled in. `quote` escapes an argument for the page's address."""
         if self._advice is None:
-            inner = (value.advice(translate, quote) for value in self.arguments.values() if isinstance(value, Message))
+            inner = (value.advice(language, quote) for value in self.arguments.values() if isinstance(value, Message))
             return next(filter(None, inner), None)
         text, command, page = self._advice
         quoted = {name: quote(str(value)) for name, value in self.arguments.items()}
-        return Advice(self.fill(translate(text), translate), self.fill(command), page.format_map(quoted))
+        return Advice(self._fill(language.gettext(text), language), self._fill(command), page.format_map(quoted))
 
-    def fill(self, template: str, translate: Translate = str) -> str:
-        return _Filler(translate).vformat(template, (), self.arguments) if self.arguments else template
+    def _fill(self, template: str, language: NullTranslations = ENGLISH) -> str:
+        return _Filler(language).vformat(template, (), self.arguments) if self.arguments else template
 
     def __str__(self) -> str:
+        if not (self.arguments or self._advice):
+            return self.text
         sentence, advice = self.sentence(), self.advice()
         return f"{sentence} {advice.as_command()}".lstrip() if advice and advice.command else sentence
 
@@ -62,42 +72,61 @@ class Message:
 
     def __eq__(self, other: object) -> bool:
         """Compare the parts, not the wording in any language. This is for finding a repeat of the same problem."""
-        return isinstance(other, Message) and self._parts() == other._parts()
+        return isinstance(other, Message) and self.stored() == other.stored()
 
     def __hash__(self) -> int:
-        return hash(self._parts())
-
-    def _parts(self) -> tuple[object, ...]:
-        arguments = {name: each if isinstance(each, Message) else str(each) for name, each in self.arguments.items()}
-        return self.text, frozenset(arguments.items()), self._advice
+        return hash(self.stored())
 
     def __bool__(self) -> bool:
         return bool(self.text)
 
-    def to_builtins(self) -> dict[str, Any]:
-        """The message as plain values, to store as JSON or to send to another process."""
-        specs = {name: spec for _, name, spec, _ in Formatter().parse(self.text)} if self.arguments else {}
-        arguments = {name: _plain(value, specs.get(name) or "") for name, value in self.arguments.items()}
-        return {"text": self.text, "arguments": arguments, "advice": self._advice}
+    def stored(self) -> str:
+        """The message as one string, for a TEXT column or another process. `from_stored` reads it back."""
+        text, _, arguments, advice = parts = self._parts()
+        if arguments or advice or text.startswith(_STORED):
+            return _STORED + json.dumps(parts, ensure_ascii=False)
+        return text
 
-    @classmethod
-    def from_builtins(cls, stored: Mapping[str, Any]) -> "Message":
-        arguments = {
-            name: cls.from_builtins(value) if isinstance(value, dict) else value
-            for name, value in stored["arguments"].items()
-        }
-        return cls(stored["text"], advice=stored["advice"] and Advice(*stored["advice"]), **arguments)
+    def _parts(self) -> tuple[str, str | None, dict[str, object], Advice | None]:
+        """The texts, the advice, and those arguments that they name."""
+        if not self.arguments:
+            return self.text, None, {}, self._advice
+        texts = (self.text, self.plural_text or "", *(self._advice or ()))
+        specs = {name: spec or "" for text in texts for _, name, spec, _ in Formatter().parse(text) if name}
+        arguments = {name: _plain(self.arguments[name], spec) for name, spec in specs.items()}
+        if self.plural_text is not None:
+            arguments["count"] = self.arguments["count"]
+        text = self.text if arguments else self._fill(self.text)
+        return text, self.plural_text, arguments, self._advice
+
+
+@overload
+def from_stored(stored: str) -> Message: ...
+@overload
+def from_stored(stored: None) -> None: ...
+def from_stored(stored: str | None) -> Message | None:
+    """Read what `Message.stored` gave. Any other text, such as an earlier release's sentence, is taken literally."""
+    if stored is None:
+        return None
+    if stored.startswith(_STORED):
+        try:
+            return _from_parts(*json.loads(stored[1:]))
+        except (ValueError, TypeError):
+            pass
+    return Message(stored)
 
 
 def plural(count: int, one: str, many: str, /, *, advice: Advice | None = None, **arguments: object) -> Message:
-    """Choose the singular or the plural, as in `plural(3, "{count} run", "{count:,} runs")`."""
-    return Message(one if count == 1 else many, advice=advice, count=count, **arguments)
+    """A message whose text depends on a number, as in `plural(3, "{count} run", "{count:,} runs")`."""
+    message = Message(one, advice=advice, count=count, **arguments)
+    message.plural_text = many
+    return message
 
 
-def joined(first: Message | str, *others: Message | str | None) -> Message:
-    """Join the messages that are not empty into one, which has the first advice among them."""
-    parts = {f"part{index}": part for index, part in enumerate((first, *others)) if part}
-    return Message(" ".join(f"{{{name}}}" for name in parts), advice=None, **parts)
+def joined(*parts: Message | str | None, by: str = " ") -> Message:
+    """Join whole sentences, or with `by=", "` the items of a list. It has the first advice, and skips empty parts."""
+    named = {f"part{index}": part for index, part in enumerate(parts) if part}
+    return Message(by.join(f"{{{name}}}" for name in named), advice=None, **named)
 
 
 def suggestion(word: str, known: Iterable[str]) -> Message:
@@ -111,8 +140,8 @@ def suggestion(word: str, known: Iterable[str]) -> Message:
 
 
 class _Filler(Formatter):
-    def __init__(self, translate: Translate) -> None:
-        self._translate = translate
+    def __init__(self, language: NullTranslations) -> None:
+        self._language = language
 
     def get_field(self, field_name: str, args: object, kwargs: Mapping[str, Any]) -> tuple[object, str]:
         """Allow only plain names.
@@ -123,7 +152,7 @@ class _Filler(Formatter):
 
     def format_field(self, value: object, format_spec: str) -> str:
         if isinstance(value, Message):
-            return value.sentence(self._translate)
+            return value.sentence(self._language)
         return value if isinstance(value, str) else format(value, format_spec)  # a stored argument is text already
 
 
@@ -134,5 +163,12 @@ def _inner_message(value: object) -> object:
 
 def _plain(value: object, format_spec: str) -> object:
     if isinstance(value, Message):
-        return value.to_builtins()
+        return value._parts()
     return value if value is None or type(value) in (str, int, float, bool) else format(value, format_spec)
+
+
+def _from_parts(text: str, plural_text: str | None, arguments: dict[str, Any], advice: list[str] | None) -> Message:
+    inner = {name: _from_parts(*value) if isinstance(value, list) else value for name, value in dict(arguments).items()}
+    message = Message(text, advice=Advice(*advice) if advice else None, **inner)
+    message.plural_text = plural_text
+    return message

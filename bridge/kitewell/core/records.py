@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, Self, TypeVar, overload
 
 from msgspec import Struct
 
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Message
 
 T = TypeVar("T")
 
@@ -101,7 +101,20 @@ class Produced(Record, frozen=True):
     label: str = ""
 
 
-class StepRecord(Record, frozen=True):
+class Explained(Record, frozen=True, dict=True):
+    """A record with an English `summary` for the API and the SDK, which keeps the message behind it for the console."""
+
+    def explained_by(self, message: Message) -> Self:
+        self.__dict__["explanation"] = message
+        return self
+
+    @property
+    def explanation(self) -> Message:
+        """How it ended, or why it is held."""
+        return self.__dict__.get("explanation") or Message("")
+
+
+class StepRecord(Explained, frozen=True):
     id: str
     state: RunState
     attempts: int
@@ -121,7 +134,7 @@ class RunAdvice(Record, frozen=True):
     """The console's page for it, below the project's address. It can be empty."""
 
 
-class Run(Record, frozen=True):
+class Run(Explained, frozen=True):
     run_id: str
     workflow: str | None
     agent_id: str | None
@@ -151,12 +164,3 @@ class Run(Record, frozen=True):
     """Whether it is kept until someone retries or dismisses it."""
     advice: RunAdvice | None = None
     """What to do about `held` or `summary`, which also name its command."""
-
-    @property
-    def explanation(self) -> Message:
-        """Why the run is held or how it ended, as a message with its advice."""
-        text = self.held or self.summary
-        if self.advice is None:
-            return Message(text)
-        advice = Advice(self.advice.text, self.advice.command, self.advice.page)
-        return Message(text.removesuffix(advice.as_command()).rstrip(), advice=advice)

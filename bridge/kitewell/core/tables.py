@@ -38,7 +38,7 @@ OBJECTS = Objects(
             "agent_runs",
             title=f"target || ', ' || {iso_time('created_at')} || iif(finished_at IS NULL, ', not finished', '')",
             page="runs/{id}",
-            personal="inputs summary advice produced trigger lane",
+            personal="inputs summary produced trigger lane",
             exported=f"inputs, summary, produced, {_STEPS}",
             erase_first=[
                 f"DELETE FROM events WHERE id IN (SELECT event_id FROM agent_runs WHERE id IN {GIVEN})"
@@ -118,7 +118,7 @@ OBJECTS = Objects(
         Personal("events", "name payload body", "event", binary="body"),
         Personal("run_steps", "summary produced output", "run", _RUN_OF_STEP, binary="output"),
         Personal("outbox", "subject content last_error", "delivery", binary="content"),
-        Personal("alerts", "key message message_parts", "alert", "key", binary="message"),
+        Personal("alerts", "key message", "alert", "key", binary="message"),
         Personal("alert_news", "key message", "alert message", "key", binary="message"),
         Personal("batch_parts", "rows", "starting batch", "batch"),
         Personal("definitions", "content", "project file", "hash", _FILE_IN_USE, binary="content"),

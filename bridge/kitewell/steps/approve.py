@@ -31,9 +31,7 @@ class Approve(Action, frozen=True, kw_only=True):
         following = attempt.run.workflow.steps[attempt.run.step + 1 :]
         details = {"workflow": attempt.run.target, "then": [_shown(attempt, step) for step in following]}
         question = as_text(attempt.fill(self.approve))
-        return Outcome.explained(
-            RunState.SUCCEEDED, Message("Waits for approval"), plan=Plan("proceed", question, details)
-        )
+        return Outcome(RunState.SUCCEEDED, Message("Waits for approval"), plan=Plan("proceed", question, details))
 
 
 def _shown(attempt: Attempt, step: msgspec.Struct) -> dict[str, Any]:

@@ -79,7 +79,7 @@ class Mail(Action, frozen=True, kw_only=True):
         summary = Message("The mail is in the outbox")
         if [subject, text] != written:
             summary = Message("The mail is in the outbox, with *** in place of a secret")
-        return Outcome.explained(RunState.SUCCEEDED, summary, produced.ref, produced=[produced], effects=queue)
+        return Outcome(RunState.SUCCEEDED, summary, produced.ref, produced=[produced], effects=queue)
 
     async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
         _ = Account.named(context.project, self.mail.mailbox).sender

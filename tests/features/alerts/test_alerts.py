@@ -177,7 +177,7 @@ async def test_an_alert_whose_target_was_removed_is_dropped_and_not_delivered(pr
     await project.db.write(lambda tx: enqueue(tx, project, "alert", "chat", "alert", b"{}"))
     await soon(lambda: sql(project, "SELECT 1 FROM outbox WHERE state != 'pending'"))
     [delivery] = listed_deliveries(project.db.quick).items
-    assert delivery.state == "dropped" and "no longer a target" in delivery.last_error
+    assert delivery.state == "dropped" and "no longer a target" in str(delivery.last_error)
     assert (await outbox.retry_deliveries(project)).count == 0 and active_alerts(project.db.quick) == []
 
 

@@ -77,7 +77,7 @@ async def test_an_event_arrives_with_both_signatures(project, receiver):
 async def test_without_its_secrets_value_nothing_leaves_unsigned(project, receiver):
     await subscribe(project, receiver, "secret: key")
     await publish(project)
-    assert "kitewell secret set key" in (await tried(project)).last_error
+    assert "kitewell secret set key" in str((await tried(project)).last_error)
     assert receiver.requests == []
 
 
@@ -183,7 +183,7 @@ async def test_a_private_certificate_needs_its_authority(project):
     with Receiver(tls=context) as receiver:
         await subscribe(project, receiver)
         await publish(project)
-        assert "ca_file" in (await tried(project)).last_error and receiver.requests == []
+        assert "ca_file" in str((await tried(project)).last_error) and receiver.requests == []
         await subscribe(project, receiver, "ca_file: ca.pem")
         await outbox.retry_deliveries(project)
         await soon(lambda: deliveries(project, "delivered"))

@@ -10,7 +10,7 @@ import msgspec
 from kitewell.core.engine.engine import Engine
 from kitewell.core.engine.runs import Kind, NewRun
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.project import Project
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
@@ -43,7 +43,7 @@ class BatchRow(Record, frozen=True):
     line: int
     run_id: str
     state: RunState
-    summary: str
+    summary: Message
 
 
 def parts_of(rows: Sequence[NumberedRow]) -> list[tuple[int, str]]:

@@ -4,8 +4,6 @@ import asyncio
 import logging
 from functools import partial
 
-from msgspec.structs import replace
-
 from kitewell.core import approvals
 from kitewell.core.clock import AwakeTimer
 from kitewell.core.engine.headroom import Headroom, is_shortage
@@ -83,7 +81,7 @@ class Execution:
             except Stale as stale:
                 conflicts += 1
                 if conflicts == MAX_CONFLICTS:
-                    return await self._commit(Outcome.explained(RunState.FAILED, stale.message), began, mask)
+                    return await self._commit(Outcome(RunState.FAILED, stale.message), began, mask)
                 await asyncio.sleep(backoff(conflicts, 0.002, 0.25))
             except Exception as error:
                 return await self._commit(failure(error, mask), began, mask)
@@ -135,10 +133,10 @@ class Execution:
             if timer:
                 timer.cancel()
         if self._cancelled_by:
-            return Outcome.explained(
+            return Outcome(
                 RunState.CANCELLED, Message("Cancelled by {actor}", actor=self._cancelled_by), attempt.log.output()
             )
-        return Outcome.explained(RunState.FAILED, Message("Timed out after {limit}", limit=limit), attempt.log.output())
+        return Outcome(RunState.FAILED, Message("Timed out after {limit}", limit=limit), attempt.log.output())
 
     def _interrupt(self) -> None:
         if self._scope and not self._scope.expired():
@@ -148,10 +146,9 @@ class Execution:
 def failure(error: Exception, mask: Mask) -> Outcome:
     """The outcome of an attempt that raised. Only errors that are meant for a person are quoted."""
     if isinstance(error, KitewellError):
-        outcome = Outcome.explained(RunState.FAILED, error.message)
-        return replace(outcome, summary=mask.text(outcome.summary))
+        return Outcome(RunState.FAILED, mask.message(error.message))
     if isinstance(error, OSError):
-        return Outcome.explained(RunState.FAILED, Message(mask.text(str(error))))
+        return Outcome(RunState.FAILED, Message(mask.text(str(error))))
     log.error("A step failed inside Kitewell", exc_info=error)
     message = Message("An error inside Kitewell ({kind}). The bridge's log has more.", kind=type(error).__name__)
-    return Outcome.explained(RunState.FAILED, message)
+    return Outcome(RunState.FAILED, message)

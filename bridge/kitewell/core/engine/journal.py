@@ -2,8 +2,10 @@
 
 import sqlite3
 from collections import defaultdict
+from functools import partial
 from math import inf
 from typing import NamedTuple
+from urllib.parse import quote
 
 import msgspec
 
@@ -12,7 +14,7 @@ from kitewell.core.engine import held_reasons
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.runs import robot_workflow
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Advice, from_stored
 from kitewell.core.project import Project
 from kitewell.core.queries import newest_first, to_json
 from kitewell.core.records import Event, Page, Produced, Record, Run, RunAdvice, RunState, StepRecord, moment
@@ -145,19 +147,16 @@ def _records(db: Reader, rows: list[sqlite3.Row], max_output: int) -> list[Run]:
         " finished_at FROM run_steps WHERE run IN (SELECT value FROM json_each(?)) ORDER BY run, position",
         (max_output, to_json([row["seq"] for row in rows])),
     ):
-        step = StepRecord(id, _STATES[state], attempts, summary, output, exit_code, moment(started), moment(finished))
-        steps[run].append(step)
+        message, times = from_stored(summary), (moment(started), moment(finished))
+        step = StepRecord(id, _STATES[state], attempts, message.sentence(), output, exit_code, *times)
+        steps[run].append(step.explained_by(message))
     return [_record(row, steps[row["seq"]]) for row in rows]
 
 
 def _record(row: sqlite3.Row, steps: list[StepRecord]) -> Run:
-    state, summary, held, advice = _STATES[row["state"]], row["summary"], None, None
-    if row["held"]:
-        reason = held_reasons.explain(row["held"], row["id"], row["kind"], row["target"])
-        held, advice = str(reason), reason.advice()
-    elif row["advice"]:
-        advice = msgspec.json.decode(row["advice"], type=Advice)
-        summary = str(Message(summary, advice=advice))
+    state, summary = _STATES[row["state"]], from_stored(row["summary"])
+    held = held_reasons.explain(row["held"], row["id"], row["kind"], row["target"]) if row["held"] else None
+    advice = (held or summary).advice(quote=partial(quote, safe="", errors="replace"))
     return Run(
         run_id=row["id"],
         workflow=row["target"] if row["kind"] == "workflow" else None,
@@ -166,11 +165,11 @@ def _record(row: sqlite3.Row, steps: list[StepRecord]) -> Run:
         trigger=row["trigger"],
         started_by=row["started_by"],
         ok=state is RunState.SUCCEEDED if state.finished else None,
-        summary=summary,
+        summary=str(summary),
         produced=_decode_produced(row["produced"]),
         inputs=msgspec.json.decode(row["inputs"]),
         queue=row["queue"],
-        held=held,
+        held=str(held) if held else None,
         approval_id=row["approval_id"] if _awaits_decision(row) else None,
         event_id=row["event_id"],
         batch=row["batch"],
@@ -182,7 +181,7 @@ def _record(row: sqlite3.Row, steps: list[StepRecord]) -> Run:
         dismissed_by=row["dismissed_by"],
         unresolved=bool(row["unresolved"]),
         advice=RunAdvice(advice.text, advice.command, advice.page) if advice else None,
-    )
+    ).explained_by(held or summary)
 
 
 def count_runs(db: Reader, *states: RunState) -> int:

@@ -5,9 +5,11 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
+from urllib.parse import quote
 
+from kitewell.core.messages import Advice, Message
 from kitewell.formats.exact_json import as_text, map_text
 
 MASK = b"***"
@@ -40,6 +42,15 @@ class Mask:
             return text
         masked, found = self._pattern.subn(MASK, text.encode(errors="replace"))
         return masked.decode(errors="replace") if found else text
+
+    def message(self, message: Message) -> Message:
+        """The message itself or, if it holds a secret, its masked English wording as a literal text."""
+        if self._pattern is None:
+            return message
+        sentence, advice = message.sentence(), message.advice(quote=partial(quote, safe="", errors="replace"))
+        if all(self.text(text) == text for text in (sentence, message.stored(), *(advice or ()))):
+            return message
+        return Message(self.text(sentence), advice=advice and Advice(*map(self.text, advice)))
 
     def value(self, value: Any) -> Any:
         """A masked copy of decoded JSON or MessagePack. A number that holds a secret becomes text."""

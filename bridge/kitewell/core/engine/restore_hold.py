@@ -2,10 +2,11 @@
 
 from kitewell.core.engine.held_reasons import BEHIND
 from kitewell.core.engine.transitions import Transitions
+from kitewell.core.messages import Message
 from kitewell_shared.transactions import Transaction
 
 
-def hold_runs(tx: Transaction, transitions: Transitions, why: str, *, also_running: bool = True) -> int:
+def hold_runs(tx: Transaction, transitions: Transitions, why: Message, *, also_running: bool = True) -> int:
     """Gives the number of runs that now wait. Runs that were being cancelled are ended.
 
     Pass `also_running=False` if the engine has started, since its running runs are really at work.

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from kitewell.core.config.step_kinds import step_kind
 from kitewell.core.config.workflow import Workflow
+from kitewell.core.messages import Message
 from kitewell.core.records import Origin, Payload, Produced, RunState
 
 Kind = Literal["workflow", "robot"]
@@ -73,7 +74,7 @@ class Ended(Struct, frozen=True):
     target: str
     trigger: str
     state: RunState
-    summary: str
+    summary: Message
     seconds: float
 
 

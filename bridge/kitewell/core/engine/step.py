@@ -5,10 +5,9 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
-from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -25,7 +24,7 @@ from kitewell.core.engine.runs import ActiveRun
 from kitewell.core.engine.scopes import scope_of
 from kitewell.core.engine.templates import fill
 from kitewell.core.errors import KitewellError
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Message
 from kitewell.core.project import Project
 from kitewell.core.records import Payload, Produced, RunState
 from kitewell.formats import exact_json
@@ -48,7 +47,7 @@ class Outcome(Struct, frozen=True):
 
     state: RunState
     """Succeeded, declined or failed."""
-    summary: str
+    summary: Message
     """For a person. That of a command holds none of its output, since summaries go into logs and alerts."""
     output: str | None = ""
     exit_code: int | None = None
@@ -59,24 +58,6 @@ class Outcome(Struct, frozen=True):
     """Makes the run wait for a decision."""
     locked: bytes | None = None
     """Set by the engine where it has masked a value: the true values, encrypted."""
-    advice: Advice | None = None
-    """What to do about it, filled in. The terminal shows it as a command, and the console as a link."""
-
-    @classmethod
-    def explained(
-        cls,
-        state: RunState,
-        message: Message,
-        output: str | None = "",
-        *,
-        exit_code: int | None = None,
-        produced: Sequence[Produced] = (),
-        effects: Callable[[Change], object] | None = None,
-        plan: Plan | None = None,
-    ) -> "Outcome":
-        """Build an outcome whose summary and advice come from a message."""
-        advice = message.advice(quote=partial(quote, safe="", errors="replace"))
-        return cls(state, message.sentence(), output, exit_code, produced, effects, plan, advice=advice)
 
 
 class RobotRunner(Protocol):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from kitewell.core.engine.masking import Mask
 from kitewell.core.engine.runs import ActiveRun
 from kitewell.core.errors import KitewellError
-from kitewell.core.messages import Advice
+from kitewell.core.messages import from_stored
 from kitewell.core.project import Project
 from kitewell.core.queries import to_json
 from kitewell.core.records import Produced
@@ -41,21 +41,15 @@ def masked(outcome: "Outcome", mask: Mask, vault: Vault, run: ActiveRun) -> "Out
     is_text = not output or output.isascii() or not _ESCAPED_BYTE.search(output)
     if output and not is_text:
         output = output.encode(errors="surrogateescape").decode(errors="replace")
-    true = Values(output if is_text else None, outcome.summary, list(outcome.produced), is_text)
-    shown = Values(
-        output and mask.text(output),
-        mask.text(true.summary),
-        [Produced(item.kind, mask.distinct.text(item.ref), mask.text(item.label)) for item in true.produced],
-    )
+    shown, summary = output and mask.text(output), mask.message(outcome.summary)
+    produced = [Produced(item.kind, mask.distinct.text(item.ref), mask.text(item.label)) for item in outcome.produced]
     if outcome.plan:
         outcome = replace(outcome, plan=replace(outcome.plan, title=mask.text(outcome.plan.title)))
-    if outcome.advice:
-        text, command, page = outcome.advice
-        outcome = replace(outcome, advice=Advice(mask.text(text), mask.text(command), mask.text(page)))
-    if shown == true:
+    if is_text and shown == output and summary is outcome.summary and produced == list(outcome.produced):
         return outcome
+    true = Values(output if is_text else None, outcome.summary.sentence(), outcome.produced, is_text)
     locked = vault.lock(msgspec.json.encode(true), _label(run, run.step))
-    return replace(outcome, output=shown.output, summary=shown.summary, produced=shown.produced, locked=locked)
+    return replace(outcome, output=shown, summary=summary, produced=produced, locked=locked)
 
 
 def record(tx: Transaction, run: ActiveRun, outcome: "Outcome", began: float, ended: float) -> None:
@@ -72,7 +66,7 @@ def record(tx: Transaction, run: ActiveRun, outcome: "Outcome", began: float, en
             outcome.exit_code,
             began,
             ended,
-            outcome.summary,
+            outcome.summary.stored(),
             to_json(outcome.produced),
             outcome.output,
             outcome.locked is not None,
@@ -95,7 +89,7 @@ def earlier_results(project: Project, run: ActiveRun) -> dict[str, dict[str, obj
         if row["masked"]:
             values = _unlocked(project.secrets.vault, row["locked"], _label(run, row["position"]))
         else:
-            values = {"output": row["output"], "summary": row["summary"]}
+            values = {"output": row["output"], "summary": from_stored(row["summary"]).sentence()}
             values["produced"] = msgspec.json.decode(row["produced"])
         if not values.pop("is_text", True):
             values["output"] = KitewellError("is not text in UTF-8. Have the program print UTF-8, or use a file.")

@@ -25,7 +25,7 @@ from kitewell.core.engine.queues import Queues
 from kitewell.core.engine.runs import ActiveRun, Ended
 from kitewell.core.engine.step import Outcome, Plan, action_at
 from kitewell.core.errors import Conflict, Invalid
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Message, plural
 from kitewell.core.plans import plan_kind
 from kitewell.core.project import Project
 from kitewell.core.queries import to_json
@@ -60,17 +60,15 @@ class Transitions:
         produced = [*run.produced, *outcome.produced]
         summary = outcome.summary
         if run.kind == "workflow" and outcome.state is RunState.FAILED:
-            summary = str(Message("Step {step}: {summary}", step=run.workflow.step_id(run.step), summary=summary))
+            summary = Message("Step {step}: {summary}", step=run.workflow.step_id(run.step), summary=summary)
         retries = outcome.state is RunState.FAILED and run.failures < step.retry.limit
         passed = outcome.state is RunState.SUCCEEDED or (step.continue_on_error and outcome.state != RunState.CANCELLED)
         if not (outcome.plan or retries) and (not passed or run.step + 1 == len(run.workflow.steps)):
-            self._finish(
-                tx, run.seq, RunState.SUCCEEDED if passed else outcome.state, summary, produced, outcome.advice
-            )
+            self._finish(tx, run.seq, RunState.SUCCEEDED if passed else outcome.state, summary, produced)
             return False
 
         sql = "UPDATE agent_runs SET produced = ?, summary = ? WHERE seq = ? RETURNING cancelled_by"
-        [(cancelled_by,)] = tx.execute(sql, (to_json(produced), summary, run.seq)).fetchall()
+        [(cancelled_by,)] = tx.execute(sql, (to_json(produced), summary.stored(), run.seq)).fetchall()
         goes_on = not (outcome.plan or retries or cancelled_by) and self._queues.open and not self._queues.stopped
         if not (outcome.plan or retries):
             tx.execute(
@@ -91,10 +89,10 @@ class Transitions:
 
     def fail(self, tx: Transaction, seq: int, outcome: Outcome) -> None:
         """End a run that cannot begin its step."""
-        self._finish(tx, seq, RunState.FAILED, outcome.summary, advice=outcome.advice)
+        self._finish(tx, seq, RunState.FAILED, outcome.summary)
 
     def finish_cancelled(self, tx: Transaction, seq: int, actor: str) -> None:
-        self._finish(tx, seq, RunState.CANCELLED, str(Message("Cancelled by {actor}", actor=actor)))
+        self._finish(tx, seq, RunState.CANCELLED, Message("Cancelled by {actor}", actor=actor))
 
     def cancel(self, tx: Transaction, run_id: str, actor: str) -> None:
         """End a run, or mark one that is running so that it ends when its step does."""
@@ -125,7 +123,7 @@ class Transitions:
             tx.execute(sql, (row["seq"],))
         tx.execute(
             "UPDATE agent_runs SET failures = 0, interrupts = 0, cancelled_by = NULL, finished_at = NULL,"
-            " unresolved = NULL, dismissed_by = NULL, advice = NULL,"
+            " unresolved = NULL, dismissed_by = NULL,"
             " approval_id = (SELECT id FROM approvals WHERE id = approval_id AND state = 'approved') WHERE seq = ?",
             (row["seq"],),
         )
@@ -166,7 +164,7 @@ class Transitions:
             self._requeue(tx, row)
         else:
             summary = Message("Rejected by {actor}: {note}" if note else "Rejected by {actor}", actor=actor, note=note)
-            self._finish(tx, row["seq"], RunState.CANCELLED, str(summary))
+            self._finish(tx, row["seq"], RunState.CANCELLED, summary)
 
     def wake_due(self, tx: Transaction) -> float | None:
         """Queue the runs whose retry delay is over. Returns the time when the next is due."""
@@ -211,7 +209,7 @@ class Transitions:
             workflow = definition_of(self._catalog, row)
         except BrokenFile:
             why = held_reasons.start_over(run_id, Message("It was cut off, and its steps are no longer valid."))
-            self.fail(tx, row["seq"], Outcome.explained(RunState.FAILED, why))
+            self.fail(tx, row["seq"], Outcome(RunState.FAILED, why))
             return
         tx.execute("UPDATE agent_runs SET interrupts = interrupts + 1 WHERE seq = ?", (row["seq"],))
         if row["cancelled_by"]:
@@ -221,10 +219,12 @@ class Transitions:
         ):
             self._requeue(tx, row)
         else:
-            times = f" {MAX_INTERRUPTS} times" if row["interrupts"] + 1 >= MAX_INTERRUPTS else ""
-            self.hold(tx, run_id, f"Step {workflow.step_id(row['step'])} was cut off{times}, and may be partly done")
+            times = MAX_INTERRUPTS if row["interrupts"] + 1 >= MAX_INTERRUPTS else 1
+            once = "Step {step} was cut off, and may be partly done"
+            often = "Step {step} was cut off {count} times, and may be partly done"
+            self.hold(tx, run_id, plural(times, once, often, step=workflow.step_id(row["step"])))
 
-    def hold(self, tx: Transaction, run_id: str, why: str) -> None:
+    def hold(self, tx: Transaction, run_id: str, why: Message) -> None:
         """Make a run wait until a person says whether its step should start again."""
         row = run_row(tx, run_id)
         details = {row["kind"]: row["target"]}
@@ -232,13 +232,13 @@ class Transitions:
             details["carryingOut"] = row["approval_id"]
         self._ask(tx, row, Plan(REPEAT, f"{why}. Run it again?", details), why)
 
-    def _ask(self, tx: Transaction, row: sqlite3.Row, plan: Plan, summary: str) -> None:
+    def _ask(self, tx: Transaction, row: sqlite3.Row, plan: Plan, summary: Message) -> None:
         ask = partial(approvals.ask, kind=plan.kind, title=plan.title, details=plan.details)
         approval_id = self._dispatch.apply(tx, f"{row['kind']}:{row['target']}", ask, row["id"], after_run=row["id"])
         tx.execute(
             "UPDATE agent_runs SET state = 'waiting', held = NULL, wake_at = NULL, approval_id = ?, summary = ?"
             " WHERE seq = ?",
-            (approval_id, summary, row["seq"]),
+            (approval_id, summary.stored(), row["seq"]),
         )
         self._observe(tx, Ended(row["id"], row["kind"], row["target"], row["trigger"], RunState.WAITING, summary, 0))
 
@@ -252,30 +252,20 @@ class Transitions:
         tx: Transaction,
         seq: int,
         state: RunState,
-        summary: str,
+        summary: Message,
         produced: Sequence[Produced] | None = None,
-        advice: Advice | None = None,
     ) -> None:
         now = self._project.clock.now()
         [row] = tx.execute(
             "UPDATE agent_runs SET state = ?, summary = ?, produced = coalesce(?, produced), finished_at = ?,"
-            " advice = ?, held = NULL, wake_at = NULL WHERE seq = ?"
+            " held = NULL, wake_at = NULL WHERE seq = ?"
             " RETURNING id, kind, target, trigger, queue, lane, started_at, produced",
-            (
-                state.value,
-                summary,
-                None if produced is None else to_json(produced),
-                now,
-                advice and to_json(advice),
-                seq,
-            ),
+            (state.value, summary.stored(), None if produced is None else to_json(produced), now, seq),
         ).fetchall()
         run_id, kind, target, trigger, queue, lane, started_at, all_produced = row
         if state is RunState.CANCELLED:
             sql = "UPDATE run_steps SET state = 'cancelled', summary = ? WHERE run = ? AND state = 'waiting'"
-            tx.execute(sql, (summary, seq))
-        if advice:
-            summary = str(Message(summary, advice=advice))
+            tx.execute(sql, (summary.stored(), seq))
         self._queues.mark_dirty(tx, queue)
         if lane:
             self._queues.advance_lane(tx, lane)
@@ -287,7 +277,7 @@ class Transitions:
                 "state": state.value,
                 "trigger": trigger,
                 "ok": state is RunState.SUCCEEDED,
-                "summary": summary,
+                "summary": str(summary),
                 "produced": msgspec.json.decode(all_produced),
             }
             self._dispatch.publish(tx, Event("run.finished", payload), f"{kind}:{target}", after_run=run_id)

@@ -4,13 +4,10 @@ import sqlite3
 from collections.abc import Mapping
 from datetime import datetime
 
-import msgspec
-
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import OWNER
 from kitewell.core.project import Project
-from kitewell.core.queries import to_json
 from kitewell.core.records import Record, moment
 from kitewell_shared.transactions import Reader, Transaction
 
@@ -40,9 +37,9 @@ def raise_alert(
     now = project.clock.now()
     active = tx.execute("SELECT since FROM alerts WHERE key = ?", (key,)).fetchone()
     tx.execute(
-        "INSERT INTO alerts (key, message, message_parts, since, last_at, count) VALUES (?1, ?2, ?3, ?4, ?4, ?5)"
-        " ON CONFLICT DO UPDATE SET message = ?2, message_parts = ?3, last_at = ?4, count = count + ?5",
-        (key, str(message), to_json(message.to_builtins()), now, count),
+        "INSERT INTO alerts (key, message, since, last_at, count) VALUES (?1, ?2, ?3, ?3, ?4)"
+        " ON CONFLICT DO UPDATE SET message = ?2, last_at = ?3, count = count + ?4",
+        (key, message.stored(), now, count),
     )
     about_an_alert = key.startswith((f"outbox {TRANSPORT} ", f"outbox failing {TRANSPORT} "))
     if notify and not about_an_alert and (count or not active):
@@ -79,10 +76,9 @@ def newest_alerts(db: Reader, limit: int) -> list[Alert]:
 
 
 def _alert(row: sqlite3.Row) -> Alert:
-    parts = row["message_parts"]
     return Alert(
         key=row["key"],
-        message=Message.from_builtins(msgspec.json.decode(parts)) if parts else Message(row["message"]),
+        message=from_stored(row["message"]),
         since=moment(row["since"]),
         last_at=moment(row["last_at"]),
         count=row["count"],

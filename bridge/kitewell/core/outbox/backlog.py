@@ -38,13 +38,15 @@ def stuck(db: Reader, before: float) -> list[Stuck]:
     return [Stuck(transport, endpoint, state, deliveries) for transport, endpoint, state, deliveries in rows]
 
 
-def hold_pending(tx: Transaction, project: Project, why: str) -> int:
+def hold_pending(tx: Transaction, project: Project, why: Message) -> int:
     """After a restore, make the pending deliveries dead, so that only a person sends them. Gives their number."""
     sql = (
         "UPDATE outbox SET state = 'dead', next_at = NULL, finished_at = ?, last_error = ?"
         " WHERE state = 'pending' RETURNING transport, endpoint"
     )
-    lanes = [tuple(row) for row in tx.execute(sql, (project.clock.now(), f"{why}.")).fetchall()]
+    lanes = [
+        tuple(row) for row in tx.execute(sql, (project.clock.now(), Message("{why}.", why=why).stored())).fetchall()
+    ]
     for transport, endpoint in set(lanes):
         message = Message(
             "Deliveries to {endpoint} are held: another bridge may have sent them.",
@@ -55,12 +57,12 @@ def hold_pending(tx: Transaction, project: Project, why: str) -> int:
     return len(lanes)
 
 
-def retire(tx: Transaction, project: Project, transport: str, endpoint: str, retired: str, why: str) -> int:
+def retire(tx: Transaction, project: Project, transport: str, endpoint: str, retired: str, why: Message) -> int:
     """Make an endpoint's waiting deliveries dead under another name, and end its alerts. Gives their number."""
     tx.execute(
         "UPDATE outbox SET endpoint = ?, state = 'dead', next_at = NULL, finished_at = ?, last_error = ?"
         " WHERE state IN ('pending', 'dead') AND transport = ? AND endpoint = ?",
-        (retired, project.clock.now(), why, transport, endpoint),
+        (retired, project.clock.now(), why.stored(), transport, endpoint),
     )
     clear_alert(tx, project, dead_alert(transport, endpoint))
     clear_alert(tx, project, failing_alert(transport, endpoint))

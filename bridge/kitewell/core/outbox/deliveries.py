@@ -9,7 +9,7 @@ from typing import Literal
 
 from kitewell.core.clock import TICK
 from kitewell.core.errors import Conflict, NotFound
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import clear_alert
 from kitewell.core.outbox.queue import SEE_DELIVERIES, dead_alert, failing_alert, wake_sender
@@ -40,7 +40,7 @@ class DeliveryInfo(Record, frozen=True):
     """For a webhook, the event's name."""
     state: DeliveryState
     attempts: int
-    last_error: str | None
+    last_error: Message | None
     created_at: datetime
     next_attempt_at: datetime | None
     finished_at: datetime | None
@@ -54,7 +54,7 @@ def _info(row: sqlite3.Row) -> DeliveryInfo:
         subject=row["subject"],
         state=row["state"],
         attempts=row["attempts"],
-        last_error=row["last_error"],
+        last_error=from_stored(row["last_error"]),
         created_at=moment(row["created_at"]),
         next_attempt_at=moment(row["next_at"]),
         finished_at=moment(row["finished_at"]),

@@ -163,7 +163,7 @@ def _record(tx: Transaction, project: Project, row: sqlite3.Row, failure: NotDel
     tx.execute(
         "UPDATE outbox SET state = ?, attempts = ?, tried_at = ?, next_at = ?, first_failed_at = ?, finished_at = ?,"
         " last_error = ? WHERE id = ?",
-        (state, attempts, now, next_at, failure and failing_since, finished_at, failure and str(why), row["id"]),
+        (state, attempts, now, next_at, failure and failing_since, finished_at, why and why.stored(), row["id"]),
     )
 
 

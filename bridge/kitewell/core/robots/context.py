@@ -10,6 +10,7 @@ from uuid import uuid4
 import msgspec
 
 from kitewell.core.errors import Invalid
+from kitewell.core.messages import Message
 from kitewell.core.operations import positional_names
 from kitewell.core.records import Page, Payload, Produced
 from kitewell.core.robots.wire import Ask, Job, Proposal
@@ -21,7 +22,7 @@ T = TypeVar("T")
 class Result(msgspec.Struct, frozen=True):
     ok: bool
     """False means that the robot had nothing to work with or could not be sure, and `summary` says why."""
-    summary: str
+    summary: str | Message
     produced: Sequence[Produced] = ()
     data: Any = None
     """JSON for later steps, as `${steps.ID.output}`."""

@@ -21,7 +21,7 @@ from kitewell.core.engine.process import Processes
 from kitewell.core.engine.step import Attempt, Outcome, Plan
 from kitewell.core.errors import Forbidden, KitewellError, Stale
 from kitewell.core.features import features
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, from_stored
 from kitewell.core.plans import plan_kind
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import to_json
@@ -61,7 +61,7 @@ class RobotHost:
 
     async def run(self, robot: RobotEntry, inputs: Payload, attempt: Attempt, mask: Mask | None = None) -> Outcome:
         if refusal := self.refusal(robot):
-            return Outcome.explained(RunState.DECLINED, refusal)
+            return Outcome(RunState.DECLINED, refusal)
         run, manifest, grants = attempt.run, robot.manifest, self._catalog.robot_settings(robot.manifest.id)
         job = Job(
             module=f"{robot.package}.robot" if robot.built_in else "robot",
@@ -96,10 +96,10 @@ class RobotHost:
                 write(change)
 
         message = _message_of(done, call, attempt.log.mask)
-        ending = Outcome.explained(RunState.SUCCEEDED if done.ok else RunState.DECLINED, message)
-        return replace(
-            ending,
-            output=done.data_json or (ending.summary if done.data is None else to_json(done.data)),
+        return Outcome(
+            RunState.SUCCEEDED if done.ok else RunState.DECLINED,
+            message,
+            output=done.data_json or (message.sentence() if done.data is None else to_json(done.data)),
             produced=done.produced,
             effects=effects if call.staged else None,
             plan=plan,
@@ -148,7 +148,7 @@ class RobotHost:
             raise
         except KitewellError as error:
             kind = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
-            return Answer(msgspec.Raw(msgspec.msgpack.encode(error.message.to_builtins())), kind.__name__)
+            return Answer(msgspec.Raw(msgspec.msgpack.encode(error.message.stored())), kind.__name__)
         return Answer(msgspec.Raw(msgspec.msgpack.encode(value)))
 
 
@@ -159,7 +159,7 @@ def _message_of(reply: Done | Crashed, call: RobotCall, mask: Mask | None = None
     """
     if len(reply.summary) > MAX_SUMMARY:  # masked before the cut, which could leave half a secret
         return Message((mask.text(reply.summary) if mask else reply.summary)[:MAX_SUMMARY])
-    return Message.from_builtins(reply.message) if reply.message and call.built_in else Message(reply.summary)
+    return from_stored(reply.message) if reply.message and call.built_in else Message(reply.summary)
 
 
 @cache

@@ -43,7 +43,7 @@ class Ask(Frame, frozen=True):
 class Answer(Frame, frozen=True):
     value: msgspec.Raw
     error: str | None = None
-    """The class in `kitewell.core.errors` to raise, with `value` as its message's `to_builtins()`."""
+    """The class in `kitewell.core.errors` to raise, with `value` as its stored message."""
 
 
 class Proposal(Struct, frozen=True):
@@ -61,8 +61,8 @@ class Done(Frame, frozen=True):
     proposal: Proposal | None = None
     data_json: str | None = None
     """In place of `data`, from a program. As text, its numbers keep their digits."""
-    message: dict[str, Any] | None = None
-    """If an error has ended the run: its message's `to_builtins()`, which `summary` has as text."""
+    message: str | None = None
+    """The stored message that `summary` has in English, if there is one."""
 
 
 class Crashed(Frame, frozen=True):
@@ -70,7 +70,7 @@ class Crashed(Frame, frozen=True):
     disk_full: bool = False
     slow_file: str | None = None
     """The name of a PDF that has missed its deadline. The worker exits after this frame."""
-    message: dict[str, Any] | None = None
+    message: str | None = None
 
 
 def pack(frame: Frame) -> bytes:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from kitewell.core import errors
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, from_stored
 from kitewell.core.robots.context import Context, Misconfigured, Result
 from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Answer, Ask, Crashed, Done, Frame, Job, pack
 from kitewell.formats.pages.deadlines import deadlines
@@ -94,14 +94,16 @@ class Worker:
                 return Crashed("robot.py has no function run(ctx)")
             result = run(ctx)
         except Misconfigured as wrong:
-            return Crashed(str(wrong), message=wrong.message.to_builtins())
+            return Crashed(str(wrong), message=wrong.message.stored())
         except errors.KitewellError as declined:
-            return Done(False, str(declined), message=declined.message.to_builtins())
+            return Done(False, str(declined), message=declined.message.stored())
         finally:
             self._code.remember()
         if not isinstance(result, Result):
             return Crashed(f"The robot returned {type(result).__name__}, not a kitewell.sdk.Result")
-        return Done(result.ok, result.summary, result.produced, result.data, ctx.writes, ctx.proposal)
+        summary = result.summary
+        text, message = (str(summary), summary.stored()) if isinstance(summary, Message) else (summary, None)
+        return Done(result.ok, text, result.produced, result.data, ctx.writes, ctx.proposal, message=message)
 
     def _give_up(self, file_name: str, reason: str) -> None:
         self._send(pack(Crashed(reason, slow_file=file_name)))
@@ -113,7 +115,7 @@ class Worker:
         if not isinstance(answer, Answer):
             os._exit(1)  # the bridge has gone
         if answer.error:
-            raise getattr(errors, answer.error)(Message.from_builtins(msgspec.msgpack.decode(answer.value)))
+            raise getattr(errors, answer.error)(from_stored(msgspec.msgpack.decode(answer.value)))
         return answer.value
 
     def _receive(self) -> Job | Answer | None:

@@ -8,9 +8,7 @@ from kitewell.core.records import RunState
 
 
 async def act(approval: Approval, attempt: Attempt) -> Outcome:
-    return Outcome.explained(
-        RunState.SUCCEEDED, Message("Approved by {actor}", actor=approval.decided_by), approval.note or ""
-    )
+    return Outcome(RunState.SUCCEEDED, Message("Approved by {actor}", actor=approval.decided_by), approval.note or "")
 
 
 PLAN = PlanKind(act)

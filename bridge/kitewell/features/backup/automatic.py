@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 from datetime import datetime, time, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -18,7 +17,7 @@ from kitewell.core.config.foreign_paths import foreign_path
 from kitewell.core.config.home import Home
 from kitewell.core.device import Device
 from kitewell.core.errors import Conflict, Invalid, KitewellError, Unavailable
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
 from kitewell.core.principals import OWNER
@@ -53,7 +52,7 @@ class BackupLog(msgspec.Struct):
     written_at: float | None = None
     """When a file was last written, complete or not."""
     succeeded_at: float | None = None
-    error: dict[str, Any] | None = None
+    error: str | None = None
     """The last attempt's, as `Message.to_builtins` gives it."""
     inventory: Inventory | None = None
     """Of the last complete backup."""
@@ -97,7 +96,7 @@ async def backup_status(device: Device) -> BackupStatus:
         folder=str(_folder(device.home, settings)),
         working=device.part(backup_lock).locked(),
         last_success=moment(record.succeeded_at),
-        last_error=Message.from_builtins(record.error) if record.error else None,
+        last_error=from_stored(record.error),
         next_at=moment(next_at),
         files=[str(path) for path in made_files(device.home, settings)],
     )
@@ -142,7 +141,7 @@ async def attempt(device: Device, settings: AutomaticBackup) -> Message | None:
         finally:
             cancelled.set()
             work.cancel()
-        record.error = problem.to_builtins() if problem else None
+        record.error = problem.stored() if problem else None
         if problem:
             log.error("%s", problem)
         await report(device, problem)

@@ -70,7 +70,7 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
         await reach(position, in_doubt=False)
         which = _which(plan, position)
         message = Message("{which} {happened}. A retry goes on from there.", which=which, happened=what_happened)
-        return Outcome.explained(RunState.FAILED, message)
+        return Outcome(RunState.FAILED, message)
 
     sql = "SELECT done, in_doubt FROM plan_progress WHERE approval_id = ?"
     done, in_doubt = project.db.quick.execute(sql, (approval.approval_id,)).fetchone() or (0, False)
@@ -83,7 +83,7 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
                 if done
                 else Message("nothing was sent")
             )
-            return Outcome.explained(
+            return Outcome(
                 RunState.DECLINED,
                 Message("{changed} has changed since the plan, so {sent}. Plan anew.", changed=changed, sent=sent),
             )
@@ -101,7 +101,7 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
             if status >= 300:
                 return await fail(position, Message("was refused with {status}", status=status))
     await reach(total, in_doubt=False)
-    return Outcome.explained(
+    return Outcome(
         RunState.SUCCEEDED,
         plural(
             total, "Sent {count} request to {adapter}", "Sent {count:,} requests to {adapter}", adapter=plan.adapter
@@ -141,7 +141,7 @@ def _ask_again(plan: Requests, position: int, what_happened: Message) -> Outcome
         "{which} {happened}, and may have been carried out", which=_which(plan, position), happened=what_happened
     )
     question = Message("{doubt}. Send it again and go on?", doubt=doubt)
-    return Outcome.explained(RunState.SUCCEEDED, doubt, plan=Plan("http", str(question), _details(rest)))
+    return Outcome(RunState.SUCCEEDED, doubt, plan=Plan("http", str(question), _details(rest)))
 
 
 def _details(plan: Requests) -> Payload:

@@ -65,7 +65,7 @@ def refuse_second_reply(db: Reader, approval: Approval) -> None:
 async def act(approval: Approval, attempt: Attempt) -> Outcome:
     produced, queue = await sending.prepare(attempt.project, msgspec.convert(approval.details, Letter))
     summary = Message("The reply is in the outbox, approved by {actor}", actor=approval.decided_by)
-    return Outcome.explained(RunState.SUCCEEDED, summary, produced.ref, produced=[produced], effects=queue)
+    return Outcome(RunState.SUCCEEDED, summary, produced.ref, produced=[produced], effects=queue)
 
 
 PLAN = PlanKind(act, review, edit, edited_title, check_approved=refuse_second_reply, robots=ANY_ROBOT)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kitewell.core.messages import from_stored
 from kitewell.core.outbox.queue import Delivery
 from kitewell.features.mail.records import MailDelivery
 from kitewell_shared.transactions import Reader, Transaction
@@ -56,4 +57,4 @@ def _last_errors(db: Reader, mail_id: str, mailbox: str, state: str) -> list[str
     sql = (
         f"SELECT last_error FROM outbox WHERE state = '{state}' AND transport = 'mail' AND endpoint = ? AND subject = ?"
     )
-    return [error for (error,) in db.execute(sql, (mailbox, subject_of(mail_id)))]
+    return [error and str(from_stored(error)) for (error,) in db.execute(sql, (mailbox, subject_of(mail_id)))]

@@ -206,7 +206,7 @@ def _retire_workflow(tx: Transaction, project: OpenProject, name: str, retired: 
 
 
 def _retire_deliveries(tx: Transaction, project: OpenProject, kind: str, name: str, retired: str) -> None:
-    why = f"The {kind} {name} that it was meant for was deleted"
+    why = Message("The {kind} {name} that it was meant for was deleted", kind=kind, name=name)
     for transport in RECIPIENT_KINDS[kind].transports:
         if backlog.retire(tx, project, transport, name, retired, why):
             raise_alert(tx, project, dead_alert(transport, retired), _left_behind(tx, kind, name, retired))

@@ -14,6 +14,7 @@ from kitewell.core.engine.journal import run_row
 from kitewell.core.engine.runs import Kind
 from kitewell.core.engine.templates import references
 from kitewell.core.errors import Conflict, TooLarge
+from kitewell.core.messages import from_stored
 from kitewell.core.operations import Route, Status, operation
 from kitewell.core.principals import OWNER
 from kitewell.core.project import OpenProject
@@ -89,7 +90,7 @@ async def list_rows(
     rows = await project.db.read(lambda db: batches.rows_of(db, batch_id, states, limit + 1, cursor))
     if not rows:
         await project.db.read(partial(batches.get, batch_id=batch_id))
-    items = [BatchRow(line, run_id, RunState(state), summary) for _, line, run_id, state, summary in rows[:limit]]
+    items = [BatchRow(line, id, RunState(state), from_stored(summary)) for _, line, id, state, summary in rows[:limit]]
     return Page(items, str(rows[limit - 1]["seq"]) if len(rows) > limit else None)
 
 

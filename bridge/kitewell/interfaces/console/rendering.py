@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from kitewell.core import features, objects
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, plural
 from kitewell.interfaces.console import wording
 
 _HERE = Path(__file__).parent
@@ -61,7 +61,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(wording.FILTERS)
-    environment.globals.update(static=_static_url, page_of=objects.page_of, Message=Message)
+    environment.globals.update(static=_static_url, page_of=objects.page_of, Message=Message, plural=plural)
     return environment
 
 

@@ -83,7 +83,7 @@ class Ai(Probing, frozen=True, kw_only=True):
         attempt.log.say("")  # ends the log's line, without counting towards the output
         if output is None:  # it has grown by being written again as JSON
             raise _too_large()
-        return Outcome.explained(RunState.SUCCEEDED, Message("Done"), output)
+        return Outcome(RunState.SUCCEEDED, Message("Done"), output)
 
     async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
         if not (model := _configured(context.project, self.model)).url:

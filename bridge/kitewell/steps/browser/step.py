@@ -62,7 +62,7 @@ class Browser(Probing, frozen=True, kw_only=True):
             )
             if report.files and report.files[-1].name == "failure.png":
                 summary = joined(summary, Message("Its screenshot is the document {id}.", id=produced[-1].ref))
-        return Outcome.explained(state, summary, attempt.log.output(), produced=produced, effects=effects)
+        return Outcome(state, summary, attempt.log.output(), produced=produced, effects=effects)
 
     async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
         find_browser()

@@ -90,9 +90,9 @@ async def run_logged(
 def exit_outcome(attempt: Attempt, status: int) -> Outcome:
     """The outcome of a program that wrote to the attempt's log."""
     if status == 0:
-        return Outcome.explained(RunState.SUCCEEDED, Message("Done"), attempt.log.output(), exit_code=status)
+        return Outcome(RunState.SUCCEEDED, Message("Done"), attempt.log.output(), exit_code=status)
     if status > 0:
         how = Message("Exited with status {status}", status=status)
     else:
         how = Message("Ended by a signal ({signal})", signal=signal.strsignal(-status))
-    return Outcome.explained(RunState.FAILED, how, attempt.log.output(), exit_code=status)
+    return Outcome(RunState.FAILED, how, attempt.log.output(), exit_code=status)

@@ -7,6 +7,7 @@ import msgspec
 
 from kitewell.core import objects
 from kitewell.core.errors import TooLarge
+from kitewell.core.messages import from_stored
 from kitewell.core.queries import to_json
 from kitewell.core.records import Payload
 from kitewell.features.compliance import retention
@@ -14,6 +15,7 @@ from kitewell.features.compliance.erasure.inventory import Inventory
 from kitewell.features.compliance.erasure.leftovers import logs_of
 from kitewell.features.compliance.erasure.records import Holding, Holdings
 from kitewell.features.documents import store as documents
+from kitewell.formats.exact_json import map_text
 from kitewell.formats.person import Person
 
 MAX_DATA = 48 * 1024**2
@@ -76,5 +78,9 @@ def _value(stored: object) -> object:
     if (text := _text(stored)).startswith(("{", "[")):
         with suppress(msgspec.DecodeError, OverflowError, RecursionError):
             msgspec.msgpack.encode(value := msgspec.json.decode(text))
-            return value
-    return text
+            return map_text(value, _in_english)
+    return _in_english(text)
+
+
+def _in_english(text: str) -> str:
+    return str(from_stored(text))

@@ -46,11 +46,11 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
     try:
         counts = await project.db.alone(erase)
     except sqlite3.OperationalError as error:
-        return Outcome.explained(
+        return Outcome(
             RunState.FAILED, Message("The erasure is not complete: {error}. A retry goes on from there.", error=error)
         )
     if counts is None:
-        return Outcome.explained(
+        return Outcome(
             RunState.DECLINED, Message("What is held has changed since the plan, so nothing was erased. Plan anew.")
         )
     attempt.run.produced.clear()  # the labels of earlier steps would be written again
@@ -59,7 +59,7 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
         counts=counted(msgspec.json.decode(counts)),
         actor=approval.decided_by,
     )
-    return Outcome.explained(RunState.SUCCEEDED, summary, counts, effects=advance_lanes)
+    return Outcome(RunState.SUCCEEDED, summary, counts, effects=advance_lanes)
 
 
 def _remove(db: sqlite3.Connection, project: Project, approval: Approval) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from kitewell.core.config.reading import BrokenFile, read_settings
 from kitewell.core.engine import unfinished
 from kitewell.core.errors import Invalid
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, joined
 from kitewell.core.project import OpenProject, Project
 from kitewell.core.records import Payload
 from kitewell.core.robots.calls import RobotCall
@@ -57,7 +57,7 @@ async def scan(call: RobotCall, scanner: str | None, side: Side | None, changes:
         result = await asyncio.shield(storing)
     finally:
         await asyncio.wait([storing])  # a cancel comes too late for paper that has gone through
-    return replace(result, summary=" ".join([result.summary, *dict.fromkeys(remarks)]))
+    return replace(result, summary=joined(result.summary, *dict.fromkeys(remarks)))
 
 
 async def salvage(project: OpenProject) -> None:

@@ -6,6 +6,3 @@ UPDATE agent_runs SET unresolved = 1 WHERE state = 'failed';
 CREATE INDEX runs_unresolved ON agent_runs (unresolved) WHERE unresolved = 1;
 CREATE INDEX runs_unresolved_with_input ON agent_runs (target, kind, state) WHERE unresolved = 1
     AND (origin IN ('webhook', 'event') OR batch IS NOT NULL OR inputs != '{}');
-
--- What to do about a failure, as JSON. The summary does not repeat it.
-ALTER TABLE agent_runs ADD COLUMN advice TEXT;
