@@ -4,7 +4,7 @@ import click
 
 from kitewell.features.invoices.naming import id_of
 from kitewell.interfaces.cli.groups import limit_option, listing_group
-from kitewell.interfaces.cli.session import Columns, Session, path, with_session
+from kitewell.interfaces.cli.session import Session, path, with_session
 from kitewell.interfaces.cli.wording import Json, short, when
 from kitewell_shared.tables import plain, table
 
@@ -20,21 +20,21 @@ def _show(session: Session, case: Json) -> None:
     session.show(case | {"timeline": timeline}, lambda _: f"{plain(case['title'])}: {plain(facts)}\n{listed}")
 
 
-@cases.command("list")
-@click.option("--all", "everything", is_flag=True, help="Also those that are closed.")
-@click.option("--holding", metavar="OBJECT", help="Those that this document, mail, invoice or task is in.")
-@limit_option
-@with_session(offline=True)
-def list_cases(session: Session, everything: bool, holding: str | None, limit: int) -> None:
-    """List open cases, newest first."""
-    columns: Columns = {
-        "case": lambda case: case["caseId"],
-        "state": lambda case: case["state"],
-        "reference": lambda case: case["reference"],
-        "title": lambda case: short(case["title"]),
-    }
-    found = session.pages("/cases", limit, state="all" if everything else "open", holding=holding)
-    session.show_table(found, columns, "No cases. `kitewell cases open TITLE --reference NUMBER` opens one.")
+cases.declare(
+    "list",
+    "GET /cases",
+    "List open cases, newest first.",
+    click.option("--all", "state", flag_value="all", help="Also those that are closed."),
+    click.option("--holding", metavar="OBJECT", help="Those that this document, mail, invoice or task is in."),
+    limit_option,
+    columns={"case": "caseId", "state": "state", "reference": "reference", "title": "title:70"},
+    done="No cases. `kitewell cases open TITLE --reference NUMBER` opens one.",
+    offline=True,
+)
+cases.declare(
+    "close", "POST /cases/{case}/close", "Close a case, so that nothing more is filed in it.", done="Closed {title}."
+)
+cases.declare("reopen", "POST /cases/{case}/reopen", "Open a closed case again.", done="Opened {title} again.")
 
 
 @cases.command()
@@ -71,19 +71,3 @@ def add(session: Session, id: str, ref: str) -> None:
 def remove(session: Session, id: str, ref: str) -> None:
     """Take an object out of a case for good."""
     _show(session, session.call("DELETE", path("cases", id, "items", id_of(session, ref))))
-
-
-@cases.command()
-@case_argument
-@with_session()
-def close(session: Session, id: str) -> None:
-    """Close a case, so that nothing more is filed in it."""
-    session.show(session.post(path("cases", id, "close")), lambda case: plain(f"Closed {case['title']}."))
-
-
-@cases.command()
-@case_argument
-@with_session()
-def reopen(session: Session, id: str) -> None:
-    """Open a closed case again."""
-    session.show(session.post(path("cases", id, "reopen")), lambda case: plain(f"Opened {case['title']} again."))

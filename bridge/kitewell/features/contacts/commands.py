@@ -1,33 +1,25 @@
 """Contacts and leads."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
 
 from kitewell.interfaces.cli.given import chunks_of
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.output import output_option, written
-from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
+from kitewell.interfaces.cli.session import Columns, Session, path, with_session
 from kitewell.interfaces.cli.wording import Json, short, when
 from kitewell_shared.tables import plain
 
 contacts = listing_group("contacts")
 leads = listing_group("leads")
-contact_argument = click.argument("id", metavar="CONTACT")
 _FIELDS = ("name", "company", "emails", "phones", "address", "vatId", "iban", "note")
-
-
-def _field_options(command: Callable[..., None]) -> Callable[..., None]:
-    for name in ("note", "iban", "vat-id", "address", "phone", "email", "company", "name"):
-        repeats = name in ("email", "phone")
-        command = click.option(f"--{name}", multiple=repeats, help="Can be repeated." if repeats else None)(command)
-    return command
-
-
-def _body(email: tuple[str, ...], phone: tuple[str, ...], vat_id: str | None, **fields: str | None) -> Json:
-    return {"emails": email or None, "phones": phone or None, "vatId": vat_id, **fields}
+_FIELD_OPTIONS = (
+    *map(click.option, ("--name", "--company")),
+    *(click.option(f"--{name}", f"{name}s", multiple=True, help="Can be repeated.") for name in ("email", "phone")),
+    *map(click.option, ("--address", "--vat-id", "--iban", "--note")),
+)
 
 
 def _contact_text(contact: Json) -> str:
@@ -36,54 +28,32 @@ def _contact_text(contact: Json) -> str:
     return "\n".join(map(plain, [*lines, f"Contact {contact['contactId']}"]))
 
 
-@contacts.command("list")
-@click.option("--search", metavar="TEXT", help="A part of a name, an address or any other value.")
-@limit_option
-@with_session(offline=True)
-def list_contacts(session: Session, search: str | None, limit: int) -> None:
-    """List contacts, newest first."""
-    columns: Columns = {
-        "contact": lambda contact: contact["contactId"],
-        "name": lambda contact: short(contact["name"] or "", 40),
-        "company": lambda contact: short(contact["company"] or "", 40),
+contacts.declare(
+    "list",
+    "GET /contacts",
+    "List contacts, newest first.",
+    click.option("--search", metavar="TEXT", help="A part of a name, an address or any other value."),
+    limit_option,
+    columns={
+        "contact": "contactId",
+        "name": "name:40",
+        "company": "company:40",
         "email": lambda contact: next(iter(contact["emails"]), None),
         "phone": lambda contact: next(iter(contact["phones"]), None),
-    }
-    session.show_table(session.pages("/contacts", limit, search=search), columns, "No contacts.")
-
-
-@contacts.command()
-@contact_argument
-@with_session(offline=True)
-def show(session: Session, id: str) -> None:
-    """Show a contact."""
-    session.show(session.get(path("contacts", id)), _contact_text)
-
-
-@contacts.command()
-@_field_options
-@with_session()
-def add(session: Session, **fields: Any) -> None:
-    """Create a contact."""
-    session.show(session.post("/contacts", **_body(**fields)), _contact_text)
-
-
-@contacts.command()
-@contact_argument
-@_field_options
-@with_session()
-def edit(session: Session, id: str, **fields: Any) -> None:
-    """Change a contact. Empty text clears a field. No robot changes what you set or clear."""
-    session.show(session.call("PATCH", path("contacts", id), body=_body(**fields)), _contact_text)
-
-
-@contacts.command()
-@contact_argument
-@with_session()
-def delete(session: Session, id: str) -> None:
-    """Delete a contact with its leads."""
-    session.call("DELETE", path("contacts", id))
-    say("Deleted.")
+    },
+    done="No contacts.",
+    offline=True,
+)
+contacts.declare("show", "GET /contacts/{contact}", "Show a contact.", done=_contact_text, offline=True)
+contacts.declare("add", "POST /contacts", "Create a contact.", *_FIELD_OPTIONS, done=_contact_text)
+contacts.declare(
+    "edit",
+    "PATCH /contacts/{contact}",
+    "Change a contact. Empty text clears a field. No robot changes what you set or clear.",
+    *_FIELD_OPTIONS,
+    done=_contact_text,
+)
+contacts.declare("delete", "DELETE /contacts/{contact}", "Delete a contact with its leads.", note="Deleted.")
 
 
 @contacts.command("import")

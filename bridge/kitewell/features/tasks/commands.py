@@ -1,10 +1,10 @@
-"""The commands of `kitewell tasks` that do more than call one operation and print its result."""
+"""The commands of `kitewell tasks`."""
 
 import click
 
 from kitewell.interfaces.cli.groups import limit_option, listing_group
-from kitewell.interfaces.cli.session import Columns, Session, path, with_session
-from kitewell.interfaces.cli.wording import Json, short, when
+from kitewell.interfaces.cli.session import Session, path, with_session
+from kitewell.interfaces.cli.wording import Json, when
 from kitewell_shared.tables import plain
 
 tasks = listing_group("tasks")
@@ -21,34 +21,22 @@ def task_text(task: Json) -> str:
     return "\n".join(map(plain, [*lines, f"  Task {task['taskId']}"]))
 
 
-@tasks.command("list")
-@click.option("--state", type=click.Choice(("open", "done", "all"), case_sensitive=False), default="open")
-@click.option("--all", "everything", is_flag=True, help="Also those that are done.")
-@click.option("--assignee", metavar="NAME")
-@click.option("--kind", metavar="KIND", help="Such as review.")
-@click.option("--link", metavar="OBJECT", help="Those about this document, invoice or other object.")
-@click.option("--due", metavar="DAY", help="Those due on this day or before it.")
-@limit_option
-@with_session(offline=True)
-def list_tasks(session: Session, state: str, everything: bool, due: str | None, limit: int, **only: str | None) -> None:
-    """List open tasks, newest first."""
-    columns: Columns = {
-        "task": lambda task: task["taskId"],
-        "state": lambda task: task["state"],
-        "due": lambda task: task["dueDate"],
-        "assignee": lambda task: task["assignee"],
-        "title": lambda task: short(task["title"]),
-    }
-    found = session.pages("/tasks", limit, state="all" if everything else state, dueBy=due, **only)
-    session.show_table(found, columns, "No tasks.")
-
-
-@tasks.command()
-@click.argument("id", metavar="TASK")
-@with_session(offline=True)
-def show(session: Session, id: str) -> None:
-    """Show a task with its description and links."""
-    session.show(session.get(path("tasks", id)), task_text)
+tasks.declare(
+    "list",
+    "GET /tasks",
+    "List open tasks, newest first.",
+    click.option("--state", type=click.Choice(("open", "done", "all"), case_sensitive=False), default="open"),
+    click.option("--all", "state", flag_value="all", help="Also those that are done."),
+    click.option("--assignee", metavar="NAME"),
+    click.option("--kind", metavar="KIND", help="Such as review."),
+    click.option("--link", metavar="OBJECT", help="Those about this document, invoice or other object."),
+    click.option("--due", "due_by", metavar="DAY", help="Those due on this day or before it."),
+    limit_option,
+    columns={"task": "taskId", "state": "state", "due": "dueDate", "assignee": "assignee", "title": "title:70"},
+    done="No tasks.",
+    offline=True,
+)
+tasks.declare("show", "GET /tasks/{task}", "Show a task with its description and links.", done=task_text, offline=True)
 
 
 @tasks.command()
