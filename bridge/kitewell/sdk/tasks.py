@@ -5,6 +5,7 @@ from datetime import date
 
 from kitewell.core.errors import NotFound
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message
 from kitewell.core.records import Produced
 from kitewell.core.robots.context import Module, method
 from kitewell.features.tasks import store
@@ -28,10 +29,10 @@ class Tasks(Module):
 
     def create(
         self,
-        title: str,
+        title: str | Message,
         *,
         key: str | None = None,
-        description: str = "",
+        description: str | Message = "",
         kind: str = "task",
         assignee: str | None = None,
         due_date: date | None = None,
@@ -42,14 +43,14 @@ class Tasks(Module):
         self._ctx.call(
             store.create,
             task_id=task_id,
-            title=title,
-            description=description,
+            title=_stored(title),
+            description=_stored(description),
             kind=kind,
             assignee=assignee,
             due_date=due_date,
             links=links,
         )
-        return Produced("task", task_id, title)
+        return Produced("task", task_id, str(title))
 
     def assign(self, task: Task, assignee: str | None, due_date: date | None = None) -> None:
         """Set the assignee and the due date. If the task has changed since it was read, the robot runs again."""
@@ -61,3 +62,7 @@ class Tasks(Module):
             assignee=assignee,
             due_date=due,
         )
+
+
+def _stored(text: str | Message) -> str:
+    return (text if isinstance(text, Message) else Message(text)).stored()

@@ -69,8 +69,10 @@ async def create_task(
     """Create a task. The same Idempotency-Key gives the one that it created. A link's empty kind is filled in."""
     links = [link if link.kind else replace(link, kind=kind_of(project.db.quick, link.ref)) for link in links or ()]
     task_id, due = keyed_id("requested task", idempotency_key or new_id()), _day(project, due_date)
-    create = partial(store.create, task_id=task_id, title=title, description=description, kind=kind, links=links)
-    await project.engine.commit(actor, partial(create, assignee=assignee or None, due_date=due))
+    create = partial(store.create, title=Message(title).stored(), description=Message(description).stored(), kind=kind)
+    await project.engine.commit(
+        actor, partial(create, task_id=task_id, assignee=assignee or None, due_date=due, links=links)
+    )
     task = store.get(project.db.quick, task_id)
     if (task.title, task.description) != (title, description):
         raise Conflict("This Idempotency-Key was already used for another task.")

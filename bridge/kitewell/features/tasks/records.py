@@ -1,8 +1,9 @@
 """A task as people and robots see it, and the permissions for tasks."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Produced, Record
 
 READ, WRITE = "tasks:read", "tasks:write"
@@ -10,7 +11,12 @@ READ, WRITE = "tasks:read", "tasks:write"
 TaskState = Literal["open", "done"]
 
 
-class Task(Record, frozen=True):
+class Wording(NamedTuple):
+    title: Message
+    description: Message
+
+
+class Task(Record, frozen=True, dict=True):
     task_id: str
     title: str
     description: str
@@ -24,3 +30,12 @@ class Task(Record, frozen=True):
     created_at: datetime
     completed_at: datetime | None
     completed_by: str | None
+
+    def worded(self, title: Message, description: Message) -> Self:
+        self.__dict__["wording"] = Wording(title, description)
+        return self
+
+    @property
+    def wording(self) -> Wording:
+        """The title and the description for the console, which can translate them."""
+        return self.__dict__.get("wording") or Wording(Message(self.title), Message(self.description))

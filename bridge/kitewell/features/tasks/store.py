@@ -10,7 +10,7 @@ from kitewell.core import history
 from kitewell.core.change import Change
 from kitewell.core.errors import Invalid, NotFound, Stale
 from kitewell.core.history import Happening
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
@@ -33,7 +33,7 @@ def _task(row: sqlite3.Row) -> Task:
         created_at=moment(row["created_at"]),
         completed_at=moment(row["completed_at"]),
         completed_by=row["completed_by"],
-    )
+    ).worded(*(from_stored(row[f"{part}_message"]) or Message(row[part]) for part in ("title", "description")))
 
 
 @operation(READ, Route("GET", "/tasks/{id:task_id}"), robots=ANY_ROBOT)
@@ -109,14 +109,16 @@ def create(
     due_date: date | None = None,
     links: Sequence[Produced] = (),
 ) -> None:
-    """Create a task, unless there is one with this id."""
+    """Create a task, unless there is one with this id. `title` and `description` are plain text or stored messages."""
+    messages = [text if str(from_stored(text)) != text else None for text in (title, description)]
+    title, description = str(from_stored(title)), str(from_stored(description))
     if not title.strip():
         raise Invalid("A task needs a title.")
     due = due_date and due_date.isoformat()
     inserted = change.tx.execute(
-        "INSERT OR IGNORE INTO tasks (id, title, description, kind, assignee, due_date, links, created_at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (task_id, title, description, kind, assignee, due, to_json(links), change.now),
+        "INSERT OR IGNORE INTO tasks (id, title, description, kind, assignee, due_date, links, created_at,"
+        " title_message, description_message) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (task_id, title, description, kind, assignee, due, to_json(links), change.now, *messages),
     )
     if inserted.rowcount:
         refs = {(link.ref, inserted.lastrowid) for link in links}

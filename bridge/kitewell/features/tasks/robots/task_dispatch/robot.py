@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from kitewell.core import objects
+from kitewell.core.messages import Message, joined
 from kitewell.core.records import Record
 from kitewell.core.robots.options import options
 from kitewell.features.tasks import store
@@ -39,17 +40,24 @@ def run(ctx: Context) -> Result:
 
 def _create(ctx: Context, inputs: Inputs) -> Result:
     if not (title := inputs.title.strip()):
-        return Result(False, "There is nothing to dispatch. Give a title for a new task, or the taskId of one.")
+        return Result(
+            False, Message("There is nothing to dispatch. Give a title for a new task, or the taskId of one.")
+        )
     tasks, key = Tasks(ctx), f"task-dispatch {inputs.key}" if inputs.key else None
     if key and (earlier := tasks.with_key(key)):
-        return _result("Already has", _link(earlier), earlier.assignee, earlier.due_date)
+        return _result(
+            Message("Already has the task “{title}”", title=earlier.title),
+            _link(earlier),
+            earlier.assignee,
+            earlier.due_date,
+        )
     kind, links = inputs.kind or "task", _links(ctx, inputs)
     rule = _first_rule(ctx, f"{title}\n{inputs.description}", kind, links)
     assignee, due = _assignee(ctx, inputs, rule), _due_date(ctx, inputs, rule)
     task = tasks.create(
         title, key=key, description=inputs.description, kind=kind, assignee=assignee, due_date=due, links=links
     )
-    return _result("Created", task, assignee, due)
+    return _result(Message("Created the task “{title}”", title=title), task, assignee, due)
 
 
 def _dispatch(ctx: Context, inputs: Inputs, task: Task) -> Result:
@@ -60,10 +68,10 @@ def _dispatch(ctx: Context, inputs: Inputs, task: Task) -> Result:
     assignee, due = _assignee(ctx, inputs, rule, task.assignee), _due_date(ctx, inputs, rule, task.due_date)
     if (assignee, due) != (task.assignee, task.due_date):
         ctx.call(store.assign, task_id=task.task_id, version=task.version, assignee=assignee, due_date=due)
-        return _result("Dispatched", _link(task), assignee, due)
+        return _result(Message("Dispatched the task “{title}”", title=task.title), _link(task), assignee, due)
     if assignee is None:
         return Result(False, "No rule names an assignee for this task, so it stays unassigned.")
-    return _result("Kept", _link(task), assignee, due)
+    return _result(Message("Kept the task “{title}”", title=task.title), _link(task), assignee, due)
 
 
 def _first_rule(ctx: Context, text: str, kind: str, links: Sequence[Produced]) -> Rule:
@@ -98,9 +106,8 @@ def _link(task: Task) -> Produced:
     return Produced("task", task.task_id, task.title)
 
 
-def _result(verb: str, task: Produced, assignee: str | None, due: date | None) -> Result:
-    parts = [f"{verb} the task “{task.label}”", f"for {assignee}" if assignee else "unassigned"]
-    if due:
-        parts.append(f"due {due}")
+def _result(done: Message, task: Produced, assignee: str | None, due: date | None) -> Result:
+    who = Message("for {assignee}", assignee=assignee) if assignee else Message("unassigned")
+    summary = joined(done, who, due and Message("due {day}", day=due), by=", ")
     data = {"taskId": task.ref, "assignee": assignee, "dueDate": due and due.isoformat()}
-    return Result(True, ", ".join(parts), [task], data)
+    return Result(True, summary, [task], data)
