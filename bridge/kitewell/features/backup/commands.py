@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from kitewell.formats.wording import counted
+from kitewell.core.messages import plural
 from kitewell.interfaces.cli.groups import listing_group
 from kitewell.interfaces.cli.output import drafted, refuse_terminal, written
 from kitewell.interfaces.cli.session import Failure, Session, read_hidden, reported, say, with_session
@@ -118,9 +118,12 @@ def verify(session: Session, mend: bool, sources: tuple[Path, ...], give_up: tup
     findings = session.post("/verify", mend=mend, sources=list(map(str, sources)), passphrase=passphrase)
     session.show(findings, _described)
     if findings["givenUp"]:
-        say(f"Given up as lost: the content of {counted(findings['givenUp'], 'document')}.")
+        say(
+            f"Given up as lost: the content of {plural(findings['givenUp'], '{count} document', '{count:,} documents')}."
+        )
     if findings["setAside"]:
-        say(f"Set aside: {counted(findings['setAside'], 'file')}. See `kitewell documents set-aside`.")
+        files = plural(findings["setAside"], "{count} file", "{count:,} files")
+        say(f"Set aside: {files}. See `kitewell documents set-aside`.")
     if findings["damage"]:
         sys.exit(1)
 
@@ -133,9 +136,11 @@ def _described(findings: Json) -> str:
         by_remedy[found["remedy"]].append(f"{where}: {found['problem']}")
     for remedy, problems in by_remedy.items():
         lines += [*problems, f"  {remedy}"]
-    read = f"{counted(findings['databases'], 'database')} and {counted(findings['contents'], 'stored content')}"
-    verdict = f"Found {counted(len(findings['damage']), 'problem')}" if findings["damage"] else "Nothing needs mending"
-    return "\n".join(map(plain, [*lines, f"Read {read}. {verdict}."]))
+    databases = plural(findings["databases"], "{count} database", "{count:,} databases")
+    contents = plural(findings["contents"], "{count} stored content", "{count:,} stored contents")
+    found = plural(len(findings["damage"]), "Found {count} problem", "Found {count:,} problems")
+    verdict = found if findings["damage"] else "Nothing needs mending"
+    return "\n".join(map(plain, [*lines, f"Read {databases} and {contents}. {verdict}."]))
 
 
 def ask_passphrase() -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from kitewell.core.errors import KitewellError, TooLarge
+from kitewell.core.messages import Message
 from kitewell.core.outbox import backlog
 from kitewell.core.outbox.client import new_session
 from kitewell.core.outbox.queue import dead_alert, failing_alert
@@ -25,16 +26,16 @@ async def check(
     probed = await asyncio.gather(*(_adapter(project, name, probes.get(name)) for name in adapters))
     outbox = await project.db.read(partial(_outbox, before=project.clock.now() - outbox_minutes * 60))
     free = (await asyncio.to_thread(shutil.disk_usage, project.paths.state)).free // 1024**2
-    disk = SystemCheck("disk", "The disk", f"Only {free:,} MB are free." if free < min_free_mb else None)
+    lack = Message("Only {free:,} MB are free.", free=free) if free < min_free_mb else None
+    disk = SystemCheck.of("disk", Message("The disk"), lack)
     return [*_channels(project), *probed, *outbox, disk]
 
 
 def _channels(project: OpenProject) -> Iterator[SystemCheck]:
     for channel in project.channel_statuses():
-        problem = str(channel.last_error) if channel.state == "failing" else None
-        yield SystemCheck(
-            f"channel {channel.kind} {channel.name}", f"The {channel.kind} channel {channel.name}", problem
-        )
+        name = Message("The {kind} channel {name}", kind=channel.kind, name=channel.name)
+        problem = channel.last_error if channel.state == "failing" else None
+        yield SystemCheck.of(f"channel {channel.kind} {channel.name}", name, problem)
 
 
 async def _adapter(project: Project, name: str, path: str | None) -> SystemCheck:
@@ -45,22 +46,24 @@ async def _adapter(project: Project, name: str, path: str | None) -> SystemCheck
         async with asyncio.timeout(PROBE_SECONDS), new_session() as session:
             answer = await adapter.send(session, adapter.allowed(Request("GET", path or ""), READS))
         if answer.status in (401, 407) or answer.status >= 500 or (path is not None and not answer.ok):
-            problem = f"It answers with {answer.status}."
+            problem = Message("It answers with {status}.", status=answer.status)
     except TooLarge:
         pass
     except KitewellError as error:
-        problem = f"{str(error).rstrip('.')}."
+        problem = error.message if error.message.sentence().endswith(".") else Message("{error}.", error=error)
     except TimeoutError:
-        problem = f"It does not answer within {PROBE_SECONDS} s."
-    return SystemCheck(f"adapter {name}", f"The adapter {name}", problem)
+        problem = Message("It does not answer within {seconds} s.", seconds=PROBE_SECONDS)
+    return SystemCheck.of(f"adapter {name}", Message("The adapter {name}", name=name), problem)
 
 
 def _outbox(db: Reader, before: float) -> list[SystemCheck]:
     return [
-        SystemCheck(
+        SystemCheck.of(
             (dead_alert if state == "dead" else failing_alert)(transport, endpoint),
-            f"The outbox to {transport} {endpoint}",
-            f"Deliveries {'given up' if state == 'dead' else 'waiting'}: {count:,}.",
+            Message("The outbox to {transport} {endpoint}", transport=transport, endpoint=endpoint),
+            Message(
+                "Deliveries given up: {count:,}." if state == "dead" else "Deliveries waiting: {count:,}.", count=count
+            ),
         )
         for transport, endpoint, state, count in backlog.stuck(db, before)
-    ] or [SystemCheck("outbox", "The outbox")]
+    ] or [SystemCheck.of("outbox", Message("The outbox"))]

@@ -20,7 +20,6 @@ from kitewell.core.records import Payload, RunState
 from kitewell.core.robots.calls import RobotCall
 from kitewell.features.integrations.adapters import READS, WRITES, HttpAdapter
 from kitewell.features.integrations.records import Guard, Request
-from kitewell.formats.wording import counted
 from kitewell_shared.transactions import Reader
 
 MAX_REQUESTS = 20_000
@@ -49,7 +48,8 @@ def edit(db: Reader, project: Project, details: Payload, edits: Payload) -> Payl
 
 def edited_title(approval: Approval, details: Payload) -> str:
     skipped = len(approval.details["requests"]) - len(details["requests"])
-    return f"{approval.title} (edited to skip {counted(skipped, 'request')})" if skipped else approval.title
+    one, many = "{title} (edited to skip {count} request)", "{title} (edited to skip {count:,} requests)"
+    return str(plural(skipped, one, many, title=approval.title)) if skipped else approval.title
 
 
 async def act(approval: Approval, attempt: Attempt) -> Outcome:

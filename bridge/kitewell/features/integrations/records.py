@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from kitewell.core.errors import KitewellError
-from kitewell.core.records import Record
+from kitewell.core.messages import Message, from_stored
+from kitewell.core.records import Payload, Record
 
 MAX_PAGES = 100_000
 
@@ -79,3 +80,14 @@ class SystemCheck(Record, frozen=True):
     """The key of its alert."""
     name: str
     problem: str | None = None
+    """Both are stored messages, since they pass through the robot's worker."""
+
+    @classmethod
+    def of(cls, key: str, name: Message, problem: Message | None = None) -> Self:
+        return cls(key, name.stored(), problem.stored() if problem else None)
+
+    def finding(self) -> Message:
+        return Message("{name}: {problem}", name=from_stored(self.name), problem=from_stored(self.problem))
+
+    def in_english(self) -> Payload:
+        return {"name": str(from_stored(self.name)), "problem": self.problem and str(from_stored(self.problem))}

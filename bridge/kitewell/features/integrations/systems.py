@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kitewell.core.change import Change
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, from_stored
 from kitewell.core.operations import operation
 from kitewell.core.outbox.alerts import active_alerts, clear_alert, raise_alert
 from kitewell.core.principals import only_robot
@@ -31,10 +31,11 @@ def report(change: Change, checks: Sequence[SystemCheck]) -> None:
         found = failing[key]
         tx.execute("INSERT INTO failing_systems (key, name) VALUES (?, ?)", (key, found.name))
         if key not in alerted:
-            raise_alert(tx, project, key, Message("{name}: {problem}", name=found.name, problem=found.problem))
-        change.raise_event("system.failing", {"name": found.name, "problem": found.problem})
+            raise_alert(tx, project, key, found.finding())
+        change.raise_event("system.failing", found.in_english())
     for key in before.keys() - failing.keys():
         tx.execute("DELETE FROM failing_systems WHERE key = ?", (key,))
+        name = from_stored(before[key])
         if key in alerted:
-            clear_alert(tx, project, key, Message("{name} is no longer failing.", name=before[key]))
-        change.raise_event("system.recovered", {"name": before[key]})
+            clear_alert(tx, project, key, Message("{name} is no longer failing.", name=name))
+        change.raise_event("system.recovered", {"name": str(name)})

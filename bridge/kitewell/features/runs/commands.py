@@ -5,14 +5,14 @@ from typing import BinaryIO
 
 import click
 
+from kitewell.core.messages import Message, plural
 from kitewell.features.runs import batch_commands
-from kitewell.formats.wording import counted
 from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
 from kitewell.interfaces.cli.output import output_option, written
 from kitewell.interfaces.cli.session import Columns, Failure, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import finish_with, run_text, say_if_halted, short, took, when
+from kitewell.interfaces.cli.wording import Json, finish_with, run_text, say_if_halted, short, took, when
 from kitewell_shared.tables import plain
 
 STATES = ("queued", "running", "waiting", "succeeded", "declined", "failed", "cancelled")
@@ -114,11 +114,11 @@ def failures(session: Session, id: str | None, retry: bool, fresh: bool, dismiss
         raise click.UsageError("Give either --retry, with or without --fresh, or --dismiss.")
     if retry:
         queued = session.post("/runs:retry", id=id, fresh=fresh)
-        session.show(queued, lambda done: f"Queued {counted(done['count'], 'failed run')} again.")
+        session.show(queued, lambda done: f"Queued {_failed_runs(done)} again.")
         say_if_halted(session, pausable=True)
     elif dismiss:
         dismissed = session.post("/runs:dismiss", id=id)
-        session.show(dismissed, lambda done: f"Dismissed {counted(done['count'], 'failed run')}.")
+        session.show(dismissed, lambda done: f"Dismissed {_failed_runs(done)}.")
     else:
         columns: Columns = {
             "run": lambda run: run["runId"],
@@ -133,6 +133,10 @@ def failures(session: Session, id: str | None, retry: bool, fresh: bool, dismiss
             say("\n`kitewell retry RUN` or `kitewell dismiss RUN` settles one. Add --retry or --dismiss here for all.")
 
 
+def _failed_runs(done: Json) -> Message:
+    return plural(done["count"], "{count} failed run", "{count:,} failed runs")
+
+
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Only say how many runs it would remove.")
 @with_session(offline=True)
@@ -140,7 +144,8 @@ def prune(session: Session, dry_run: bool) -> None:
     """Remove the runs that are older than `history` now."""
     session.timeout = None
     verb = "Would remove" if dry_run else "Removed"
-    session.show(session.post("/runs:prune", dryRun=dry_run), lambda done: f"{verb} {counted(done['runs'], 'run')}.")
+    pruned = session.post("/runs:prune", dryRun=dry_run)
+    session.show(pruned, lambda _: f"{verb} {plural(pruned['runs'], '{count} run', '{count:,} runs')}.")
 
 
 export = FeatureGroup("export")

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from kitewell.core.messages import Message
 from kitewell.core.robots.options import options
 from kitewell.features.integrations.records import Guard, Request
 from kitewell.features.integrations.robots.data_sync.comparing import Difference, compare
@@ -24,17 +25,17 @@ NAMED_DELETES = 30
 
 def run(ctx: Context) -> Result:
     if not all(isinstance(record, dict) for record in ctx.inputs.get("records", ())):
-        return Result(False, "Each of `records` must be an object with its fields.")
+        raise Decline("Each of `records` must be an object with its fields.")
     try:
         job = options(Job, ctx.config | ctx.inputs)
     except msgspec.ValidationError as error:
         raise Invalid("An input is wrong: {reason}.", reason=str(error).replace("`$.", "`")) from None
     if not (job.adapter or job.document_id):
-        return Result(False, "There is no other side to compare with. Give an `adapter`, or a file as `documentId`.")
+        raise Decline("There is no other side to compare with. Give an `adapter`, or a file as `documentId`.")
     if not (key := job.key or {"contacts": "email", "invoices": "invoiceId"}.get(job.source or "")):
-        return Result(False, "Give the `key`: the field that tells records apart.")
+        raise Decline("Give the `key`: the field that tells records apart.")
     if not (ours := our_records(ctx, job, key)):
-        return Result(False, "We have no records, so nothing is planned: it would delete all of theirs.")
+        raise Decline("We have no records, so nothing is planned: it would delete all of theirs.")
     if not job.adapter:
         difference = _within_limits(ours, file_records(ctx, job.document_id or "", key), job, key)
         return _result(difference, [_as_document(ctx, difference)] if _size(difference) else [])
@@ -42,14 +43,18 @@ def run(ctx: Context) -> Result:
     server = Http(ctx, job.adapter)
     standing = server.standing()
     if waiting := standing.waiting_run:
-        return Result(False, f"The plan of run {waiting} for {job.adapter} still waits, or is being carried out.")
+        raise Decline(
+            "The plan of run {run} for {adapter} still waits, or is being carried out.",
+            run=waiting,
+            adapter=job.adapter,
+        )
     theirs, listing = whole_listing(server, job)
     difference = _within_limits(ours, theirs, job, key)
     if job.document_id:
         difference = typed_like(difference, theirs)
-    if _size(difference) > MAX_CHANGES:
-        return Result(False, f"That takes {_size(difference):,} changes, and a plan holds up to {MAX_CHANGES:,}.")
-    if _size(difference):
+    if (size := _size(difference)) > MAX_CHANGES:
+        raise Decline("That takes {size:,} changes, and a plan holds up to {most:,}.", size=size, most=MAX_CHANGES)
+    if size:
         requests = _requests(server, job, difference, listing)
         named = "; ".join(
             as_text(record[difference.key]).strip()[:100] for record in difference.deletes[:NAMED_DELETES]
@@ -117,13 +122,19 @@ def _size(difference: Difference) -> int:
     return len(difference.creates) + len(difference.updates) + len(difference.deletes)
 
 
-def _counts(difference: Difference) -> str:
-    return f"create {len(difference.creates):,}, update {len(difference.updates):,}, delete {len(difference.deletes):,}"
+def _numbers(difference: Difference) -> Payload:
+    return {name: len(getattr(difference, name)) for name in ("creates", "updates", "deletes")}
+
+
+def _counts(difference: Difference) -> Message:
+    return Message("create {creates:,}, update {updates:,}, delete {deletes:,}", **_numbers(difference))
 
 
 def _result(difference: Difference, produced: list[Produced]) -> Result:
-    summary = f"Planned: {_counts(difference)}" if _size(difference) else "Both sides are the same"
-    if difference.without_key:
-        summary += f". Left out: {difference.without_key:,} of ours with no {difference.key}"
-    data = {name: len(getattr(difference, name)) for name in ("creates", "updates", "deletes")}
-    return Result(True, summary, produced, data | {"unchanged": difference.unchanged})
+    summary = Message("Planned: {counts}", counts=_counts(difference))
+    summary = summary if _size(difference) else Message("Both sides are the same")
+    if count := difference.without_key:
+        summary = Message(
+            "{summary}. Left out: {count:,} of ours with no {key}", summary=summary, count=count, key=difference.key
+        )
+    return Result(True, summary, produced, _numbers(difference) | {"unchanged": difference.unchanged})
