@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from kitewell.core.errors import KitewellError, TooLarge
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message
 from kitewell.core.store.syncing import sync_all
 from kitewell.formats.media import HEAD
 from kitewell_shared.files import sync_folder
@@ -28,7 +28,7 @@ SMALL = 256 * 1024
 TOUCH_AFTER_SECONDS = 10
 """A draft older than this is touched when it is stored, since the sweep sets aside old files that have no row."""
 HASH = re.compile(r"[0-9a-f]{64}")
-MISSING, CHANGED = "is missing", "has changed since it was stored"
+MISSING, CHANGED = Message("is missing"), Message("has changed since it was stored")
 
 
 class DamagedContent(KitewellError):
@@ -111,12 +111,12 @@ class Blobs:
         try:
             content = self.path(content_hash).read_bytes()
         except OSError as error:
-            raise self._damaged(content_hash, _fault_from(error)) from None
+            raise self._damaged(content_hash, read_fault(error)) from None
         if hashlib.sha256(content).hexdigest() != content_hash:
             raise self._damaged(content_hash, CHANGED)
         return content
 
-    def _damaged(self, content_hash: str, fault: str) -> DamagedContent:
+    def _damaged(self, content_hash: str, fault: Message) -> DamagedContent:
         self.on_damage(content_hash)
         return DamagedContent(
             "The document's stored content {fault}. Ingest the original again.",
@@ -184,13 +184,13 @@ def content_path(folder: Path, content_hash: str) -> Path:
     return folder / content_hash[:2] / content_hash
 
 
-def fault_of(path: str | Path, content_hash: str) -> str | None:
+def fault_of(path: str | Path, content_hash: str) -> Message | None:
     """What is wrong with a file that should have this hash, as the end of a sentence."""
     try:
         with open(path, "rb", buffering=0) as file:
             return None if hash_of(file) == content_hash else CHANGED
     except OSError as error:
-        return _fault_from(error)
+        return read_fault(error)
 
 
 def hash_of(file: IO[bytes]) -> str:
@@ -200,11 +200,11 @@ def hash_of(file: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _fault_from(error: OSError) -> str:
+def read_fault(error: OSError) -> Message:
     """Describe a read error. A lack of descriptors or memory says nothing about the file, so that error is raised."""
     if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
         raise error
-    return MISSING if isinstance(error, FileNotFoundError) else f"cannot be read ({error.strerror})"
+    return MISSING if isinstance(error, FileNotFoundError) else Message("cannot be read ({why})", why=error.strerror)
 
 
 def _is_stored(path: str, content_hash: str) -> bool:

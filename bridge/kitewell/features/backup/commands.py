@@ -118,9 +118,8 @@ def verify(session: Session, mend: bool, sources: tuple[Path, ...], give_up: tup
     findings = session.post("/verify", mend=mend, sources=list(map(str, sources)), passphrase=passphrase)
     session.show(findings, _described)
     if findings["givenUp"]:
-        say(
-            f"Given up as lost: the content of {plural(findings['givenUp'], '{count} document', '{count:,} documents')}."
-        )
+        documents = plural(findings["givenUp"], "{count} document", "{count:,} documents")
+        say(f"Given up as lost: the content of {documents}.")
     if findings["setAside"]:
         files = plural(findings["setAside"], "{count} file", "{count:,} files")
         say(f"Set aside: {files}. See `kitewell documents set-aside`.")

@@ -19,7 +19,7 @@ from kitewell.core.operations import Route, Status, operation
 from kitewell.core.principals import OWNER
 from kitewell.core.records import Download, Record, moment
 from kitewell.core.store import staging
-from kitewell.core.store.blobs import CHANGED, MISSING, content_path
+from kitewell.core.store.blobs import CHANGED, MISSING, content_path, read_fault
 from kitewell.features.backup import archive, integrity, snapshot
 from kitewell.features.backup.archive import Packer, packing
 from kitewell.features.backup.home_check import check_project, check_setup, require_intact
@@ -90,20 +90,20 @@ def add_data(
         return f"{inside}/{path.relative_to(paths.state).as_posix()}"
 
     yield from packer.add(database, name(paths.database))
-    faults: dict[str, str] = {}
+    faults: dict[str, Message] = {}
     for path in archive.walk(paths.documents, lambda _: True):
         digest = hashlib.sha256()
         try:
             # Most documents are compressed already.
             yield from packer.add(path, name(path), compress=False, on_chunk=digest.update)
         except PermissionError as error:
-            faults[path.name] = f"cannot be read ({error.strerror})"
+            faults[path.name] = read_fault(error)
         if digest.hexdigest() != path.name:
             faults.setdefault(path.name, CHANGED)
     for path in archive.walk(paths.logs, lambda _: True):
         yield from packer.add(path, name(path))
 
-    def fault(content_hash: str) -> str | None:
+    def fault(content_hash: str) -> Message | None:
         return faults.get(content_hash) if content_path(paths.documents, content_hash).exists() else MISSING
 
     return list(integrity.bad_contents(database, fault)) if database.exists() else []

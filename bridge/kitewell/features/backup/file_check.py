@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from kitewell.core.config.home import Home
+from kitewell.core.messages import Message
 from kitewell.core.store import keys, staging
 from kitewell.core.store.blobs import CHANGED, CHUNK, MISSING, hash_of
 from kitewell.features.backup import archive, integrity
@@ -64,7 +65,7 @@ def _check_contents(
     def name_of(content_hash: str) -> str:
         return f"{database.parent}/documents/{content_hash[:2]}/{content_hash}"
 
-    def fault(content_hash: str) -> str | None:
+    def fault(content_hash: str) -> Message | None:
         if (name := name_of(content_hash)) in contents.left_out:  # given up, or erased while the backup was made
             return None
         if name not in zipped.NameToInfo:

@@ -152,7 +152,7 @@ def _check_files(device: Device, name: str, findings: Findings) -> list[BadConte
     def database_damage(kind: DamageKind, problem: Message, remedy: Message) -> None:
         findings.damage.append(Damage(kind, name, archive.relative_name(paths.database, home.root), problem, remedy))
 
-    def fault(content_hash: str) -> str | None:
+    def fault(content_hash: str) -> Message | None:
         findings.contents += 1
         return fault_of(content_path(paths.documents, content_hash), content_hash)
 

@@ -19,7 +19,7 @@ class BadContent(NamedTuple):
     document_id: str
     file_name: str
     content_hash: str
-    fault: str
+    fault: Message
     given_up: bool
     """The owner has said that no good copy exists."""
 
@@ -73,7 +73,7 @@ def key_fault(path: Path, vault: Vault) -> Message | None:
     return None
 
 
-def bad_contents(path: Path, fault_of: Callable[[str], str | None]) -> Iterator[BadContent]:
+def bad_contents(path: Path, fault_of: Callable[[str], Message | None]) -> Iterator[BadContent]:
     """Ask `fault_of` about the hash of each document in a project's database, which may be of an earlier version."""
     with _reading(path) as db:
         given_up = damage.given_up(db)
