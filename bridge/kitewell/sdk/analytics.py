@@ -6,8 +6,7 @@ from datetime import datetime
 from kitewell.core.robots.context import Module, method
 from kitewell.features.invoices import payables
 from kitewell.features.invoices.payables import Due, Payable
-from kitewell.features.reports.activity import between
-from kitewell.features.reports.records import Activity
+from kitewell.features.reports.activity import Activity, between
 
 __all__ = ["Activity", "Analytics", "Due", "Payable"]
 

@@ -13,7 +13,6 @@ from lxml import etree
 
 from kitewell.core.errors import Conflict, NotFound
 from kitewell.features.datev import operations as datev
-from kitewell.features.datev import questions as datev_questions
 from kitewell.features.datev import store as exports
 from kitewell.features.documents import texts
 from kitewell.features.invoices import decisions
@@ -202,10 +201,10 @@ async def test_an_export_asks_for_the_company_and_the_numbers_and_proposes_the_n
     await office.invoice("3", seller="Beispiel GmbH")
     run = await office.run("account-datev")
     assert not run.ok and "the invoices suggest Beispiel GmbH" in run.summary
-    await datev_questions.set_up(device, office.project, company="Beispiel GmbH")
+    await datev.set_up(device, office.project, company="Beispiel GmbH")
     run = await office.run("account-datev")
     assert not run.ok and "needs the consultant" in run.summary and not office.sql("SELECT 1 FROM datev_invoices")
-    await datev_questions.set_up(device, office.project, consultant=29098, client=55003)
+    await datev.set_up(device, office.project, consultant=29098, client=55003)
     _, files = await exported(office)
     assert [(row[6], row[13]) for row in batches(files)[0][2:]] == [("70000", "Nordlicht GmbH"), ("10000", "Olsen KG")]
     assert report(files)[0][:2] == ("held back", "3") and "names no customer" in report(files)[0][2]
@@ -238,14 +237,14 @@ async def test_an_invoice_without_vat_waits_for_its_reason_which_is_asked_once_f
         await office.invoice(number, **values)
     run, _ = await exported(office)
     assert "exported: 0. Held back: 5" in run.summary
-    asked = (await datev_questions.get_questions(office.project)).suppliers
+    asked = (await datev.get_questions(office.project)).suppliers
     assert {question.proposal: question.supplier for question in asked} == {
         r: v["seller"] for r, v in suppliers.items()
     }
     with pytest.raises(NotFound, match="Did you mean 'Search Ltd'"):
-        await datev_questions.set_supplier(device, office.project, supplier="Serch Ltd", no_vat="exempt")
+        await datev.set_supplier(device, office.project, supplier="Serch Ltd", no_vat="exempt")
     for question in asked:
-        await datev_questions.set_supplier(device, office.project, supplier=question.supplier, no_vat=question.proposal)
+        await datev.set_supplier(device, office.project, supplier=question.supplier, no_vat=question.proposal)
     await office.invoice("later", **untaxed(seller="CLOUD INC"))
     assert tax_cells((await exported(office))[1]) == {
         "foreign-service": ("94", "", "1"),
@@ -265,7 +264,7 @@ async def worded(office, number, text, category=None, **changes):
 
 
 async def proposals(office):
-    return {asked.supplier: asked.proposal for asked in (await datev_questions.get_questions(office.project)).suppliers}
+    return {asked.supplier: asked.proposal for asked in (await datev.get_questions(office.project)).suppliers}
 
 
 async def test_only_a_german_supplier_that_cites_the_law_needs_no_answer(office):
@@ -289,7 +288,7 @@ async def test_only_a_german_supplier_that_cites_the_law_needs_no_answer(office)
 
 async def test_a_saved_reason_is_not_applied_to_another_kind_of_purchase(office, device):
     supplier = {"seller": "Holz GmbH", "seller_vat_id": "ATU13585627"}
-    answer = partial(datev_questions.set_supplier, device, office.project, supplier="Holz GmbH")
+    answer = partial(datev.set_supplier, device, office.project, supplier="Holz GmbH")
     await office.configure(settings("suppliers: {Holz: {noVat: eu-goods}}"))
     await worded(office, "goods", "", "K", **supplier)
     await worded(office, "unknown", "Odwrotne obciążenie", **supplier)
@@ -338,7 +337,7 @@ async def test_a_suppliers_key_is_applied_only_to_invoices_that_it_fits(office):
 
 
 async def late_changes(office):
-    return [late.remark for late in (await datev_questions.get_questions(office.project)).changes]
+    return [late.remark for late in (await datev.get_questions(office.project)).changes]
 
 
 async def test_each_change_of_a_booked_value_is_reported_until_it_is_corrected_in_datev(office):
@@ -362,10 +361,10 @@ async def test_each_change_of_a_booked_value_is_reported_until_it_is_corrected_i
     for values, remark in changes:
         await correct(**values)
         assert remark in (await office.run("account-datev")).summary
-        await datev_questions.acknowledge_change(office.project, "owner", invoice_id=invoice)
+        await datev.acknowledge_change(office.project, "owner", invoice_id=invoice)
         assert await late_changes(office) == []
     with pytest.raises(Conflict, match="has not changed"):
-        await datev_questions.acknowledge_change(office.project, "owner", invoice_id=invoice)
+        await datev.acknowledge_change(office.project, "owner", invoice_id=invoice)
 
 
 async def test_a_copy_with_another_vat_rate_is_reported_when_it_takes_the_place_of_an_exported_invoice(office):
@@ -375,5 +374,5 @@ async def test_a_copy_with_another_vat_rate_is_reported_when_it_takes_the_place_
     for id, decide in ((first, decisions.reject), (copy, decisions.confirm)):
         await office.project.engine.commit("owner", partial(decide, invoice_id=id))
     assert await late_changes(office) == ["Its VAT was 19.00, and is now 7.79."]
-    await datev_questions.acknowledge_change(office.project, "owner", invoice_id=copy)
+    await datev.acknowledge_change(office.project, "owner", invoice_id=copy)
     assert "exported: 0." in (await office.run("account-datev")).summary and await late_changes(office) == []

@@ -8,7 +8,7 @@ import msgspec
 
 from kitewell.app.bridge import Bridge, Options
 from kitewell.core.config.home import Home
-from kitewell.features.datev import questions as datev_questions
+from kitewell.features.datev import operations as datev
 from kitewell.features.invoices import decisions
 from kitewell.features.payments import statements
 from kitewell_shared.serving import Address
@@ -64,7 +64,7 @@ async def test_changes_after_an_old_export_are_reported_and_an_old_booking_is_no
     async with Bridge(Home(tmp_path), Options(relay_listen=Address("127.0.0.1", 0)), running=True).opened() as device:
         books = Books(await device.project("default"))
         await books.do(decisions.correct, invoice_id="later", values={"currency": "USD"})
-        changes = (await datev_questions.get_questions(books.project)).changes
+        changes = (await datev.get_questions(books.project)).changes
         assert {change.invoice.number: change.remark for change in changes} == {
             "after": "Its VAT was 228.00, and is now 93.42.",
             "later": "Its currency was EUR, and is now USD.",

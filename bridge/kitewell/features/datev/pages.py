@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from kitewell.core.errors import Invalid
-from kitewell.features.datev import operations, questions, store
+from kitewell.features.datev import operations, store
 from kitewell.features.datev.records import NO_VAT_REASONS, ROBOT
 from kitewell.features.runs import operations as runs
 from kitewell.interfaces.console.pages import PageRoute, action, download
@@ -13,7 +13,7 @@ from kitewell.interfaces.console.visit import Visit
 async def listed(visit: Visit) -> web.Response:
     asked, problem = None, None
     try:
-        asked = await visit.call(questions.get_questions)
+        asked = await visit.call(operations.get_questions)
     except Invalid as wrong_config:  # earlier exports can still be downloaded
         problem = wrong_config.message
     return await visit.page(
@@ -21,7 +21,7 @@ async def listed(visit: Visit) -> web.Response:
         exports=await visit.call(store.list_exports),
         questions=asked,
         problem=problem,
-        reasons={reason: text[0].upper() + text[1:] for reason, text in NO_VAT_REASONS.items()},
+        reasons=NO_VAT_REASONS,
     )
 
 
@@ -34,9 +34,9 @@ async def export(visit: Visit) -> web.Response:
 PAGES = [
     PageRoute("GET", "exports", listed),
     PageRoute("POST", "exports", export),
-    action("exports/setup", questions.set_up, "The settings are saved."),
-    action("exports/suppliers", questions.set_supplier, "Saved. Its invoices go into the next export."),
-    action("exports/changes/{invoice_id}/corrected", questions.acknowledge_change, "It is no longer reported."),
+    action("exports/setup", operations.set_up, "The settings are saved."),
+    action("exports/suppliers", operations.set_supplier, "Saved. Its invoices go into the next export."),
+    action("exports/changes/{invoice_id}/corrected", operations.acknowledge_change, "It is no longer reported."),
     download("exports/{export_id}/files/{name}", operations.get_export_file),
     action("exports/{export_id}/withdraw", store.withdraw, "Withdrawn. Its invoices go into the next export."),
 ]

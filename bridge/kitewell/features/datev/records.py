@@ -4,6 +4,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Record
 from kitewell.features.invoices.records import Invoice
 
@@ -11,12 +12,12 @@ READ, WRITE = "datev:read", "datev:write"
 ROBOT = "account-datev"
 
 NoVatReason = Literal["eu-service", "eu-goods", "foreign-service", "construction", "exempt"]
-NO_VAT_REASONS: dict[NoVatReason, str] = {
-    "eu-service": "a service from another EU country (§ 13b UStG, key 94, Sachverhalt L+L 7)",
-    "eu-goods": "goods from another EU country (key 19)",
-    "foreign-service": "a service from outside the EU (§ 13b UStG, key 94, Sachverhalt L+L 1)",
-    "construction": "construction work by a German firm (§ 13b UStG, key 94, Sachverhalt L+L 4)",
-    "exempt": "no VAT is owed, as for a small business, insurance or imported goods (no key)",
+NO_VAT_REASONS: dict[NoVatReason, Message] = {
+    "eu-service": Message("A service from another EU country (§ 13b UStG, key 94, Sachverhalt L+L 7)"),
+    "eu-goods": Message("Goods from another EU country (key 19)"),
+    "foreign-service": Message("A service from outside the EU (§ 13b UStG, key 94, Sachverhalt L+L 1)"),
+    "construction": Message("Construction work by a German firm (§ 13b UStG, key 94, Sachverhalt L+L 4)"),
+    "exempt": Message("No VAT is owed, as for a small business, insurance or imported goods (no key)"),
 }
 
 Wording = Literal["eu-goods", "reverse-charge", "other"]

@@ -10,9 +10,10 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT, only_robot
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Limit, to_json
-from kitewell.core.records import moment
+from kitewell.core.records import Download, moment
 from kitewell.features.invoices.objects import INVOICE
 from kitewell.features.invoices.open_amounts import NOT_OUTGOING, OWED_OR_RECEIVABLE, money, stated
+from kitewell.formats import calendar
 from kitewell.formats.calendar import Agenda, Deadline
 from kitewell_shared.transactions import Reader
 
@@ -64,6 +65,17 @@ async def get_agenda(project: OpenProject) -> Agenda:
         whole = abs(found.pop().day - today) - timedelta(1)
         first, last = max(first, today - whole), today + whole
     return Agenda(project.name, first, last, sorted(found, key=lambda deadline: deadline.day), cut)
+
+
+@operation(READ, Route("GET", "/calendar/deadlines.ics", token_in_url=True))
+async def get_feed(project: OpenProject) -> Download:
+    """The deadlines as iCalendar. A token whose only scope is calendar:read can also be given as `?token=`."""
+    import asyncio  # robots' workers import this module
+
+    from kitewell.core.streaming import whole
+
+    content = await asyncio.to_thread(calendar.feed, await get_agenda(project))
+    return Download(calendar.MEDIA_TYPE, whole(content), "deadlines.ics")
 
 
 def _nearest(db: Reader, today: date, first: date, last: date, limit: int, only: str = "1") -> list[Deadline]:

@@ -6,19 +6,34 @@ from collections import Counter, defaultdict
 from kitewell.core.errors import Invalid
 from kitewell.core.operations import operation
 from kitewell.core.principals import ANY_ROBOT, only_robot
-from kitewell.core.records import RunState
+from kitewell.core.records import Record, RunState
 from kitewell.core.robots.calls import RobotCall
-from kitewell.features.reports.records import Activity
 from kitewell_shared.transactions import Reader
 
 _WAITING = {
-    "approvals": "approvals WHERE state = 'waiting'",
     "openTasks": "tasks WHERE state = 'open'",
     "invoicesInReview": "invoices WHERE state = 'review'",
     "paymentsToConfirm": "payments WHERE state = 'proposed'",
-    "undelivered": "outbox WHERE state IN ('pending', 'dead')",
-    "alerts": "alerts",
 }
+_ALL = -1
+"""As the limit of a count."""
+
+
+class Activity(Record, frozen=True):
+    documents: dict[str, int]
+    """That came in, by channel."""
+    mails: int
+    webhooks: int
+    invoices: dict[str, int]
+    """That were read, by their state now."""
+    tasks_created: int
+    tasks_completed: int
+    runs: dict[str, dict[str, int]]
+    """By workflow or robot, and by state."""
+    hours: list[dict[str, int]]
+    """For each hour from the start: `arrived`, `ran` and `failed`."""
+    waiting: dict[str, int]
+    """Now, whatever the period."""
 
 
 @operation(robots=only_robot("report-daily"))
@@ -29,7 +44,9 @@ async def history_seconds(call: RobotCall) -> float:
 
 @operation(robots=ANY_ROBOT)
 def between(db: Reader, *, start: float, end: float, but_run: str) -> Activity:
-    from kitewell.core.engine import journal  # robots' workers import this module, and need no engine
+    from kitewell.core import approvals  # robots' workers import this module, and need none of these
+    from kitewell.core.engine import journal
+    from kitewell.core.outbox import alerts, backlog
 
     if not 0 < end - start <= 32 * 86400:
         raise Invalid("A period is up to 31 days long.")
@@ -60,5 +77,11 @@ def between(db: Reader, *, start: float, end: float, but_run: str) -> Activity:
         tasks_completed=counts("''", "tasks WHERE 1", "completed_at").total(),
         runs={target: dict(states) for target, states in runs.items()},
         hours=hours,
-        waiting=waiting | {"queuedRuns": journal.count_runs(db, RunState.QUEUED)},
+        waiting={
+            "approvals": approvals.count_waiting(db, _ALL),
+            **waiting,
+            "undelivered": backlog.count(db, "pending", _ALL) + backlog.count(db, "dead", _ALL),
+            "alerts": len(alerts.active_alert_keys(db)),
+            "queuedRuns": journal.count_runs(db, RunState.QUEUED),
+        },
     )

@@ -15,3 +15,9 @@ BEGIN
         'reading', json(old.reading), 'corrections', json(old.corrections), 'direction', old.direction
     ) WHERE invoice_id = old.id AND as_exported IS NULL;
 END;
+
+-- The released table has no foreign key, so this takes the place of a cascade.
+CREATE TRIGGER exported_invoice_erased AFTER DELETE ON invoices
+BEGIN
+    DELETE FROM datev_invoices WHERE invoice_id = old.id;
+END;

@@ -35,7 +35,7 @@ def refuse_invoiced_part(invoice: Invoice, of_its_seller: Iterable[Invoice], tex
     else:
         part = None
     if part:
-        raise HeldBack(f"{part} of it was invoiced before, and would be booked twice. Book the rest by hand.")
+        raise HeldBack("{part} of it was invoiced before, and would be booked twice. Book the rest by hand.", part=part)
 
 
 def _sums(invoices: list[Invoice]) -> list[Decimal]:

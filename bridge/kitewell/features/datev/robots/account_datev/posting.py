@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from kitewell.core.messages import Message, joined
 from kitewell.features.datev.robots.account_datev.ledger import Ledger
 from kitewell.features.datev.robots.account_datev.purchases import Share, eu_vat_id, purchase_shares, rate_key
 from kitewell.features.datev.robots.account_datev.rates import CENT, HeldBack, by_rate
@@ -11,10 +12,10 @@ from kitewell.formats.datev.batch import MAX_AMOUNT, Booking, voucher_number
 
 OUTPUT_TAX_KEYS = {19: "3", 7: "2", 0: ""}
 _NOT_CLEARED = {
-    "new": "It is not checked yet.",
-    "review": "It waits for review.",
-    "duplicate": "It is a duplicate.",
-    "rejected": "It was rejected.",
+    "new": Message("It is not checked yet."),
+    "review": Message("It waits for review."),
+    "duplicate": Message("It is a duplicate."),
+    "rejected": Message("It was rejected."),
 }
 
 
@@ -22,15 +23,17 @@ def bookings(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> list[Booking]
     if invoice.state == "duplicate" and invoice.review:
         raise HeldBack(invoice.review[0])
     if not invoice.cleared:
-        raise HeldBack(" ".join([_NOT_CLEARED[invoice.state], *invoice.review[:1]]))
+        raise HeldBack(joined(_NOT_CLEARED[invoice.state], *invoice.review[:1]))
     if invoice.direction_unclear:
-        raise HeldBack(f"It is addressed to {invoice.buyer or 'an unknown buyer'}. Confirm it if that is your company.")
+        buyer = invoice.buyer or Message("an unknown buyer")
+        raise HeldBack("It is addressed to {buyer}. Confirm it if that is your company.", buyer=buyer)
     if not (invoice.gross and invoice.issue_date):
         raise HeldBack("It has no date." if invoice.gross else "It has no amount.")
     if not (invoice.number and voucher_number(invoice.number)):
         raise HeldBack("It has no number that DATEV takes.")
     if invoice.currency != "EUR":
-        raise HeldBack(f"Its currency is {invoice.currency or 'unknown'}, and only euros are exported.")
+        currency = invoice.currency or Message("unknown")
+        raise HeldBack("Its currency is {currency}, and only euros are exported.", currency=currency)
     if abs(invoice.gross) > MAX_AMOUNT or invoice.gross % CENT or not 2000 <= invoice.issue_date.year < 2100:
         raise HeldBack("Its amount or its date is beyond what DATEV's format holds.")
     if invoice.direction == "outgoing":
@@ -63,7 +66,7 @@ def _sale_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: Text
     for rate, amount in by_rate(invoice, gross).items():
         account = ledger.revenue.get(rate) if rate else _revenue_without_vat(invoice, ledger, text_of)
         if account is None:
-            raise HeldBack(f"The robot's config has no `revenue` account for {rate} % VAT.")
+            raise HeldBack("The robot's config has no `revenue` account for {rate} % VAT.", rate=rate)
         key = rate_key(account, rate, OUTPUT_TAX_KEYS, ledger)
         shares.append(Share(amount, account, key, None, None if rate else eu_vat_id(invoice.buyer_vat_id)))
     return shares
@@ -78,5 +81,8 @@ def _revenue_without_vat(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> i
     if account and (eu_vat_id(invoice.buyer_vat_id) or account == configured):
         return account
     if configured:
-        raise HeldBack(f"It does not show the kind of sale within the EU that {configured} is for. Book it by hand.")
+        raise HeldBack(
+            "It does not show the kind of sale within the EU that {account} is for. Book it by hand.",
+            account=configured,
+        )
     return None

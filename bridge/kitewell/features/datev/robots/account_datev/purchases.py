@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import NamedTuple
 
+from kitewell.core.messages import Message
 from kitewell.features.datev.records import NO_VAT_REASONS, NoVatReason, Wording
 from kitewell.features.datev.robots.account_datev.config import Supplier
 from kitewell.features.datev.robots.account_datev.ledger import Ledger
@@ -28,10 +29,13 @@ _KEYS_FOR_CHARGED_VAT = (8, 9, 401, 402)
 _KEYS_THAT_NEED_A_CASE = (91, 92, 94, 95)
 _KEYS_FOR_EU_GOODS = (18, 19, *range(700, 800))
 _KEYS_FOR_OWED_VAT = frozenset((*_KEYS_THAT_NEED_A_CASE, *_KEYS_FOR_EU_GOODS, *range(500, 600)))
-_LEADS: dict[Wording, str] = {
-    "eu-goods": "It mentions goods from the EU",
-    "reverse-charge": "It mentions reverse charge",
-    "other": "It has no VAT",
+_ASK_AGAIN = Message(
+    "Ask for an invoice without VAT, or give this supplier `key: 0` (no input tax) or `key: 9` (German VAT)."
+)
+_LEADS: dict[Wording, Message] = {
+    "eu-goods": Message("It mentions goods from the EU, and the reason decides your VAT return."),
+    "reverse-charge": Message("It mentions reverse charge, and the reason decides your VAT return."),
+    "other": Message("It has no VAT, and the reason decides your VAT return."),
 }
 
 
@@ -51,8 +55,9 @@ class ReasonUnknown(HeldBack):
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         super().__init__(
-            f"{_LEADS[evidence.wording]}, and the reason decides your VAT return. Proposed:"
-            f" {NO_VAT_REASONS[evidence.proposal]}. Confirm the reason among the questions of the DATEV export."
+            "{lead} Proposed: {reason}. Confirm the reason among the questions of the DATEV export.",
+            lead=_LEADS[evidence.wording],
+            reason=NO_VAT_REASONS[evidence.proposal],
         )
 
 
@@ -64,7 +69,9 @@ def purchase_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: T
     if not tax:
         return [_without_vat(invoice, gross, supplier, ledger, evidence_of(invoice, text_of(invoice)))]
     if account in ledger.reverse_charge:
-        raise HeldBack(f"It charges VAT, but {account} is an automatic account for VAT that the buyer owes.")
+        raise HeldBack(
+            "It charges VAT, but {account} is an automatic account for VAT that the buyer owes.", account=account
+        )
     if key is not None and key not in _KEYS_FOR_OWED_VAT and key not in _KEYS_FOR_CHARGED_VAT:
         return [_with_own_key(gross, account, key, ledger)]
     shares = []
@@ -79,8 +86,9 @@ def purchase_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: T
 
 
 def rate_key(account: int, rate: int, keys: dict[int, str], ledger: Ledger) -> str:
-    if ledger.automatic.get(account, rate) != rate:
-        raise HeldBack(f"It has {rate} % VAT, but {account} is an automatic account for {ledger.automatic[account]} %.")
+    if (own := ledger.automatic.get(account, rate)) != rate:
+        text = "It has {rate} % VAT, but {account} is an automatic account for {own} %."
+        raise HeldBack(text, rate=rate, account=account, own=own)
     return "" if account in ledger.automatic else keys[rate]
 
 
@@ -95,7 +103,8 @@ def _without_vat(invoice: Invoice, gross: Decimal, supplier: Supplier, ledger: L
     reason = saved_reason(supplier, evidence.wording)
     if of_account := ledger.reverse_charge.get(account):
         if (answer := reason or supplier.no_vat or of_account) != of_account:
-            raise HeldBack(f"Its reason for no VAT is {answer}, but {account} is an automatic account for another.")
+            text = "Its reason for no VAT is {reason}, but {account} is an automatic account for another."
+            raise HeldBack(text, reason=answer, account=account)
         if reason is None and _contradicts(evidence, for_goods=of_account == "eu-goods"):
             raise ReasonUnknown(evidence)
         return Share(gross, account, "", eu_vat_id=vat_id)
@@ -145,18 +154,15 @@ def _with_own_key(gross: Decimal, account: int, key: int | None, ledger: Ledger)
 
 def _refuse_automatic(account: int, ledger: Ledger) -> None:
     if account in ledger.automatic:
-        raise HeldBack(f"It needs a tax key, but {account} is an automatic account, which takes none.")
+        raise HeldBack("It needs a tax key, but {account} is an automatic account, which takes none.", account=account)
 
 
 def _refuse_tax_abroad(invoice: Invoice, text_of: TextOf) -> None:
     """Other countries have rates of 19 and 7 % too."""
     country = letters_and_digits(invoice.seller_vat_id or "")[:2]
-    if country.isalpha():
-        sign = None if country == "DE" else f"its supplier's VAT id is from {country}"
-    else:
-        sign = "its supplier seems to be abroad" if is_abroad_and_unregistered(invoice, text_of) else None
-    if sign:
-        raise HeldBack(
-            f"It charges VAT, but {sign}, so that may be no German input tax. Ask for an invoice without VAT, or give"
-            " this supplier `key: 0` (no input tax) or `key: 9` (German VAT)."
-        )
+    if country.isalpha() and country != "DE":
+        text = "It charges VAT, but its supplier's VAT id is from {country}, so that may be no German input tax. {hint}"
+        raise HeldBack(text, country=country, hint=_ASK_AGAIN)
+    if not country.isalpha() and is_abroad_and_unregistered(invoice, text_of):
+        text = "It charges VAT, but its supplier seems to be abroad, so that may be no German input tax. {hint}"
+        raise HeldBack(text, hint=_ASK_AGAIN)

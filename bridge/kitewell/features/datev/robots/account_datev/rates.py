@@ -3,6 +3,8 @@
 from collections import defaultdict
 from decimal import Decimal
 
+from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message
 from kitewell.features.invoices.records import Invoice
 from kitewell.formats.datev.amounts import stated_tax
 
@@ -10,11 +12,11 @@ GERMAN_RATES = (19, 7, 0)
 CENT = Decimal("0.01")
 ROUNDING = Decimal("0.05")
 """By how much the VAT shares may miss the gross amount."""
-VAT_UNKNOWN = "Its VAT is unknown. Correct the invoice's VAT (`tax`)."
-_SET_KEY = "Give this supplier a `key` in the robot's config, or book it by hand."
+VAT_UNKNOWN = Message("Its VAT is unknown. Correct the invoice's VAT (`tax`).")
+_SET_KEY = Message("Give this supplier a `key` in the robot's config, or book it by hand.")
 
 
-class HeldBack(Exception):
+class HeldBack(KitewellError):
     """Why an invoice cannot be booked without a person."""
 
 
@@ -29,7 +31,7 @@ def by_rate(invoice: Invoice, gross: Decimal) -> dict[int, Decimal]:
     else:
         shares = {_single_rate(invoice, gross): gross}
     if odd := [rate for rate, amount in shares.items() if amount and rate not in GERMAN_RATES]:
-        raise HeldBack(f"No tax key is known for {odd[0].normalize():f} % VAT. {_SET_KEY}")
+        raise HeldBack("No tax key is known for {rate:f} % VAT. {hint}", rate=odd[0].normalize(), hint=_SET_KEY)
     return {int(rate): amount for rate, amount in shares.items() if amount}
 
 
@@ -39,5 +41,5 @@ def _single_rate(invoice: Invoice, gross: Decimal) -> Decimal:
     slips = {rate: abs(gross * rate / (100 + rate) - tax) for rate in (GERMAN_RATES if tax else [0])}
     rate = min(slips, key=slips.__getitem__)
     if slips[rate] > ROUNDING:
-        raise HeldBack(f"Its VAT is neither 19 % nor 7 %, and no breakdown adds up to its total. {_SET_KEY}")
+        raise HeldBack("Its VAT is neither 19 % nor 7 %, and no breakdown adds up to its total. {hint}", hint=_SET_KEY)
     return Decimal(rate)
