@@ -8,8 +8,8 @@ import click
 from kitewell.features.invoices.naming import id_of
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.output import written
-from kitewell.interfaces.cli.session import Columns, Failure, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, at_rest, when
+from kitewell.interfaces.cli.session import Failure, Session, path, say, with_session
+from kitewell.interfaces.cli.wording import Json, at_rest
 from kitewell_shared.tables import plain
 
 _REASONS = ("eu-service", "eu-goods", "foreign-service", "construction", "exempt")
@@ -19,24 +19,6 @@ datev = listing_group("datev")
 folder_option = click.option(
     "--output", "-o", "folder", type=click.Path(file_okay=False, path_type=Path), default=".", metavar="FOLDER"
 )
-
-
-@datev.command("list")
-@limit_option
-@with_session(offline=True)
-def list_exports(session: Session, limit: int) -> None:
-    """List exports, newest first."""
-    columns: Columns = {
-        "export": lambda export: export["exportId"],
-        "created": lambda export: when(export["createdAt"]),
-        "invoices": lambda export: export["exported"],
-        "sum": lambda export: export["exportedSum"],
-        "held back": lambda export: export["heldBack"],
-        "state": lambda export: "withdrawn" if export["withdrawn"] else "written",
-    }
-    session.show_table(
-        session.pages("/datev/exports", limit), columns, "No exports. `kitewell datev export` makes one."
-    )
 
 
 @datev.command()
@@ -68,41 +50,6 @@ def get(session: Session, id: str | None, folder: Path) -> None:
         raise Failure("There is no export yet. `kitewell datev export` makes one.")
     _make_folder(folder)
     _save(session, id, folder)
-
-
-@datev.command()
-@click.argument("id", metavar="EXPORT")
-@with_session()
-def withdraw(session: Session, id: str) -> None:
-    """Take back an export that was not imported, so that its invoices go into the next."""
-    taken = session.post(path("datev", "exports", id, "withdraw"))
-    session.show(taken, lambda _: f"Withdrawn. Invoices that go into the next export again: {taken['exported']}.")
-
-
-@datev.command()
-@with_session(offline=True)
-def questions(session: Session) -> None:
-    """Show what an export needs from you, and the invoices that have changed since their export."""
-    session.show(session.get(_QUESTIONS), _questions_text)
-
-
-@datev.command()
-@click.option("--company", metavar="NAME", help="Your company's name, as it stands on invoices to you.")
-@click.option("--consultant", type=int, metavar="NUMBER", help="Your tax adviser's Beraternummer.")
-@click.option("--client", type=int, metavar="NUMBER", help="Your Mandantennummer.")
-@with_session(offline=True)
-def setup(session: Session, company: str | None, consultant: int | None, client: int | None) -> None:
-    """Save the settings that every export needs in project.yaml."""
-    session.show(session.post("/datev/setup", company=company, consultant=consultant, client=client), _questions_text)
-
-
-@datev.command()
-@click.argument("name")
-@click.argument("reason", type=click.Choice(_REASONS, case_sensitive=False))
-@with_session(offline=True)
-def supplier(session: Session, name: str, reason: str) -> None:
-    """Say why a supplier charges no VAT. It is saved in project.yaml, and holds for later invoices of that kind."""
-    session.show(session.post("/datev/suppliers", supplier=name, noVat=reason), _questions_text)
 
 
 @datev.command()
@@ -161,3 +108,53 @@ def _save(session: Session, id: str, folder: Path) -> None:
     if found["withdrawn"]:
         say("This export was withdrawn, and its invoices go into a later one. Do not import these files.")
     session.show(found, lambda _: "\n".join(map(str, targets.values())))
+
+
+datev.declare(
+    "list",
+    "GET /datev/exports",
+    "List exports, newest first.",
+    limit_option,
+    columns={
+        "export": "exportId",
+        "created": "createdAt:when",
+        "invoices": "exported",
+        "sum": "exportedSum",
+        "held back": "heldBack",
+        "state": lambda export: "withdrawn" if export["withdrawn"] else "written",
+    },
+    done="No exports. `kitewell datev export` makes one.",
+    offline=True,
+)
+datev.declare(
+    "withdraw",
+    "POST /datev/exports/{export}/withdraw",
+    "Take back an export that was not imported, so that its invoices go into the next.",
+    done="Withdrawn. Invoices that go into the next export again: {exported}.",
+)
+datev.declare(
+    "questions",
+    f"GET {_QUESTIONS}",
+    "Show what an export needs from you, and the invoices that have changed since their export.",
+    done=_questions_text,
+    offline=True,
+)
+datev.declare(
+    "setup",
+    "POST /datev/setup",
+    "Save the settings that every export needs in project.yaml.",
+    click.option("--company", metavar="NAME", help="Your company's name, as it stands on invoices to you."),
+    click.option("--consultant", type=int, metavar="NUMBER", help="Your tax adviser's Beraternummer."),
+    click.option("--client", type=int, metavar="NUMBER", help="Your Mandantennummer."),
+    done=_questions_text,
+    offline=True,
+)
+datev.declare(
+    "supplier",
+    "POST /datev/suppliers",
+    "Say why a supplier charges no VAT. It is saved in project.yaml, and holds for later invoices of that kind.",
+    click.argument("supplier", metavar="NAME"),
+    click.argument("no_vat", type=click.Choice(_REASONS, case_sensitive=False)),
+    done=_questions_text,
+    offline=True,
+)

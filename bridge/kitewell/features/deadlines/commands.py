@@ -3,7 +3,7 @@
 import click
 
 from kitewell.interfaces.cli.groups import listing_group
-from kitewell.interfaces.cli.output import output_option, written
+from kitewell.interfaces.cli.output import output_option
 from kitewell.interfaces.cli.session import Columns, Session, say, with_session
 from kitewell.interfaces.cli.wording import short
 
@@ -39,10 +39,4 @@ def subscribe(session: Session, name: str) -> None:
     say(f"It is shown this once. `kitewell token revoke {name}` ends it.")
 
 
-@calendar.command()
-@output_option
-@with_session(offline=True)
-def export(session: Session, output: str) -> None:
-    """Write the deadlines as an .ics file."""
-    with written(output) as file:
-        session.download(_FEED, file)
+calendar.declare("export", f"GET {_FEED}", "Write the deadlines as an .ics file.", output_option, offline=True)

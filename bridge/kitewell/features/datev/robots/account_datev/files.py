@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from kitewell.core.messages import Message
 from kitewell.features.datev.robots.account_datev.ledger import Ledger
 from kitewell.features.documents.records import Document
 from kitewell.features.invoices.records import Invoice
@@ -27,7 +28,7 @@ File = tuple[str, bytes | Path]
 class Line(NamedTuple):
     invoice: Invoice
     outcome: str
-    remark: str
+    remark: Message
 
     @property
     def gross(self) -> Decimal | None:
@@ -68,7 +69,7 @@ def packages(ctx: Context, outgoing: dict[str, bool], label: str) -> Iterator[Fi
 def report(lines: Sequence[Line], label: str) -> File:
     header = ("outcome", "number", "seller", "date", "gross", "currency", "remark", "invoiceId")
     rows = [
-        (line.outcome, i.number, i.seller, i.issue_date, line.gross, i.currency, line.remark, i.invoice_id)
+        (line.outcome, i.number, i.seller, i.issue_date, line.gross, i.currency, str(line.remark), i.invoice_id)
         for line in lines
         for i in [line.invoice]
     ]

@@ -1,10 +1,12 @@
 """Books each invoice that is in no export yet, or says why it is held back."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 from itertools import chain
 
+from kitewell.core.messages import Message, joined, plural
 from kitewell.core.robots.options import options
 from kitewell.features.datev import changes, store
 from kitewell.features.datev.records import ExportContents, ExportFile
@@ -51,12 +53,12 @@ def run(ctx: Context) -> Result:
             if len(booked) + len(found) > MAX_BOOKINGS:
                 raise HeldBack("This export is full. The next takes it.")
         except HeldBack as reason:
-            held.append(Line(invoice, "held back", str(reason)))
+            held.append(Line(invoice, "held back", reason.message))
         else:
             booked += found
-            exported.append(Line(invoice, "exported", _remark(invoice, found)))
-    advice = "DATEV has it as it was exported. Correct it there, and then mark it as corrected in DATEV."
-    changed = [Line(late.invoice, "changed after export", f"{late.remark} {advice}") for late in ctx.each(changes.find)]
+            exported.append(Line(invoice, "exported", joined(*_remarks(invoice, found))))
+    advice = Message("DATEV has it as it was exported. Correct it there, and then mark it as corrected in DATEV.")
+    changed = [Line(c.invoice, "changed after export", joined(c.remark, advice)) for c in ctx.each(changes.find)]
     summary = _summary(exported, held, changed)
     export_id = ctx.new_id()
     label, documents = export_id[:8], Documents(ctx)
@@ -86,31 +88,33 @@ def run(ctx: Context) -> Result:
     return Result(True, summary, produced, {"exportId": export_id})
 
 
-def _setup_question(likely_company: str | None, ledger: Ledger) -> str:
+def _setup_question(likely_company: str | None, ledger: Ledger) -> Message:
     """Ask for the missing settings.
 
     `likely_company` is None if the company is set, and empty if no invoice names one.
     """
-    needs = []
+    parts = [Message("Nothing was exported.")]
     if likely_company is not None:
-        seen = f" (the invoices suggest {likely_company})" if likely_company else ""
-        needs.append(f"your company's name{seen}, to tell your own invoices from your suppliers'")
+        parts.append(Message("An export needs your company's name, to tell your own invoices from your suppliers'."))
+    if likely_company:
+        parts.append(Message("The invoices suggest {name}.", name=likely_company))
     if ledger.client is None:
-        needs.append("the consultant and client numbers (Beraternummer and Mandantennummer) from your tax adviser")
-    return f"Nothing was exported. An export needs {', and '.join(needs)}. Enter this in the DATEV setup."
+        parts.append(Message("Ask your tax adviser for the Beraternummer and the Mandantennummer."))
+    return joined(*parts, Message("Enter this in the DATEV setup."))
 
 
-def _remark(invoice: Invoice, booked: list[Booking]) -> str:
+def _remarks(invoice: Invoice, booked: list[Booking]) -> Iterator[Message]:
+    if (voucher := voucher_number(invoice.number or "")) != invoice.number:
+        yield Message("Belegfeld 1 is {voucher}.", voucher=voucher)
     owed = next((booking for booking in booked if booking.reverse_charge_case or booking.eu_vat_id), None)
-    voucher = voucher_number(invoice.number or "")
-    remarks = {
-        f"Belegfeld 1 is {voucher}.": voucher != invoice.number,
-        f"You owe its VAT: key {owed and owed.key}.": owed and owed.key and invoice.direction != "outgoing",
-        f"Booked in full, though {invoice.prepaid} was paid before.": invoice.prepaid,
-        "It was confirmed, though another invoice has its supplier and number.": invoice.duplicate_of,
-        "It has no document.": not invoice.document_id,
-    }
-    return " ".join(remark for remark, holds in remarks.items() if holds)
+    if owed and owed.key and invoice.direction != "outgoing":
+        yield Message("You owe its VAT: key {key}.", key=owed.key)
+    if invoice.prepaid:
+        yield Message("Booked in full, though {amount} was paid before.", amount=invoice.prepaid)
+    if invoice.duplicate_of:
+        yield Message("It was confirmed, though another invoice has its supplier and number.")
+    if not invoice.document_id:
+        yield Message("It has no document.")
 
 
 def _sums(lines: list[Line]) -> dict[str, Decimal]:
@@ -121,16 +125,17 @@ def _sums(lines: list[Line]) -> dict[str, Decimal]:
     return dict(sums)
 
 
-def _summary(exported: list[Line], held: list[Line], changed: list[Line]) -> str:
+def _summary(exported: list[Line], held: list[Line], changed: list[Line]) -> Message:
     def counted(lines: list[Line]) -> str:
         sums = ", ".join(f"{amount:.2f} {currency}" for currency, amount in _sums(lines).items())
         return f"{len(lines)} ({sums})" if sums else str(len(lines))
 
     remarks = [line for line in (*changed, *held, *exported) if line.remark]
-    sentences = [f"Invoices exported: {counted(exported)}. Held back: {counted(held)}."]
+    sentences = [Message("Invoices exported: {done}. Held back: {held}.", done=counted(exported), held=counted(held))]
     if changed:
-        sentences.append(f"Changed after export: {len(changed)}.")
-    sentences += [f"{line.invoice.link.label}: {line.remark}" for line in remarks[:NAMED_IN_SUMMARY]]
-    if len(remarks) > NAMED_IN_SUMMARY:
-        sentences.append(f"The report has {len(remarks) - NAMED_IN_SUMMARY} more remarks.")
-    return " ".join(sentences)
+        sentences.append(Message("Changed after export: {count}.", count=len(changed)))
+    for line in remarks[:NAMED_IN_SUMMARY]:
+        sentences.append(Message("{invoice}: {remark}", invoice=line.invoice.link.label, remark=line.remark))
+    if (more := len(remarks) - NAMED_IN_SUMMARY) > 0:
+        sentences.append(plural(more, "The report has {count} more remark.", "The report has {count} more remarks."))
+    return joined(*sentences)

@@ -1,5 +1,6 @@
 """Makes a CalDAV calendar show the project's deadlines."""
 
+from kitewell.core.messages import Message, joined, plural
 from kitewell.core.robots.options import options
 from kitewell.features.deadlines import store
 from kitewell.features.deadlines.robots.calendar_sync.caldav import Stored, stored_events
@@ -7,10 +8,11 @@ from kitewell.features.deadlines.robots.calendar_sync.config import Config
 from kitewell.features.integrations.records import Request
 from kitewell.formats import calendar
 from kitewell.formats.calendar import Agenda
-from kitewell.formats.wording import counted
 from kitewell.sdk import Context, Produced, Result
 from kitewell.sdk.adapters import Http
 from kitewell.sdk.documents import Documents
+
+_NO_DEADLINES = Message("There are no deadlines.")
 
 
 def run(ctx: Context) -> Result:
@@ -20,7 +22,7 @@ def run(ctx: Context) -> Result:
     server = Http(ctx, adapter)
     standing, stored = server.standing(), stored_events(server, agenda.prefix)
     if not (agenda.deadlines or stored):
-        return Result(False, "There are no deadlines.")
+        return Result(False, _NO_DEADLINES)
     written, puts = 0, _puts(agenda, stored)
     if standing.unattended and puts:
         written = sum(server.keep(put.url, put.body or "", calendar.MEDIA_TYPE) for put in puts)
@@ -30,20 +32,29 @@ def run(ctx: Context) -> Result:
     settled = [event for uid, event in stored.items() if uid not in due and agenda.first <= event.day <= agenda.last]
     deletes = [Request("DELETE", event.href, headers={"If-Match": event.etag}) for event in settled]
 
-    words = [f"Wrote {counted(written, 'event')}." if written or puts or deletes else "The calendar is up to date."]
-    if (puts or deletes) and standing.waiting_run:
-        words.append(f"Further changes wait until run {standing.waiting_run} is approved or rejected.")
-    elif puts or deletes:
-        changes = [f"write {counted(len(puts), 'event')}"] if puts else []
-        if standing.unattended and (edited := sum("If-Match" in put.headers for put in puts)):
-            changes[0] += f" (undoing what was edited in {edited:,})"
-        if deletes:
-            changes.append(f"delete {len(deletes):,} settled: " + "; ".join(event.title for event in settled[:20]))
-        server.propose(f"In the calendar {adapter}, {' and '.join(changes)}", [*puts, *deletes], since=standing)
-        words.append(f"Planned {counted(len(puts) + len(deletes), 'change')}.")
+    planned = len(puts) + len(deletes)
+    wrote = plural(written, "Wrote {count} event.", "Wrote {count:,} events.")
+    sentences = [wrote if written or planned else Message("The calendar is up to date.")]
+    if planned and (waiting := standing.waiting_run):
+        sentences.append(Message("Further changes wait until run {run} is approved or rejected.", run=waiting))
+    elif planned:
+        server.propose(_plan_title(adapter, puts, settled, standing.unattended), [*puts, *deletes], since=standing)
+        sentences.append(plural(planned, "Planned {count} change.", "Planned {count:,} changes."))
     if agenda.cut:
-        words.append(f"There are so many deadlines that it is complete only from {agenda.first} to {agenda.last}.")
-    return Result(True, " ".join(words), data={"written": written, "toWrite": len(puts), "toDelete": len(deletes)})
+        text = "There are so many deadlines that it is complete only from {first} to {last}."
+        sentences.append(Message(text, first=agenda.first, last=agenda.last))
+    return Result(True, joined(*sentences), data={"written": written, "toWrite": len(puts), "toDelete": len(deletes)})
+
+
+def _plan_title(adapter: str, puts: list[Request], settled: list[Stored], unattended: bool) -> Message:
+    write = plural(len(puts), "write {count} event", "write {count:,} events")
+    if unattended and (edited := sum("If-Match" in put.headers for put in puts)):
+        write = Message("{write} (undoing what was edited in {count:,})", write=write, count=edited)
+    titles = "; ".join(event.title for event in settled[:20])
+    delete = Message("delete {count:,} settled: {titles}", count=len(settled), titles=titles)
+    if puts and settled:
+        return Message("In the calendar {adapter}, {write} and {delete}", adapter=adapter, write=write, delete=delete)
+    return Message("In the calendar {adapter}, {change}", adapter=adapter, change=write if puts else delete)
 
 
 def _puts(agenda: Agenda, stored: dict[str, Stored]) -> list[Request]:
@@ -60,8 +71,14 @@ def _puts(agenda: Agenda, stored: dict[str, Stored]) -> list[Request]:
 
 def _as_document(ctx: Context, agenda: Agenda) -> Result:
     if not agenda.deadlines:
-        return Result(False, "There are no deadlines.")
+        return Result(False, _NO_DEADLINES)
     name = "deadlines.ics"
     file = Produced("document", Documents(ctx).add(calendar.feed(agenda), name, announce=False), name)
-    summary = f"{counted(len(agenda.deadlines), 'deadline')} from {agenda.first} to {agenda.last}"
+    summary = plural(
+        len(agenda.deadlines),
+        "{count} deadline from {first} to {last}",
+        "{count:,} deadlines from {first} to {last}",
+        first=agenda.first,
+        last=agenda.last,
+    )
     return Result(True, summary, [file], {"documentId": file.ref})

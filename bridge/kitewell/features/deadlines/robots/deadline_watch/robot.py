@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import msgspec
 
+from kitewell.core.messages import Message, joined
 from kitewell.core.robots.options import options
 from kitewell.features.deadlines import store
 from kitewell.features.deadlines.robots.deadline_watch.config import Config
@@ -20,10 +21,14 @@ def run(ctx: Context) -> Result:
     found = ctx.call(store.unflagged, today, today + timedelta(config.days_before), AT_ONCE)
     ctx.raise_event("deadlines.checked", {"flagged": len(found)})
     if not found:
-        return Result(False, "No deadline has come near or passed that is not flagged already.")
+        return Result(False, Message("No deadline has come near or passed that is not flagged already."))
     ctx.call(store.flag, today, found)
     ahead, passed = [d for d in found if d.day >= today], [d for d in found if d.day < today]
-    counts = ", ".join(f"{len(some):,} {word}" for some, word in ((ahead, "near"), (passed, "passed")) if some)
+    counts = joined(
+        Message("{count:,} near", count=len(ahead)) if ahead else None,
+        Message("{count:,} passed", count=len(passed)) if passed else None,
+        by=", ",
+    )
     links = {d.ref: Produced("task" if d.kind == "task" else "invoice", d.ref, d.label[:200]) for d in found}
     task = Tasks(ctx).create(
         f"Deadlines on {today}: {counts}",
@@ -32,9 +37,8 @@ def run(ctx: Context) -> Result:
         assignee=config.assignee,
         links=list(links.values())[:MAX_LINKS],
     )
-    summary = f"Deadlines: {counts}"
-    if len(found) == AT_ONCE:
-        summary += ". The next run goes on"
+    more = Message("The next run goes on") if len(found) == AT_ONCE else None
+    summary = joined(Message("Deadlines: {counts}", counts=counts), more, by=". ")
     return Result(True, summary, [task], msgspec.to_builtins({"approaching": ahead, "passed": passed}))
 
 

@@ -1,15 +1,16 @@
 """Sums open invoices by currency and week."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 
 import msgspec
 
+from kitewell.core.messages import Message, joined, plural
 from kitewell.features.invoices import payables
 from kitewell.features.invoices.payables import Due
 from kitewell.formats.csv_out import csv_rows
-from kitewell.formats.wording import counted
 from kitewell.sdk import Context, Produced, Result
 from kitewell.sdk.documents import Documents
 
@@ -29,7 +30,7 @@ class Week(msgspec.Struct, rename="camel"):
 def run(ctx: Context) -> Result:
     dues, today = ctx.call(payables.by_day), ctx.now.date()
     if not dues:
-        return Result(False, "There are no open invoices.")
+        return Result(False, Message("There are no open invoices."))
     flows = _by_week(dues, today)
     totals = {currency: sum(week.amount for week in weeks) for currency, weeks in flows.items()}
     rows = [(currency, *msgspec.structs.astuple(week)) for currency, weeks in flows.items() for week in weeks]
@@ -37,16 +38,25 @@ def run(ctx: Context) -> Result:
     name = f"cashflow-{today}.csv"
     file = Produced("document", Documents(ctx).add(content, name, announce=False), name)
     unknown = sum(due.without_amount for due in dues)
-    summary = f"{counted(sum(due.invoices for due in dues), 'open invoice')}: "
-    summary += ", ".join(f"{total} {currency}" for currency, total in totals.items() if total) or "nothing to pay"
     expected = {currency: sum(week.to_receive for week in weeks) for currency, weeks in flows.items()}
-    if sums := [f"{total} {currency}" for currency, total in expected.items() if total]:
-        summary += f". To receive: {', '.join(sums)}"
-    if unknown:
-        summary += f". Not in these sums: {unknown:,} whose amount was not read"
+    summary = _summary(sum(due.invoices for due in dues), _sums(totals), _sums(expected), unknown)
     currencies = [{"currency": name, "total": totals[name], "weeks": weeks} for name, weeks in flows.items()]
     data = {"day": today, "currencies": currencies, "withoutAmount": unknown}
     return Result(True, summary, [file], msgspec.to_builtins(data))
+
+
+def _sums(by_currency: Mapping[str, Decimal | int]) -> str:
+    return ", ".join(f"{total} {currency}" for currency, total in by_currency.items() if total)
+
+
+def _summary(invoices: int, to_pay: str, to_receive: str, unknown: int) -> Message:
+    sums = to_pay or Message("nothing to pay")
+    parts = [plural(invoices, "{count} open invoice: {sums}", "{count:,} open invoices: {sums}", sums=sums)]
+    if to_receive:
+        parts.append(Message("To receive: {sums}", sums=to_receive))
+    if unknown:
+        parts.append(Message("Not in these sums: {count:,} whose amount was not read", count=unknown))
+    return joined(*parts, by=". ")
 
 
 def _by_week(dues: list[Due], today: date) -> dict[str, list[Week]]:
