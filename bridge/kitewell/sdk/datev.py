@@ -24,7 +24,7 @@ class Exports(Module):
 
     def changed(self) -> list[Invoice]:
         """The invoices that were set aside after their export, or of which a booked value has changed."""
-        return [change.invoice for change in self._ctx.each(changes.find)]
+        return [invoice for invoice, _ in self._ctx.each(changes.with_stored_remarks)]
 
     def record(self, export_id: str, contents: ExportContents, versions: Mapping[str, int]) -> Produced:
         """`versions` has each exported invoice. If one has changed or was exported meanwhile, the robot runs again."""

@@ -200,10 +200,10 @@ async def test_an_export_asks_for_the_company_and_the_numbers_and_proposes_the_n
     await office.invoice("2", seller="Beispiel GmbH", buyer="Olsen KG")
     await office.invoice("3", seller="Beispiel GmbH")
     run = await office.run("account-datev")
-    assert not run.ok and "the invoices suggest Beispiel GmbH" in run.summary
+    assert not run.ok and "The invoices suggest Beispiel GmbH" in run.summary
     await datev.set_up(device, office.project, company="Beispiel GmbH")
     run = await office.run("account-datev")
-    assert not run.ok and "needs the consultant" in run.summary and not office.sql("SELECT 1 FROM datev_invoices")
+    assert not run.ok and "Beraternummer" in run.summary and not office.sql("SELECT 1 FROM datev_invoices")
     await datev.set_up(device, office.project, consultant=29098, client=55003)
     _, files = await exported(office)
     assert [(row[6], row[13]) for row in batches(files)[0][2:]] == [("70000", "Nordlicht GmbH"), ("10000", "Olsen KG")]
@@ -337,7 +337,7 @@ async def test_a_suppliers_key_is_applied_only_to_invoices_that_it_fits(office):
 
 
 async def late_changes(office):
-    return [late.remark for late in (await datev.get_questions(office.project)).changes]
+    return [str(late.remark) for late in (await datev.get_questions(office.project)).changes]
 
 
 async def test_each_change_of_a_booked_value_is_reported_until_it_is_corrected_in_datev(office):

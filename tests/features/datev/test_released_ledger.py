@@ -65,7 +65,7 @@ async def test_changes_after_an_old_export_are_reported_and_an_old_booking_is_no
         books = Books(await device.project("default"))
         await books.do(decisions.correct, invoice_id="later", values={"currency": "USD"})
         changes = (await datev.get_questions(books.project)).changes
-        assert {change.invoice.number: change.remark for change in changes} == {
+        assert {change.invoice.number: str(change.remark) for change in changes} == {
             "after": "Its VAT was 228.00, and is now 93.42.",
             "later": "Its currency was EUR, and is now USD.",
         }

@@ -11,6 +11,7 @@ import msgspec
 
 from kitewell.core.change import Change
 from kitewell.core.errors import Conflict
+from kitewell.core.messages import Message, joined
 from kitewell.core.operations import operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import MAX_PAGE, Cursor, newest_first
@@ -37,6 +38,12 @@ _CANDIDATES = (
     " FROM datev_invoices d CROSS JOIN invoices i ON id = invoice_id"
     f" WHERE as_exported IS NOT NULL OR +state IN {SET_ASIDE} OR {_OTHER_KEYS})"
 )
+_CUSTOMER, _SUPPLIER = Message("customer"), Message("supplier")
+_DIRECTIONS = {
+    "incoming": Message("incoming"),
+    "outgoing": Message("outgoing"),
+    "unclear": Message("addressed to another firm"),
+}
 
 
 class _AsExported(Record, frozen=True):
@@ -45,10 +52,16 @@ class _AsExported(Record, frozen=True):
     direction: str | None
 
 
-@operation(robots=ANY_ROBOT)
 def find(db: Reader, *, cursor: Cursor | None = None) -> Page[LateChange]:
     page = newest_first(db, _CANDIDATES, {}, lambda row: _late_change(db, row), MAX_PAGE, cursor)
     return Page([change for change in page.items if change], page.next)
+
+
+@operation(robots=ANY_ROBOT)
+def with_stored_remarks(db: Reader, *, cursor: Cursor | None = None) -> Page[tuple[Invoice, str]]:
+    """What `find` gives, in a form that can be sent to a robot."""
+    page = find(db, cursor=cursor)
+    return Page([(late.invoice, late.remark.stored()) for late in page.items], page.next)
 
 
 def acknowledge(change: Change, invoice_id: str) -> None:
@@ -71,7 +84,7 @@ def acknowledge(change: Change, invoice_id: str) -> None:
 def _late_change(db: Reader, row: sqlite3.Row) -> LateChange | None:
     exported = msgspec.structs.replace(invoices.get(db, invoice_id=row["id"]), lines=[])
     if row["state"] in SET_ASIDE and not row["stand_in"]:
-        return LateChange(exported, "It was rejected." if row["state"] == "rejected" else "It is a duplicate.")
+        return LateChange(exported, Message("It was rejected." if row["state"] == "rejected" else "It is a duplicate."))
     now = invoices.get(db, invoice_id=row["stand_in"]) if row["stand_in"] else exported
     before: InvoiceValues = exported
     direction: str | None = exported.direction
@@ -80,39 +93,43 @@ def _late_change(db: Reader, row: sqlite3.Row) -> LateChange | None:
         before, direction = msgspec.convert(kept.reading | kept.corrections, InvoiceValues), kept.direction
     remarks = list(_differences(before, direction, now))
     if not remarks and row["other_keys"] and not row["as_exported"]:  # changed under version 1, which kept no copy
-        remarks = ["Its amount, date or number was corrected."]
-    return LateChange(now, " ".join(remarks)) if remarks else None
+        remarks = [Message("Its amount, date or number was corrected.")]
+    return LateChange(now, joined(*remarks)) if remarks else None
 
 
-def _differences(before: InvoiceValues, direction: str | None, now: Invoice) -> Iterator[str]:
+def _differences(before: InvoiceValues, direction: str | None, now: Invoice) -> Iterator[Message]:
     if direction and now.direction != direction and (now.direction or now.direction_unclear):
-        yield f"It was {direction}, and is now {now.direction or 'addressed to another firm'}."
+        was, became = _DIRECTIONS[direction], _DIRECTIONS[now.direction or "unclear"]
+        yield Message("It was {old}, and is now {new}.", old=was, new=became)
     outgoing = "outgoing" in (direction, now.direction)
     old, new = _booked(before, outgoing), _booked(now, outgoing)
     for name, value in old.items():
-        is_name = name in ("customer", "supplier")
+        is_name = name in (_CUSTOMER, _SUPPLIER)
         if (name_key(str(value)) != name_key(str(new[name]))) if is_name else value != new[name]:
-            yield f"Its {name} was {_shown(value)}, and is now {_shown(new[name])}."
+            yield Message(
+                "Its {name} was {old}, and is now {new}.", name=name, old=_shown(value), new=_shown(new[name])
+            )
 
 
-def _booked(values: InvoiceValues, outgoing: bool) -> dict[str, object]:
+def _booked(values: InvoiceValues, outgoing: bool) -> dict[Message, object]:
     """Every value that a booking is made from. A single rate is left out, since the total and the VAT give it."""
     gross, tax = values.gross, stated_tax(values)
     shares = sorted(f"{share.rate:.1f} % of {share.net or 0:.2f}: {share.tax:.2f}" for share in values.vat)
     owed = sorted({share.category for share in values.vat if share.category in ("AE", "K")})
+    vat_id = values.buyer_vat_id if outgoing else values.seller_vat_id
     return {
-        "number": values.number,
-        "date": values.issue_date,
-        "total": gross and gross * values.sign,
-        "currency": values.currency,
-        "VAT": tax and tax * values.sign,
-        "split by VAT rate": "; ".join(shares) if len(shares) > 1 else None,
-        "reverse-charge category": " ".join(owed) or None,
-        "customer" if outgoing else "supplier": values.buyer if outgoing else values.seller,
-        "VAT id": letters_and_digits((values.buyer_vat_id if outgoing else values.seller_vat_id) or "") or None,
-        "due date": values.due_date,
+        Message("number"): values.number,
+        Message("date"): values.issue_date,
+        Message("total"): gross and gross * values.sign,
+        Message("currency"): values.currency,
+        Message("VAT"): tax and tax * values.sign,
+        Message("split by VAT rate"): "; ".join(shares) if len(shares) > 1 else None,
+        Message("reverse-charge category"): " ".join(owed) or None,
+        _CUSTOMER if outgoing else _SUPPLIER: values.buyer if outgoing else values.seller,
+        Message("VAT id"): letters_and_digits(vat_id or "") or None,
+        Message("due date"): values.due_date,
     }
 
 
-def _shown(value: object) -> str:
-    return "none" if value is None else str(value)
+def _shown(value: object) -> object:
+    return Message("none") if value is None else value

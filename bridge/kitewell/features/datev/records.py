@@ -28,7 +28,7 @@ class LateChange(Record, frozen=True):
     """An invoice that is no longer what DATEV was given."""
 
     invoice: Invoice
-    remark: str
+    remark: Message
     """What has changed."""
 
 

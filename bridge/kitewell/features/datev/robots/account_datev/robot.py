@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from itertools import chain
 
-from kitewell.core.messages import Message, joined, plural
+from kitewell.core.messages import Message, from_stored, joined, plural
 from kitewell.core.robots.options import options
 from kitewell.features.datev import changes, store
 from kitewell.features.datev.records import ExportContents, ExportFile
@@ -58,7 +58,10 @@ def run(ctx: Context) -> Result:
             booked += found
             exported.append(Line(invoice, "exported", joined(*_remarks(invoice, found))))
     advice = Message("DATEV has it as it was exported. Correct it there, and then mark it as corrected in DATEV.")
-    changed = [Line(c.invoice, "changed after export", joined(c.remark, advice)) for c in ctx.each(changes.find)]
+    changed = [
+        Line(invoice, "changed after export", joined(from_stored(remark), advice))
+        for invoice, remark in ctx.each(changes.with_stored_remarks)
+    ]
     summary = _summary(exported, held, changed)
     export_id = ctx.new_id()
     label, documents = export_id[:8], Documents(ctx)

@@ -38,7 +38,7 @@ def run(ctx: Context) -> Result:
     if planned and (waiting := standing.waiting_run):
         sentences.append(Message("Further changes wait until run {run} is approved or rejected.", run=waiting))
     elif planned:
-        server.propose(_plan_title(adapter, puts, settled, standing.unattended), [*puts, *deletes], since=standing)
+        server.propose(str(_plan_title(adapter, puts, settled, standing.unattended)), [*puts, *deletes], since=standing)
         sentences.append(plural(planned, "Planned {count} change.", "Planned {count:,} changes."))
     if agenda.cut:
         text = "There are so many deadlines that it is complete only from {first} to {last}."
