@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from kitewell.core.errors import KitewellError
-from kitewell.interfaces.tray.menu import Menu
+from kitewell.features.device.tray_menu import Menu
 from tests.support.buses import mock_bus
 from tests.support.desktop import Login, virtual_screen
 from tests.support.processes import BIN, write

@@ -1,6 +1,7 @@
 """`kitewell tray`: the icon in the menu bar or the notification area."""
 
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ def tray() -> None:
     from kitewell.app import state
     from kitewell.core.errors import Conflict, KitewellError, Unavailable
     from kitewell.core.messages import Message
+    from kitewell.features.device.tray_menu import Menu
     from kitewell.interfaces.tray.tray import Tray
 
     def api(method: str, route: str, body: Any = None) -> Any:
@@ -33,7 +35,7 @@ def tray() -> None:
 
     home = Home.locate()
     with reported():
-        icon = Tray(api, start_bridge)
+        icon = Tray(partial(Menu, api), start_bridge)
         state.prepare(home)
         try:
             with state.only_holder(home.state / "tray.lock", Message("Kitewell's icon is shown already.")):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from kitewell.core.arguments import Naming, arguments_type, checked
 from kitewell.core.errors import Forbidden
 from kitewell.core.operations import Operation, declaration
-from kitewell.core.principals import OWNER, Principal
+from kitewell.core.principals import ANONYMOUS, BUILT_IN_ROBOTS, MEMBER, NOT_FOR_TOKENS, OWNER, PUBLIC, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.robots.calls import RobotCall
 
@@ -38,6 +38,8 @@ async def call(
     """Check the permission, check the arguments against the function's types, and run it."""
     declared = permitted(caller.principal, function)
     bound = partial(function, **checked(arguments_type(function, naming), arguments))
+    if declared.third_party and BUILT_IN_ROBOTS not in caller.principal.permissions:
+        bound = partial(bound, **declared.third_party)
     if declared.supplied == ("db",):
         return await (await _project(caller)).db.read(bound)
     if declared.supplied == ("change",):
@@ -65,14 +67,21 @@ def robot_may(principal: Principal, robots: str | None) -> bool:
     return robots in principal.permissions
 
 
+def holds(principal: Principal, *any_of: str) -> bool:
+    held = principal.permissions
+    if OWNER in held or PUBLIC in any_of or (MEMBER in any_of and principal is not ANONYMOUS):
+        return True
+    return not held.isdisjoint(any_of)
+
+
 def require(principal: Principal, *any_of: str) -> None:
     """Raise Forbidden unless the principal has one of these permissions.
 
     An operation may call this for an extra one.
     """
-    if principal.has_permission(*any_of):
+    if holds(principal, *any_of):
         return
-    if any_of == (OWNER,):
+    if NOT_FOR_TOKENS.issuperset(any_of):
         raise Forbidden("Only the device's owner can do this.")
     needed, held = " or ".join(any_of), ", ".join(sorted(principal.permissions))
     raise Forbidden("This needs the scope {needed}, and the token has {held}.", needed=needed, held=held)

@@ -17,8 +17,6 @@ class Change(Struct):
     """`owner`, `token:NAME`, `robot:ID`, `workflow:ID` or `channel:NAME`."""
     now: float
     run_id: str | None = None
-    third_party: bool = False
-    """Whether a robot that is not built in makes it."""
     events: list[Event] = []
 
     def raise_event(self, name: str, payload: Payload, key: str | None = None) -> None:

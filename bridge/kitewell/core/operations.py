@@ -86,12 +86,18 @@ class Operation(NamedTuple):
     command: Command | None
     robots: str | None
     """The permission that a robot needs. With None, no robot may call it."""
+    third_party: Mapping[str, Any]
+    """Arguments that are fixed for a robot that is not built in, whatever it sends."""
     supplied: tuple[str, ...]
     """The names of its first parameters, which are not arguments."""
 
 
 def operation(
-    permission: str | tuple[str, ...] = OWNER, *routes: Route, command: Command | None = None, robots: str | None = None
+    permission: str | tuple[str, ...] = OWNER,
+    *routes: Route,
+    command: Command | None = None,
+    robots: str | None = None,
+    third_party: Mapping[str, Any] | None = None,
 ) -> Callable[[F], F]:
     """Declare an operation, by default for the owner only.
 
@@ -101,7 +107,9 @@ def operation(
     def declare(function: F) -> F:
         permissions = (permission,) if isinstance(permission, str) else permission
         supplied = tuple(takewhile(_SUPPLIED.__contains__, positional_names(function)))
-        vars(function)["operation"] = Operation(function, permissions, routes, command, robots, supplied)
+        vars(function)["operation"] = Operation(
+            function, permissions, routes, command, robots, third_party or {}, supplied
+        )
         return function
 
     return declare

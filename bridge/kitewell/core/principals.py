@@ -6,6 +6,19 @@ OWNER = "owner"
 """The permission of the device's owner. It includes all others."""
 PUBLIC = "public"
 """The permission that everyone has."""
+MEMBER = "member"
+"""The permission of every person and token of a project."""
+STATUS = "status:read"
+"""Seeing how the channels are doing, and the alerts."""
+OPERATE = "channels:write"
+"""Testing channels, dismissing alerts, and deciding on what was set aside or could not be delivered."""
+SETTINGS = "settings:write"
+"""Editing workflows, project.yaml and secrets. Whoever has it can run any command on the device."""
+BOOKS = "books:write"
+"""Setting the keys of project.yaml that a bookkeeper looks after, such as the suppliers' accounts."""
+ACCESS = "access:write"
+"""Managing a project's tokens."""
+NOT_FOR_TOKENS = frozenset({OWNER, PUBLIC, MEMBER, STATUS, OPERATE, SETTINGS, BOOKS, ACCESS})
 ANY_ROBOT = "robots"
 BUILT_IN_ROBOTS = "built-in robots"
 
@@ -25,9 +38,6 @@ class Principal(NamedTuple):
     @property
     def is_robot(self) -> bool:
         return ANY_ROBOT in self.permissions
-
-    def has_permission(self, *any_of: str) -> bool:
-        return OWNER in self.permissions or PUBLIC in any_of or not self.permissions.isdisjoint(any_of)
 
 
 ANONYMOUS = Principal("anonymous", frozenset())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kitewell.core.device import Device
 from kitewell.core.operations import operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import MEMBER, OWNER
 from kitewell.core.project import OpenProject, ProjectState
 
 
@@ -24,7 +24,7 @@ class Names(NamedTuple):
         return sorted(((self.of(id), id) for id in ids), key=lambda pair: pair[0].casefold())
 
 
-@operation("agents.view")
+@operation(MEMBER)
 async def get_names(project: OpenProject) -> Names:
     catalog = project.engine.catalog
     return Names(
@@ -33,7 +33,7 @@ async def get_names(project: OpenProject) -> Names:
     )
 
 
-@operation("agents.view")
+@operation(MEMBER)
 async def get_state(project: OpenProject) -> ProjectState:
     return project.state
 

@@ -21,8 +21,11 @@ def refuse_reserved(name: str) -> None:
         )
 
 
-@operation(robots=ANY_ROBOT)
-def raise_event(change: Change, *, name: EventName, payload: Payload, key: str | None = None) -> None:
-    if change.third_party:
+@operation(robots=ANY_ROBOT, third_party={"reserved": False})
+def raise_event(
+    change: Change, *, name: EventName, payload: Payload, key: str | None = None, reserved: bool = True
+) -> None:
+    """`reserved` allows the names of Kitewell's own events."""
+    if not reserved:
         refuse_reserved(name)
     change.raise_event(name, payload, key)

@@ -91,7 +91,7 @@ class RobotHost:
         def effects(change: Change) -> None:
             if erasures.count(change.tx) != erasures_before:  # or it could write an erased person back
                 raise Stale("Something was erased meanwhile.")
-            change.actor, change.third_party = f"robot:{manifest.id}", not robot.built_in
+            change.actor = f"robot:{manifest.id}"
             for write in call.staged:
                 write(change)
 

@@ -8,36 +8,33 @@ from kitewell.interfaces.cli.groups import FeatureGroup
 from kitewell.interfaces.cli.session import BridgeDown, Session, say, with_session
 from kitewell.interfaces.cli.wording import Json
 
-autostart = FeatureGroup("autostart")
-
-
-@autostart.command()
-@click.option("--tray", is_flag=True, help="Show the tray's icon at login too.")
-@with_session(offline=True)
-def on(session: Session, tray: bool) -> None:
-    """Start it at every login from now on."""
-    session.show(session.call("PUT", "/autostart", body={"enabled": True, "tray": tray}), _readable)
-
-
-@autostart.command()
-@with_session(offline=True)
-def off(session: Session) -> None:
-    """No longer start it. A bridge that runs now goes on."""
-    session.show(session.call("PUT", "/autostart", body={"enabled": False}), _readable)
-
-
-@autostart.command()
-@with_session(offline=True)
-def status(session: Session) -> None:
-    """Say whether it starts at login."""
-    session.show(session.get("/autostart"), _readable)
-
 
 def _readable(state: Json) -> str:
     if not state["enabled"]:
         return "off: Kitewell does not start at login."
     tray = " with its tray icon" if state["tray"] else ""
     return f"on: Kitewell starts at login{tray}, by {state['means']}: {state['place']}"
+
+
+autostart = FeatureGroup("autostart")
+autostart.declare(
+    "on",
+    "PUT /autostart",
+    "Start it at every login from now on.",
+    click.option("--tray", is_flag=True, help="Show the tray's icon at login too."),
+    fixed={"enabled": True},
+    done=_readable,
+    offline=True,
+)
+autostart.declare(
+    "off",
+    "PUT /autostart",
+    "No longer start it. A bridge that runs now goes on.",
+    fixed={"enabled": False},
+    done=_readable,
+    offline=True,
+)
+autostart.declare("status", "GET /autostart", "Say whether it starts at login.", done=_readable, offline=True)
 
 
 @click.command()

@@ -10,7 +10,7 @@ from kitewell.core.change import Change
 from kitewell.core.errors import Conflict, Invalid, NotFound, Stale
 from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import ANY_ROBOT
+from kitewell.core.principals import ANY_ROBOT, BUILT_IN_ROBOTS
 from kitewell.core.queries import Cursor, to_json
 from kitewell.core.records import Payload
 from kitewell.features.invoices import derived, open_amounts, store
@@ -54,9 +54,14 @@ def judge(
     """Store a check's result, unless a person has decided. After a change since `version`, the robot runs again."""
     invoice = store.current(change, invoice_id, version)
     if invoice.state not in _BY_A_PERSON:
-        if state == "checked" and not change.third_party and change.tx.execute(_CLEARED_TWIN, (invoice_id,)).fetchone():
-            raise Stale("An invoice with the same supplier and number was cleared meanwhile.")
         _enter(change, invoice, state, review=to_json(review), notes=to_json(notes), duplicate_of=duplicate_of)
+
+
+@operation(robots=BUILT_IN_ROBOTS)
+def require_no_cleared_twin(change: Change, invoice_id: str) -> None:
+    """Make the robot run again if an invoice with the same supplier and number was cleared during its check."""
+    if change.tx.execute(_CLEARED_TWIN, (invoice_id,)).fetchone():
+        raise Stale("An invoice with the same supplier and number was cleared meanwhile.")
 
 
 @operation(WRITE, Route("POST", "/invoices/{id:invoice_id}/correct"))

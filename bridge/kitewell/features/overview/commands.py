@@ -2,8 +2,9 @@
 
 import click
 
+from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.groups import limit_option
-from kitewell.interfaces.cli.session import Columns, Failure, Session, path, with_session
+from kitewell.interfaces.cli.session import Failure, Session, with_session
 from kitewell.interfaces.cli.wording import Json, problem_text, when
 from kitewell_shared.tables import plain, table
 
@@ -55,17 +56,18 @@ def _awake_text(awake: Json) -> str:
     return "allowed until a run works (keep_awake is on)" if awake["enabled"] else "allowed (keep_awake is off)"
 
 
-@click.command()
-@click.argument("id", metavar="OBJECT")
-@limit_option
-@with_session(offline=True)
-def history(session: Session, id: str, limit: int) -> None:
-    """Show what happened to a document, a task or another object, newest first."""
-    columns: Columns = {
-        "at": lambda entry: when(entry["at"]),
-        "what": lambda entry: f"{entry['kind']} {entry['action']}",
-        "by": lambda entry: entry["actor"],
-        "run": lambda entry: entry["runId"],
+history = declare(
+    "history",
+    "GET /history/{object}",
+    "Show what happened to a document, a task or another object, newest first.",
+    limit_option,
+    columns={
+        "at": "at:when",
+        "what": "{kind} {action}",
+        "by": "actor",
+        "run": "runId",
         "details": lambda entry: ", ".join(f"{k}: {v}" for k, v in entry["details"].items() if v is not None),
-    }
-    session.show_table(session.pages(path("history", id), limit), columns, "Nothing yet.")
+    },
+    done="Nothing yet.",
+    offline=True,
+)

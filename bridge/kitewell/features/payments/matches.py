@@ -45,7 +45,7 @@ def payment_of_match(db: Reader, match_id: str) -> Payment:
     return payments.get(db, get(db, match_id).payment_id)
 
 
-@operation(robots=ANY_ROBOT)
+@operation(robots=ANY_ROBOT, third_party={"exact": False})
 def propose(
     change: Change,
     *,
@@ -63,7 +63,7 @@ def propose(
     if not settling.adds_up(change.tx, payment, shares):
         raise Invalid("The shares of a match must add up to its payment, in the direction in which the money went.")
     match = add(change, payment, shares, reason)
-    if exact and not change.third_party:
+    if exact:
         if not all(invoices.get(change.tx, invoice_id=share.invoice_id).cleared for share in shares):
             raise Stale("An invoice went back to its check meanwhile.")
         confirm(change, match)

@@ -9,7 +9,7 @@ import click
 from kitewell.interfaces.cli.given import chunks_of
 from kitewell.interfaces.cli.groups import listing_group
 from kitewell.interfaces.cli.output import refuse_terminal, written
-from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
+from kitewell.interfaces.cli.session import Session, path, say, with_session
 from kitewell.interfaces.cli.wording import Json
 from kitewell_shared.tables import plain
 
@@ -29,52 +29,47 @@ def _chosen(session: Session, name: str | None) -> str:
     return names[0]
 
 
-@project.command("list")
-@with_session(offline=True)
-def list_projects(session: Session) -> None:
-    """List the projects."""
-    columns: Columns = {
-        "project": lambda p: p["name"],
-        "state": lambda p: p["state"],
-        "workflows": lambda p: p["workflows"],
-        "robots": lambda p: p["robots"],
-        "unfinished": lambda p: p["unfinishedRuns"],
-        "problem": lambda p: p["problem"],
-    }
-    session.show_table(session.get("/projects"), columns, "No projects.")
+def _switch(verb: str, about: str) -> None:
+    @project.command(verb, help=about)
+    @click.argument("name", required=False)
+    @with_session(offline=True)
+    def switch(session: Session, name: str | None) -> None:
+        session.show(session.post(path("projects", _chosen(session, name), verb)), _project_text)
 
 
-@project.command()
-@click.argument("name")
-@with_session(offline=True)
-def create(session: Session, name: str) -> None:
-    """Create a project with the starter files."""
-    session.show(session.post("/projects", name=name), _project_text)
-
-
-@project.command()
-@click.argument("name", required=False)
-@with_session(offline=True)
-def start(session: Session, name: str | None) -> None:
-    """Start a project. What was held for it runs."""
-    session.show(session.post(path("projects", _chosen(session, name), "start")), _project_text)
-
-
-@project.command()
-@click.argument("name", required=False)
-@with_session(offline=True)
-def stop(session: Session, name: str | None) -> None:
-    """Stop a project. Its webhooks are held for it."""
-    session.show(session.post(path("projects", _chosen(session, name), "stop")), _project_text)
-
-
-@project.command()
-@click.argument("old")
-@click.argument("new")
-@with_session(offline=True)
-def rename(session: Session, old: str, new: str) -> None:
-    """Rename a project. Its state, URLs and waiting requests follow."""
-    session.show(session.post(path("projects", old, "rename"), to=new), _project_text)
+_switch("start", "Start a project. What was held for it runs.")
+_switch("stop", "Stop a project. Its webhooks are held for it.")
+project.declare(
+    "list",
+    "GET /projects",
+    "List the projects.",
+    columns={
+        "project": "name",
+        "state": "state",
+        "workflows": "workflows",
+        "robots": "robots",
+        "unfinished": "unfinishedRuns",
+        "problem": "problem",
+    },
+    done="No projects.",
+    offline=True,
+)
+project.declare(
+    "create",
+    "POST /projects",
+    "Create a project with the starter files.",
+    click.argument("name"),
+    done=_project_text,
+    offline=True,
+)
+project.declare(
+    "rename",
+    "POST /projects/{old}/rename",
+    "Rename a project. Its state, URLs and waiting requests follow.",
+    click.argument("to", metavar="NEW"),
+    done=_project_text,
+    offline=True,
+)
 
 
 @project.command()

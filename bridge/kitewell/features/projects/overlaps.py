@@ -5,6 +5,7 @@ from functools import partial
 from itertools import permutations, product
 from typing import NamedTuple, Protocol
 
+from kitewell.core.checks import Checks
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.device import Device
 from kitewell.core.features import ExtensionPoint
@@ -91,3 +92,14 @@ def _message(shared: Shared, own: str, other: str) -> Message:
 async def overlaps_of(device: Device, project: OpenProject) -> list[Overlap]:
     """A project's overlaps. For a stopped project, these are the ones that starting it would cause."""
     return [each for each in await find_overlaps(_sources(device, project)) if each.project == project.name]
+
+
+async def _problems(device: Device, project: OpenProject) -> list[Problem]:
+    return [each.problem for each in await overlaps_of(device, project) if each.removes]
+
+
+async def _advice(device: Device, project: OpenProject) -> list[Message]:
+    return [each.problem.with_place() for each in await overlaps_of(device, project) if not each.removes]
+
+
+CHECKS = Checks(setup=_problems, advice=_advice)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kitewell.core.errors import NotFound
 from kitewell.core.features import features
 from kitewell.core.operations import Operation, Route, declared_in
-from kitewell.core.principals import OWNER, PUBLIC
+from kitewell.core.principals import NOT_FOR_TOKENS
 from kitewell.core.records import Record
 from kitewell.interfaces import routing
 from kitewell.interfaces.spelling import PLACEHOLDER, camel_case
@@ -46,7 +46,7 @@ def all_endpoints() -> list[Endpoint]:
 
 def known_scopes() -> set[str]:
     """The permissions that a token can be given."""
-    return {scope for endpoint in all_endpoints() for scope in endpoint.operation.permissions} - {OWNER, PUBLIC}
+    return {scope for endpoint in all_endpoints() for scope in endpoint.operation.permissions} - NOT_FOR_TOKENS
 
 
 def find_endpoint(method: str, path: str) -> tuple[Endpoint, dict[str, str]]:

@@ -9,15 +9,35 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from kitewell.core.errors import KitewellError, Unavailable
 from kitewell.core.messages import Advice
-from kitewell.interfaces.tray.menu import Api, Entry, Json, Menu
 from kitewell.interfaces.tray.picture import picture
 
 POLL_SECONDS = 2
 START_SECONDS = 30
+Json = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    """A menu entry. One with neither action nor entries is a note, and one with no text is a separator."""
+
+    text: str = ""
+    action: Callable[[], object] | None = None
+    checked: bool | None = None
+    entries: tuple["Entry", ...] = ()
+
+
+class Menu(Protocol):
+    def bridge_info(self) -> Json | None:
+        """How the bridge is doing, or None if none runs."""
+
+    def entries(self, bridge: Json | None) -> tuple[Entry, ...]: ...
+
+
+MakeMenu = Callable[[Callable[[], None], Callable[[], None]], Menu]
+"""It is given the actions that start a bridge and that end the tray."""
 
 
 class Tray:
@@ -26,10 +46,10 @@ class Tray:
     A second thread calls the API, so the menu never waits for the bridge.
     """
 
-    def __init__(self, api: Api, start_bridge: Callable[[], None]) -> None:
+    def __init__(self, menu: MakeMenu, start_bridge: Callable[[], None]) -> None:
         self._pystray = _pystray()
         self._icon = self._pystray.Icon("kitewell", picture(False), "Kitewell")
-        self._menu = Menu(api, self._start, self._leave)
+        self._menu = menu(self._start, self._leave)
         self._start_bridge = start_bridge
         self._clicked: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._left = False

@@ -6,11 +6,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kitewell.core.checks import Checks
 from kitewell.core.config.home import Home
 from kitewell.core.device import Device
 from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import OWNER
+from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 from kitewell.features.device.autostart.launcher import Launcher
 
@@ -85,3 +88,13 @@ def _file_errors() -> Iterator[None]:
         raise KitewellError(
             "{path} cannot be used: {reason}.", path=error.filename or "The login items", reason=error.strerror
         ) from None
+
+
+async def _advice(device: Device, project: OpenProject) -> list[Message]:
+    if starts_at_login(device):
+        return []
+    advice = Advice("Unless something else starts it, switch that on", "autostart on", "settings/device")
+    return [Message("The bridge does not start at login.", advice=advice)]
+
+
+CHECKS = Checks(advice=_advice)

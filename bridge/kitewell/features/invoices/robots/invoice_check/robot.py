@@ -7,6 +7,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from kitewell.core.robots.options import options
+from kitewell.features.invoices.decisions import require_no_cleared_twin
 from kitewell.features.invoices.records import Invoice, Precedents, invoice_id, invoice_link
 from kitewell.features.invoices.robots.invoice_check.config import Config
 from kitewell.formats.content import MAX_TYPED, Content
@@ -48,6 +49,8 @@ def _check_stored(ctx: Context, invoice: Invoice) -> Result:
         return Result(True, summary, [invoice.link], {"state": "duplicate", "review": [copy_of]})
     if original:
         reasons.insert(0, _same_number(original))
+    if not reasons:
+        ctx.call(require_no_cleared_twin, id)
     twin = original.invoice_id if original else None
     invoices.judge(
         id, invoice.version, "review" if reasons else "checked", review=reasons, notes=notes, duplicate_of=twin

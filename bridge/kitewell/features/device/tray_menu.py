@@ -3,28 +3,18 @@
 import webbrowser
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 from urllib.parse import quote
 
 from kitewell.core.errors import Unavailable
 from kitewell.core.messages import Advice
-
-Json = dict[str, Any]
+from kitewell.interfaces.tray.tray import Entry, Json
 
 
 class Api(Protocol):
     """Calls the bridge's API. Raises Unavailable if no bridge answers, and KitewellError if the bridge refuses."""
 
     def __call__(self, method: str, route: str, body: Json | None = None) -> Any: ...
-
-
-class Entry(NamedTuple):
-    """A menu entry. One with neither action nor entries is a note, and one with no text is a separator."""
-
-    text: str = ""
-    action: Callable[[], object] | None = None
-    checked: bool | None = None
-    entries: tuple["Entry", ...] = ()
 
 
 class Menu:
@@ -34,7 +24,6 @@ class Menu:
         self._leave = leave
 
     def bridge_info(self) -> Json | None:
-        """How the bridge is doing, or None if none runs."""
         try:
             bridge: Json = self._api("GET", "/bridge")
         except Unavailable:
