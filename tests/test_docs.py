@@ -16,7 +16,7 @@ import kitewell_gateway.cli
 from kitewell.core.config.device import DeviceSettings
 from kitewell.core.config.reading import read_settings
 from kitewell.core.engine.catalog import read_file
-from kitewell.interfaces.api.endpoints import all_endpoints
+from kitewell.interfaces.api.endpoints import all_endpoints, known_scopes
 from kitewell.interfaces.routing import pattern
 
 ROOT = Path(__file__).parent.parent
@@ -109,9 +109,7 @@ def test_every_route_exists(page):
 def test_the_table_of_scopes_is_complete():
     cells = re.findall(r"^\| (.*?) \|", (ROOT / "docs" / "api.md").read_text("utf-8"), re.M)
     listed = set(re.findall(r"`([a-z]+[.:][a-z]+)`", " ".join(cells)))
-    assert listed == {
-        scope for route in all_endpoints() for scope in route.operation.permissions if re.search("[.:]", scope)
-    }
+    assert listed == known_scopes()
 
 
 @each_page

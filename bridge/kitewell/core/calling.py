@@ -38,6 +38,8 @@ async def call(
     """Check the permission, check the arguments against the function's types, and run it."""
     declared = permitted(caller.principal, function)
     bound = partial(function, **checked(arguments_type(function, naming), arguments))
+    if declared.also:
+        require(caller.principal, declared.also(bound.keywords))
     if declared.third_party and BUILT_IN_ROBOTS not in caller.principal.permissions:
         bound = partial(bound, **declared.third_party)
     if declared.supplied == ("db",):

@@ -22,7 +22,7 @@ from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.lifecycle import access_changed
 from kitewell.core.messages import Message
 from kitewell.core.operations import operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OWNER, SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Problem
 from kitewell_shared.transactions import Transaction
@@ -52,7 +52,7 @@ async def device_file(device: Device) -> File[DeviceSettings]:
     return await asyncio.to_thread(_read, device.home.root, DEVICE_FILE, DeviceSettings)
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def project_file(project: OpenProject) -> File[ProjectSettings]:
     return await asyncio.to_thread(_read, project.paths.folder, PROJECT_FILE, ProjectSettings)
 
@@ -69,7 +69,7 @@ async def project_settings_after(project: OpenProject, changes: editing.Changes)
     return settings
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def workflow_file(project: OpenProject, *, id: str) -> File[Workflow]:
     name = project.engine.catalog.workflow(id).path
     return await asyncio.to_thread(_read, project.paths.folder, name, Workflow)
@@ -86,7 +86,7 @@ def _read(folder: Path, name: str, kind: type[T]) -> File[T]:
     return File(name, text, version, settings, None)
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def check_text(project: OpenProject, *, name: str, text: str) -> Problem | None:
     """What would be wrong with a file that held this text."""
     try:
@@ -96,13 +96,17 @@ async def check_text(project: OpenProject, *, name: str, text: str) -> Problem |
     return None
 
 
-@operation(OWNER)
+def _owner_for_device_file(arguments: Mapping[str, object]) -> str:
+    return OWNER if arguments["name"] == DEVICE_FILE else SETTINGS
+
+
+@operation(SETTINGS, also=_owner_for_device_file)
 async def save_text(device: Device, project: OpenProject, *, name: str, text: str, version: str) -> None:
     """Replace a file's text. Its line ends stay as they are."""
     await rewrite(device, project, name, version, lambda content: editing.with_line_ends_of(content, text))
 
 
-@operation(OWNER)
+@operation(SETTINGS, also=_owner_for_device_file)
 async def change_file(
     device: Device,
     project: OpenProject,

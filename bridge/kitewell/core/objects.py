@@ -193,7 +193,7 @@ def link_to(db: Reader, kind: str, ref: str) -> Produced:
     return Produced(kind, ref, rows[0][1] or "")
 
 
-@operation()
+@operation("agents.run")
 def newest(db: Reader, kind: str, limit: int = 50) -> list[Produced]:
     """The newest objects of a kind, for a person to choose from. An unknown kind has none."""
     if not (declared := object_kinds().get(kind)):

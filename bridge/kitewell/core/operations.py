@@ -82,6 +82,8 @@ class Operation(NamedTuple):
     function: Callable[..., Any]
     permissions: tuple[str, ...]
     """A person or a token needs one of these."""
+    also: Callable[[Mapping[str, Any]], str] | None
+    """Gives a further permission that they need for these arguments."""
     routes: tuple[Route, ...]
     command: Command | None
     robots: str | None
@@ -95,6 +97,7 @@ class Operation(NamedTuple):
 def operation(
     permission: str | tuple[str, ...] = OWNER,
     *routes: Route,
+    also: Callable[[Mapping[str, Any]], str] | None = None,
     command: Command | None = None,
     robots: str | None = None,
     third_party: Mapping[str, Any] | None = None,
@@ -108,7 +111,7 @@ def operation(
         permissions = (permission,) if isinstance(permission, str) else permission
         supplied = tuple(takewhile(_SUPPLIED.__contains__, positional_names(function)))
         vars(function)["operation"] = Operation(
-            function, permissions, routes, command, robots, third_party or {}, supplied
+            function, permissions, also, routes, command, robots, third_party or {}, supplied
         )
         return function
 

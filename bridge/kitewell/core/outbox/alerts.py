@@ -6,7 +6,7 @@ from datetime import datetime
 
 from kitewell.core.messages import Message, from_stored
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import STATUS
 from kitewell.core.project import Project
 from kitewell.core.records import Record, moment
 from kitewell_shared.transactions import Reader, Transaction
@@ -65,7 +65,7 @@ def active_alert_keys(db: Reader, prefix: str = "") -> set[str]:
     return {key for (key,) in db.execute("SELECT key FROM alerts") if key.startswith(prefix)}
 
 
-@operation(OWNER, Route("GET", "/alerts"))
+@operation(STATUS, Route("GET", "/alerts"))
 def active_alerts(db: Reader) -> list[Alert]:
     """Every active alert, newest first."""
     return newest_alerts(db, -1)

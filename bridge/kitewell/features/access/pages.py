@@ -3,15 +3,11 @@
 from aiohttp import web
 
 from kitewell.core.errors import Invalid
-from kitewell.core.features import ExtensionPoint
 from kitewell.features.access import secrets, tokens
 from kitewell.interfaces.api.endpoints import known_scopes
 from kitewell.interfaces.console.pages import PageRoute, action
-from kitewell.interfaces.console.panels import Panel, gather
+from kitewell.interfaces.console.panels import gather
 from kitewell.interfaces.console.visit import Visit
-
-TOKEN_PANELS = ExtensionPoint[Panel[None]]("token_panels")
-"""They fill the place `top`."""
 
 
 async def show_secrets(visit: Visit) -> web.Response:
@@ -20,7 +16,7 @@ async def show_secrets(visit: Visit) -> web.Response:
 
 async def show_tokens(visit: Visit) -> web.Response:
     issued = await visit.call(tokens.list_tokens)
-    panels = await gather(visit, TOKEN_PANELS, None)
+    panels = await gather(visit, "tokens")
     return await visit.page("tokens.html", tokens=issued, panels=panels, scopes=sorted(known_scopes()))
 
 

@@ -7,14 +7,14 @@ import msgspec
 
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.operations import operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 
 Place = tuple[str, ...]
 """A file's name, and then the keys that lead to a setting in it."""
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def own_secret_name(project: OpenProject, *, current: str, default: str, place: list[str]) -> str:
     """The name for a new value of the secret at `place`: the current one, or a free one if others use that too."""
     await project.refresh()

@@ -8,7 +8,7 @@ from kitewell.core.lifecycle import access_changed
 from kitewell.core.messages import suggestion
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alert_urls import NOT_USABLE, is_usable
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record, moment
 
@@ -18,13 +18,13 @@ class SecretInfo(Record, frozen=True):
     updated_at: datetime
 
 
-@operation(OWNER, Route("GET", "/secrets"))
+@operation(SETTINGS, Route("GET", "/secrets"))
 async def list_secrets(project: OpenProject) -> list[SecretInfo]:
     """The names of the secrets that have a value."""
     return [SecretInfo(name, moment(at)) for name, at in project.secrets.updated().items()]
 
 
-@operation(OWNER, Route("PUT", "/secrets/{name}"))
+@operation(SETTINGS, Route("PUT", "/secrets/{name}"))
 async def set_secret(project: OpenProject, *, name: Name, value: str) -> None:
     """Set or replace a secret's value."""
     if any(target.secret == name for target in project.settings.alerts or ()) and not await is_usable(value):
@@ -34,7 +34,7 @@ async def set_secret(project: OpenProject, *, name: Name, value: str) -> None:
     await access_changed(project.device)
 
 
-@operation(OWNER, Route("DELETE", "/secrets/{name}"))
+@operation(SETTINGS, Route("DELETE", "/secrets/{name}"))
 async def delete_secret(project: OpenProject, *, name: str) -> None:
     """Delete a secret's value."""
     secrets = project.secrets

@@ -10,7 +10,7 @@ from kitewell.core.errors import Invalid
 from kitewell.core.lifecycle import access_changed
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.operations import Route, Status, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import ACCESS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record, moment
 from kitewell.core.store import tokens
@@ -29,7 +29,7 @@ class Issued(Record, frozen=True):
     expires_at: datetime | None
 
 
-@operation(OWNER, Route("POST", "/tokens", Status(201)))
+@operation(ACCESS, Route("POST", "/tokens", Status(201)))
 async def create_token(
     project: OpenProject,
     *,
@@ -63,13 +63,13 @@ def _lifetime(text: str) -> float:
     return seconds
 
 
-@operation(OWNER, Route("GET", "/tokens"))
+@operation(ACCESS, Route("GET", "/tokens"))
 async def list_tokens(project: OpenProject) -> list[Token]:
     """The project's tokens, newest first, without their values."""
     return tokens.listed(project.db.quick, project.clock.now())
 
 
-@operation(OWNER, Route("DELETE", "/tokens/{name}"))
+@operation(ACCESS, Route("DELETE", "/tokens/{name}"))
 async def revoke_token(project: OpenProject, *, name: str) -> None:
     """End a token. Its next request is refused."""
     await project.db.write(lambda tx: tokens.revoke(tx, name, project.clock.now()))

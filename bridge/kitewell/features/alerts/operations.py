@@ -10,7 +10,7 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import active_alert_keys, clear_alert
 from kitewell.core.outbox.notifications import content_of, targets
 from kitewell.core.outbox.queue import NotDelivered
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OPERATE
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 from kitewell.features.alerts.transport import notify
@@ -23,7 +23,7 @@ class Tried(Record, frozen=True):
     error: str | None
 
 
-@operation(OWNER, Route("POST", "/status:dismiss"))
+@operation(OPERATE, Route("POST", "/status:dismiss"))
 async def dismiss_alerts(project: OpenProject, actor: str, *, key: str | None = None) -> None:
     """Take an alert off the list, or all of them, and dismiss the failed runs that it is about.
 
@@ -45,7 +45,7 @@ async def dismiss_alerts(project: OpenProject, actor: str, *, key: str | None = 
     await project.db.write(clear)
 
 
-@operation(OWNER, Route("POST", "/alerts:test"))
+@operation(OPERATE, Route("POST", "/alerts:test"))
 async def send_test_alert(project: OpenProject) -> list[Tried]:
     """Send a test to each target directly, with no retry."""
     await project.refresh()

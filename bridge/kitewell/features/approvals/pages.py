@@ -4,20 +4,17 @@ from aiohttp import web
 
 from kitewell.core import approvals
 from kitewell.core.approvals import Approval
-from kitewell.core.features import ExtensionPoint
 from kitewell.features.approvals import operations
 from kitewell.interfaces.console.pages import PageRoute
-from kitewell.interfaces.console.panels import Panel, Places, gather, places
+from kitewell.interfaces.console.panels import Places, gather, places
 from kitewell.interfaces.console.visit import Visit
-
-PLAN_PANELS = ExtensionPoint[Panel[Approval]]("plan_panels")
-"""By the kind of plan. They fill the places `plan`, `approve` (its button) and `aside`. Each has a plain default."""
 
 
 async def show(visit: Visit) -> web.Response:
+    """The panel `plan/KIND` fills the places `plan`, `approve` (its button) and `aside`. Each has a plain default."""
     approval = await visit.call(approvals.named)
     erased = not approval.details or "erased" in approval.details  # an erasure leaves at most counts of a plan
-    panels = await gather(visit, PLAN_PANELS, approval, only="" if erased else approval.kind)
+    panels = await gather(visit, "plan/erased" if erased else f"plan/{approval.kind}", approval)
     return await visit.page("approval.html", approval=approval, panels=panels)
 
 

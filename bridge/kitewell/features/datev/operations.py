@@ -9,7 +9,7 @@ from kitewell.core.device import Device
 from kitewell.core.errors import Invalid, NotFound
 from kitewell.core.messages import suggestion
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import BOOKS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Download, Record
 from kitewell.core.robots.config import checked_config
@@ -75,7 +75,7 @@ async def get_questions(project: OpenProject) -> Questions:
     return await project.db.read(read)
 
 
-@operation(OWNER, Route("POST", "/datev/setup"))
+@operation(BOOKS, Route("POST", "/datev/setup"))
 async def set_up(
     device: Device,
     project: OpenProject,
@@ -102,7 +102,7 @@ async def set_up(
     return await get_questions(project)
 
 
-@operation(OWNER, Route("POST", "/datev/suppliers"))
+@operation(BOOKS, Route("POST", "/datev/suppliers"))
 async def set_supplier(device: Device, project: OpenProject, *, supplier: FirmName, no_vat: NoVatReason) -> Questions:
     """Save in project.yaml why a supplier charges no VAT. It holds for its later invoices of the same kind."""
     await project.refresh()

@@ -3,7 +3,7 @@
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox import deliveries
 from kitewell.core.outbox.deliveries import DeliveryInfo
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OPERATE
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 
@@ -36,14 +36,14 @@ async def list_stranded(project: OpenProject) -> dict[str, int]:
     return await project.db.read(lambda db: deliveries.stranded(db, project))
 
 
-@operation(OWNER, Route("POST", "/webhook-events:move"))
+@operation(OPERATE, Route("POST", "/webhook-events:move"))
 async def move_deliveries(project: OpenProject, *, old: str, new: str) -> Requeued:
     """Send the deliveries of a deleted endpoint or mailbox to another one."""
     await project.refresh()
     return Requeued(await project.db.write(lambda tx: deliveries.move(tx, project, old, new)))
 
 
-@operation(OWNER, Route("DELETE", "/webhook-events/{deliveryId}"))
+@operation(OPERATE, Route("DELETE", "/webhook-events/{deliveryId}"))
 async def discard_delivery(project: OpenProject, *, delivery_id: str) -> None:
     """Give up a dead or waiting delivery for good."""
     await project.db.write(lambda tx: deliveries.discard(tx, project, delivery_id))

@@ -5,19 +5,13 @@ from typing import get_args
 from aiohttp import web
 from msgspec.structs import asdict, replace
 
-from kitewell.core.features import ExtensionPoint
 from kitewell.core.records import Download
 from kitewell.features.documents import operations, reading
 from kitewell.formats.document_types import DocumentType
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import UPLOAD, PageRoute, action, download
-from kitewell.interfaces.console.panels import Panel, gather
+from kitewell.interfaces.console.panels import gather
 from kitewell.interfaces.console.visit import Visit
-
-LIST_PANELS = ExtensionPoint[Panel[None]]("document_list_panels")
-"""They fill the place `buttons`."""
-DOCUMENT_PANELS = ExtensionPoint[Panel[str]]("document_panels")
-"""They are given the document's id, and fill the place `facts`."""
 
 
 async def show_list(visit: Visit) -> web.Response:
@@ -27,7 +21,7 @@ async def show_list(visit: Visit) -> web.Response:
         searching=searching,
         found=await (visit.call(reading.search_documents) if searching else visit.call(operations.list_documents)),
         types=get_args(DocumentType),
-        panels=await gather(visit, LIST_PANELS, None),
+        panels=await gather(visit, "documents"),
     )
 
 
@@ -41,7 +35,7 @@ async def show(visit: Visit) -> web.Response:
     return await visit.page(
         "document.html",
         drawable=reading.has_preview(details.document.media_type),
-        panels=await gather(visit, DOCUMENT_PANELS, details.document.document_id),
+        panels=await gather(visit, "document", details.document.document_id),
         **asdict(details),
     )
 

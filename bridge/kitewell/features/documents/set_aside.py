@@ -53,7 +53,7 @@ async def sweep(project: Project) -> None:
         await project.db.write(partial(_update_alert, project=project, new=new))
 
 
-@operation()
+@operation("documents:read")
 def count(db: Reader) -> int:
     """How many contents were set aside as of the last sweep."""
     return int(db.execute("SELECT count(*) FROM set_aside_contents").fetchone()[0])

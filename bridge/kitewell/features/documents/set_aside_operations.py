@@ -10,7 +10,7 @@ from kitewell.core.change import Change
 from kitewell.core.errors import Invalid, NotFound
 from kitewell.core.messages import Advice
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OPERATE
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 from kitewell.core.store.blobs import Blobs
@@ -34,7 +34,7 @@ async def list_set_aside(project: OpenProject) -> list[SetAsideFile]:
     return await project.db.read(partial(set_aside.listed, project=project))
 
 
-@operation(OWNER, Route("POST", "/documents:take-in"))
+@operation(OPERATE, Route("POST", "/documents:take-in"))
 async def take_in(
     project: OpenProject, actor: str, *, hashes: list[str] | None = None, all: bool = False
 ) -> list[Receipt]:
@@ -48,7 +48,7 @@ async def take_in(
     return receipts
 
 
-@operation(OWNER, Route("POST", "/documents:discard"))
+@operation(OPERATE, Route("POST", "/documents:discard"))
 async def discard(project: OpenProject, *, hashes: list[str] | None = None, all: bool = False) -> DiscardedFiles:
     """Delete set-aside files for good."""
     chosen = await _chosen(project, hashes, all)

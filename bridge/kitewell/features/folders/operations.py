@@ -7,7 +7,7 @@ from typing import NoReturn
 from kitewell.core.errors import NotFound, Unavailable
 from kitewell.core.messages import Message, plural, suggestion
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OPERATE, STATUS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 from kitewell.core.supervisor import ChannelStatus
@@ -35,7 +35,7 @@ class FolderTest(Record, frozen=True):
     notes: list[Message] = []
 
 
-@operation(OWNER, Route("GET", "/folders"))
+@operation(STATUS, Route("GET", "/folders"))
 async def list_folders(project: OpenProject) -> list[WatchedFolder]:
     """The watched folders, and how each is doing."""
     await project.refresh()
@@ -46,7 +46,7 @@ async def list_folders(project: OpenProject) -> list[WatchedFolder]:
     ]
 
 
-@operation(OWNER, Route("POST", "/folders/{name}/test"))
+@operation(OPERATE, Route("POST", "/folders/{name}/test"))
 async def test_folder(project: OpenProject, *, name: str) -> FolderTest:
     """List a folder now, and change nothing in it."""
     folders = {folder.name: folder for folder in await list_folders(project)}

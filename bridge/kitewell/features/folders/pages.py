@@ -10,7 +10,7 @@ from kitewell.core.config.fields import Field
 from kitewell.core.config.foreign_paths import foreign_path
 from kitewell.core.messages import joined
 from kitewell.core.operations import operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 from kitewell.features.folders import operations
@@ -40,7 +40,7 @@ class Deletion(Record, frozen=True):
     """It changes with the settings and with the count, so a confirmation covers only what was shown."""
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def preview_deletion(project: OpenProject, *, name: str, changes: Changes) -> Deletion | None:
     """The files that a folder would begin to delete after these changes of project.yaml, if any."""
     folder = FOLDERS.within(await files.project_settings_after(project, changes)).get(name)

@@ -6,7 +6,6 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
-from kitewell.core.features import ExtensionPoint
 from kitewell.features.documents import reading
 from kitewell.features.documents import store as documents
 from kitewell.features.invoices import decisions, operations, store
@@ -14,10 +13,8 @@ from kitewell.features.invoices.records import Invoice, InvoiceState
 from kitewell.formats.invoice.corrections import FIELDS
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import PageRoute, action, download
-from kitewell.interfaces.console.panels import Panel, Places, gather, places
+from kitewell.interfaces.console.panels import Places, gather, places
 from kitewell.interfaces.console.visit import Visit
-
-INVOICE_PANELS = ExtensionPoint[Panel[Invoice]]("invoice_panels")
 
 
 async def listed(visit: Visit) -> web.Response:
@@ -43,7 +40,7 @@ async def show(visit: Visit) -> web.Response:
         twin=await visit.call(decisions.standing_twin),
         document=document,
         drawable=document and reading.has_preview(document.media_type),
-        panels=await gather(visit, INVOICE_PANELS, invoice),
+        panels=await gather(visit, "invoice", invoice),
         history=await visit.call(store.get_history, limit=20),
     )
 

@@ -11,7 +11,7 @@ from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.values import Name
 from kitewell.core.errors import Invalid, KitewellError
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OPERATE, SETTINGS, STATUS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 from kitewell.features.access.secrets import set_secret
@@ -55,7 +55,7 @@ class SignIn(Record, frozen=True):
     verifier: str
 
 
-@operation(OWNER, Route("GET", "/mailboxes"))
+@operation(STATUS, Route("GET", "/mailboxes"))
 async def list_mailboxes(project: OpenProject) -> list[MailboxInfo]:
     """The mailboxes in project.yaml."""
     await _refresh(project)
@@ -73,7 +73,7 @@ async def list_mailboxes(project: OpenProject) -> list[MailboxInfo]:
     ]
 
 
-@operation(OWNER, Route("POST", "/mailboxes/{name}/test"))
+@operation(OPERATE, Route("POST", "/mailboxes/{name}/test"))
 async def check_mailbox(project: OpenProject, *, name: str) -> MailboxTest:
     """Try the connection, the login, each folder and SMTP. It changes nothing and sends nothing."""
     account, checks = await _account(project, name), []
@@ -109,7 +109,7 @@ async def check_mailbox(project: OpenProject, *, name: str) -> MailboxTest:
     return MailboxTest(name, all(check.ok for check in checks), checks)
 
 
-@operation(OWNER, Route("PUT", "/mailboxes/{name}/oauth"))
+@operation(SETTINGS, Route("PUT", "/mailboxes/{name}/oauth"))
 async def use_oauth(
     project: OpenProject,
     *,
@@ -132,7 +132,7 @@ async def use_oauth(
     await project.refresh()
 
 
-@operation(OWNER, Route("POST", "/mailboxes/{name}/sign-in"))
+@operation(SETTINGS, Route("POST", "/mailboxes/{name}/sign-in"))
 async def begin_sign_in(project: OpenProject, *, name: str, redirect_uri: RedirectUri) -> SignIn:
     """The address at which a person signs in to a mailbox with `oauth`."""
     state, verifier = new_token(), new_token() + new_token()
@@ -140,7 +140,7 @@ async def begin_sign_in(project: OpenProject, *, name: str, redirect_uri: Redire
     return SignIn(oauth.sign_in_url(account.settings, redirect_uri, state, verifier), state, verifier)
 
 
-@operation(OWNER, Route("POST", "/mailboxes/{name}/tokens"))
+@operation(SETTINGS, Route("POST", "/mailboxes/{name}/tokens"))
 async def finish_sign_in(
     project: OpenProject, *, name: str, redirect_uri: RedirectUri, code: str, verifier: str
 ) -> None:

@@ -10,7 +10,7 @@ from kitewell.core import approvals
 from kitewell.core.engine import journal
 from kitewell.core.operations import operation
 from kitewell.core.outbox import backlog
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import STATUS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record, RunState, moment
 from kitewell.features.tasks import store as tasks
@@ -47,7 +47,7 @@ class RecentRuns(Record, frozen=True):
     """False if the period has more than 10,000 runs. Only the newest 10,000 are counted."""
 
 
-@operation(OWNER)
+@operation(STATUS)
 async def count_waiting(project: OpenProject) -> Waiting:
     """Approvals, open tasks and dead deliveries."""
     db, most = project.db.quick, MOST_COUNTED
@@ -58,7 +58,7 @@ async def count_waiting(project: OpenProject) -> Waiting:
     )
 
 
-@operation(OWNER)
+@operation(STATUS)
 async def recent_runs(project: OpenProject) -> RecentRuns:
     """The runs of the last 14 days by day; by hour or by minute, if they all lie in the last day or hour."""
     now = project.clock.now()

@@ -7,7 +7,7 @@ from kitewell.core.engine.awake import AwakeStatus
 from kitewell.core.engine.journal import QueueStatus
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import Alert, newest_alerts
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import STATUS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Problem, Record
 from kitewell.core.supervisor import ChannelStatus
@@ -31,7 +31,7 @@ class Status(Record, frozen=True):
     keep_awake: AwakeStatus
 
 
-@operation(OWNER, Route("GET", "/status"))
+@operation(STATUS, Route("GET", "/status"))
 async def status(device: Device, project: OpenProject) -> Status:
     """The gateway, channels, queues and alerts."""
     await project.refresh()
@@ -51,7 +51,7 @@ async def status(device: Device, project: OpenProject) -> Status:
     )
 
 
-@operation(OWNER)
+@operation(STATUS)
 async def channels_in_use(project: OpenProject) -> list[ChannelStatus]:
     """The channels' statuses, except those of disabled mailboxes, which never start."""
     idle = {("mailbox", name) for name, mailbox in MAILBOXES.of(project).items() if not mailbox.enabled}

@@ -30,7 +30,7 @@ class RobotForms(NamedTuple):
     grants: Form
 
 
-@operation()
+@operation("agents.view")
 async def robot_forms(project: OpenProject, *, id: str) -> RobotForms:
     robot, catalog = await get_agent(project, id=id), project.engine.catalog
     entry = catalog.robot(id)

@@ -10,7 +10,7 @@ from kitewell.core.config.reading import read_settings
 from kitewell.core.config.robots import Manifest
 from kitewell.core.errors import Conflict
 from kitewell.core.operations import Route, Status, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record
 
@@ -44,7 +44,7 @@ class NewRobot(Record, frozen=True):
     files: list[str]
 
 
-@operation(OWNER, Route("POST", "/robots", Status(201)))
+@operation(SETTINGS, Route("POST", "/robots", Status(201)))
 async def create_robot(
     project: OpenProject, *, id: str, category: str = "processes", command: bool = False
 ) -> NewRobot:

@@ -16,7 +16,6 @@ from kitewell.core.engine.templates import references
 from kitewell.core.errors import Conflict, TooLarge
 from kitewell.core.messages import from_stored
 from kitewell.core.operations import Route, Status, operation
-from kitewell.core.principals import OWNER
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import MAX_PAGE, Cursor, Limit
 from kitewell.core.records import Page, RunState
@@ -65,7 +64,7 @@ async def start_batch(
     return await project.db.read(partial(batches.get, batch_id=await asyncio.shield(queue())))
 
 
-@operation(OWNER)
+@operation("agents.run")
 async def start_from_file(
     project: OpenProject,
     actor: str,

@@ -15,7 +15,6 @@ from kitewell.core.errors import Conflict, Invalid, NotFound
 from kitewell.core.lifecycle import reserved_workflow_ids
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.operations import Route, Status, operation
-from kitewell.core.principals import OWNER
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Cursor, Limit
 from kitewell.core.raised_events import EventName, refuse_reserved
@@ -94,7 +93,7 @@ def is_at_rest(db: Reader, run_id: str) -> bool:
     return journal.is_at_rest(db, run_id)
 
 
-@operation(OWNER)
+@operation("agents.view")
 async def list_runs(
     project: OpenProject,
     *,

@@ -3,7 +3,7 @@
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.errors import Invalid, Unavailable
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OPERATE
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record, Run
 from kitewell.features.runs.operations import RUN_STATUS, Wait, start_run
@@ -35,7 +35,7 @@ async def profile_names(project: OpenProject) -> list[str]:
     return list(SCANNERS.of(project))
 
 
-@operation(OWNER, Route("POST", "/scanners/{name}/test"))
+@operation(OPERATE, Route("POST", "/scanners/{name}/test"))
 async def test_scanner(project: OpenProject, *, name: str) -> ScannerTest:
     """Open a profile's device and make its settings. No paper moves."""
     await project.refresh()

@@ -8,12 +8,12 @@ from kitewell.core.config.reading import read_settings
 from kitewell.core.config.schedule import Schedule
 from kitewell.core.device import Device
 from kitewell.core.operations import operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Payload
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def set_schedule(
     device: Device,
     project: OpenProject,

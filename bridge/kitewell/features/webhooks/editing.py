@@ -11,21 +11,21 @@ from kitewell.core.config.webhook import CUSTOM_KEYS, Webhook
 from kitewell.core.device import Device
 from kitewell.core.errors import Invalid
 from kitewell.core.operations import operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.features.access.secret_uses import own_secret_name
 from kitewell.features.workflows.operations import get_workflow
 from kitewell_shared.senders import PLAIN, SENDERS
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def switch_webhook(device: Device, project: OpenProject, *, id: str, on: bool, version: str) -> None:
     """Give a workflow a URL, or end its URL at once."""
     name = (await get_workflow(project, id=id)).file
     await files.change_file(device, project, name=name, changes={("on", "webhook"): on}, version=version)
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def set_sender_check(
     device: Device,
     project: OpenProject,

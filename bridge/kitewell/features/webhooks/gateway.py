@@ -6,7 +6,7 @@ from kitewell.core.device import Device
 from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OWNER, STATUS
 from kitewell.core.records import Record
 from kitewell.features.webhooks.relay.channel import Relay
 from kitewell.features.webhooks.relay.client import GatewayRefused, connect
@@ -23,7 +23,7 @@ class RelayStatus(Record, frozen=True):
     last_error: Message | None
 
 
-@operation(OWNER)
+@operation(STATUS)
 async def relay_status(device: Device) -> RelayStatus:
     relay = device.part(Relay)
     health = relay.health.status() if relay.health else None
@@ -37,7 +37,7 @@ async def relay_status(device: Device) -> RelayStatus:
     )
 
 
-@operation(OWNER)
+@operation(STATUS)
 async def standby_reason(device: Device) -> Message:
     return device.standby.message
 

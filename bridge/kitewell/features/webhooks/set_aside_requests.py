@@ -7,7 +7,7 @@ from functools import partial
 from kitewell.core.errors import Conflict, Invalid, NotFound
 from kitewell.core.messages import Advice, Message, joined
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import OPERATE
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Cursor, Limit
 from kitewell.core.records import Page, Record
@@ -51,7 +51,7 @@ class SetAsideOverview(Record, frozen=True):
     """Those that can be given requests."""
 
 
-@operation(OWNER)
+@operation("agents.view")
 async def overview(project: OpenProject) -> SetAsideOverview:
     accepting = [id for id, group in project.device.part(Relay).unknown_hooks.items() if group == project.name]
     hooked = {hook.workflow for hook in project.part(Hooks).by_id.values() if hook.token}
@@ -59,7 +59,7 @@ async def overview(project: OpenProject) -> SetAsideOverview:
     return SetAsideOverview(counts, accepting, [id for id in project.engine.catalog.workflows if id in hooked])
 
 
-@operation(OWNER)
+@operation("agents.view")
 async def count_requests(project: OpenProject) -> dict[str, int]:
     """How many requests are set aside, by the id of their hook."""
     return await project.db.read(set_aside.count_by_hook)
@@ -110,7 +110,7 @@ async def give_requests(
     return Given(run_ids=run_ids, duplicates=duplicates, filtered=filtered, unreadable=unreadable, summary=summary)
 
 
-@operation(OWNER, Route("POST", "/set-aside-requests:discard"))
+@operation(OPERATE, Route("POST", "/set-aside-requests:discard"))
 async def discard_requests(
     project: OpenProject, *, request_ids: list[str] | None = None, hook_id: str | None = None
 ) -> Discarded:
@@ -123,7 +123,7 @@ async def discard_requests(
     return Discarded(count)
 
 
-@operation(OWNER, Route("POST", "/set-aside-requests:end-url"))
+@operation(OPERATE, Route("POST", "/set-aside-requests:end-url"))
 async def end_url(project: OpenProject, *, hook_id: str) -> None:
     """End a URL that the gateway accepts and that no workflow here has. What it has accepted stays set aside."""
     relay = project.device.part(Relay)

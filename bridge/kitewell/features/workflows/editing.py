@@ -16,7 +16,7 @@ from kitewell.core.errors import Conflict, Invalid, NotFound
 from kitewell.core.lifecycle import reserved_workflow_ids
 from kitewell.core.messages import Message
 from kitewell.core.operations import operation
-from kitewell.core.principals import OWNER
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.features.projects.deleted_entries import still_waiting
 from kitewell.features.workflows.operations import WorkflowInfo, get_workflow
@@ -24,7 +24,7 @@ from kitewell.features.workflows.operations import WorkflowInfo, get_workflow
 Steps = list[editing.Written]
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def create_workflow(project: OpenProject, *, name: str, stem: str, changes: editing.Changes) -> WorkflowInfo:
     """Write a workflow of one step. Its id is made from its name, and the step's from `stem`."""
     await project.refresh()
@@ -48,7 +48,7 @@ def _free_id(project: OpenProject, name: str) -> str:
     return next(id for id in ids if id not in taken)
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def delete_workflow(project: OpenProject, *, id: str, version: str) -> Message:
     """Rename its file to end in `.deleted`, so that it can be brought back. Says which of its runs still wait."""
     path = project.paths.folder / (await get_workflow(project, id=id)).file
@@ -66,7 +66,7 @@ def new_step(stem: str, changes: editing.Changes, taken: Collection[str] = ()) -
     return editing.changed({"id": next(id for id in ids if id not in taken)}, changes)
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def add_step(
     device: Device, project: OpenProject, *, id: str, version: str, stem: str, changes: editing.Changes
 ) -> None:
@@ -74,7 +74,7 @@ async def add_step(
     await _revise(device, project, id, version, lambda old, steps: steps.append(new_step(stem, changes, _ids(old))))
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def change_step(
     device: Device, project: OpenProject, *, id: str, version: str, position: int, changes: editing.Changes
 ) -> None:
@@ -87,7 +87,7 @@ async def change_step(
     await _revise(device, project, id, version, change)
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def move_step(device: Device, project: OpenProject, *, id: str, version: str, position: int, to: int) -> None:
     """Move a step, unless that puts it before one whose result it uses."""
 
@@ -100,7 +100,7 @@ async def move_step(device: Device, project: OpenProject, *, id: str, version: s
     await _revise(device, project, id, version, move)
 
 
-@operation(OWNER)
+@operation(SETTINGS)
 async def remove_step(device: Device, project: OpenProject, *, id: str, version: str, position: int) -> None:
     """Remove a step, unless it is the only one or another uses its result."""
 

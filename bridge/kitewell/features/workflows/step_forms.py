@@ -11,6 +11,7 @@ from kitewell.core.errors import NotFound
 from kitewell.core.events import known_events
 from kitewell.core.messages import Message
 from kitewell.core.operations import operation
+from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Problem
 
@@ -58,7 +59,7 @@ def at_step(position: int, problem: Problem) -> Message:
     return Message("Step {number}: {problem}", number=position + 1, problem=problem.message)
 
 
-@operation()
+@operation(SETTINGS)
 async def step_fields(project: OpenProject, *, kind: str, robot: str) -> list[Field]:
     return [*_action(kind).form_fields(project.engine.context, robot), *SHARED]
 

@@ -12,7 +12,7 @@ import msgspec
 
 from kitewell.core.arguments import arguments_type
 from kitewell.core.messages import Message
-from kitewell.core.principals import OWNER, PUBLIC
+from kitewell.core.principals import NOT_FOR_TOKENS, OWNER, PUBLIC
 from kitewell.core.records import Download, Page
 from kitewell.interfaces.api.endpoints import PREFIX, Endpoint, Error, all_endpoints
 
@@ -69,14 +69,16 @@ def document() -> Json:
 
 
 def _operation(endpoint: Endpoint, schemas: _Schemas) -> Json:
-    scopes = " or ".join(endpoint.operation.permissions)
+    permissions = endpoint.operation.permissions
+    for_tokens = [scope for scope in permissions if scope == PUBLIC or scope not in NOT_FOR_TOKENS] or [OWNER]
+    scopes = " or ".join(for_tokens)
     needs = {PUBLIC: "no token", OWNER: "the owner's token"}.get(scopes, f"the scope {scopes}")
     first, *others = re.findall(r"[A-Za-z0-9]+", f"{endpoint.method.lower()} {endpoint.path}")
     return {
         "operationId": first + "".join(word[0].upper() + word[1:] for word in others),
         "tags": others[:1],
         "description": f"{inspect.getdoc(endpoint.operation.function) or ''}\n\nNeeds {needs}.".strip(),
-        "security": [] if scopes == PUBLIC else [{"token": [scope]} for scope in endpoint.operation.permissions],
+        "security": [] if scopes == PUBLIC else [{"token": [scope]} for scope in for_tokens],
         **_request(endpoint, schemas),
         "responses": {**_responses(endpoint, schemas), "default": {"$ref": "#/components/responses/Error"}},
     }
