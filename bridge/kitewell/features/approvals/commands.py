@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import click
 
+from kitewell.features.runs.terminal import finish_with, run_text
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import limit_option
 from kitewell.interfaces.cli.session import Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, finish_with, run_text, when
+from kitewell.interfaces.cli.wording import Json, when
 from kitewell_shared.tables import plain
 
 note_option = click.option("--note", metavar="TEXT", help="Recorded with the decision.")

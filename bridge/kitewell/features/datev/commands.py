@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 
 from kitewell.features.invoices.naming import id_of
+from kitewell.features.runs.terminal import at_rest
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.output import written
 from kitewell.interfaces.cli.session import Failure, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, at_rest
+from kitewell.interfaces.cli.wording import Json
 from kitewell_shared.tables import plain
 
 _REASONS = ("eu-service", "eu-goods", "foreign-service", "construction", "exempt")

@@ -2,9 +2,10 @@
 
 import click
 
+from kitewell.features.runs.terminal import say_if_halted
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, say_if_halted, short, when
+from kitewell.interfaces.cli.wording import Json, short, when
 from kitewell_shared.tables import plain
 
 outbox = listing_group("outbox")

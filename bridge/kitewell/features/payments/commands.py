@@ -4,9 +4,10 @@ import click
 
 from kitewell.features.invoices.naming import id_of
 from kitewell.features.payments.statement_records import ANSWERS
+from kitewell.features.runs.terminal import finish_with
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.session import Columns, Session, path, with_session
-from kitewell.interfaces.cli.wording import Json, finish_with, short
+from kitewell.interfaces.cli.wording import Json, short
 from kitewell_shared.tables import plain
 
 payments = listing_group("payments")

@@ -4,9 +4,10 @@ import json
 
 import click
 
+from kitewell.features.runs.terminal import at_rest
 from kitewell.interfaces.cli.output import written
 from kitewell.interfaces.cli.session import Failure, Session, path, with_session
-from kitewell.interfaces.cli.wording import Json, at_rest
+from kitewell.interfaces.cli.wording import Json
 from kitewell_shared.tables import plain, table
 
 

@@ -7,12 +7,13 @@ import click
 
 from kitewell.core.messages import Message, plural
 from kitewell.features.runs import batch_commands
+from kitewell.features.runs.terminal import finish_with, run_text, say_if_halted, took
 from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
 from kitewell.interfaces.cli.output import output_option, written
 from kitewell.interfaces.cli.session import Columns, Failure, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, finish_with, run_text, say_if_halted, short, took, when
+from kitewell.interfaces.cli.wording import Json, short, when
 from kitewell_shared.tables import plain
 
 STATES = ("queued", "running", "waiting", "succeeded", "declined", "failed", "cancelled")

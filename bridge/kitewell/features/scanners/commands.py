@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from kitewell.features.runs.terminal import at_rest, finish_with
 from kitewell.interfaces.cli.output import written
 from kitewell.interfaces.cli.session import Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, at_rest, finish_with, short
+from kitewell.interfaces.cli.wording import Json, short
 from kitewell_shared.tables import plain, table
 
 

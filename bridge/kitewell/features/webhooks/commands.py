@@ -6,9 +6,10 @@ from typing import BinaryIO
 
 import click
 
+from kitewell.features.runs.terminal import at_rest, finish_with, run_text
 from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
 from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, at_rest, finish_with, run_text, when
+from kitewell.interfaces.cli.wording import Json, when
 from kitewell_shared.tables import plain
 
 workflow_argument = click.argument("workflow")

@@ -4,9 +4,10 @@ import sys
 
 import click
 
+from kitewell.features.runs.terminal import say_if_halted
 from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.session import Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, problem_text, say_if_halted
+from kitewell.interfaces.cli.wording import Json, problem_text
 from kitewell_shared.tables import plain, table
 
 workflows = declare(
