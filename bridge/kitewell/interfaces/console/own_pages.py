@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from kitewell.core import editing_files as files
+from kitewell.core.messages import Message
 from kitewell.interfaces.console.pages import PageRoute
 from kitewell.interfaces.console.visit import Visit
 
@@ -18,7 +19,7 @@ async def check_file(visit: Visit) -> web.Response:
 
 async def save_file(visit: Visit) -> web.Response:
     await visit.call(files.save_text, text=visit["text"])
-    return visit.done(f"{visit['name']} is saved.")
+    return visit.done(Message("{name} is saved.", name=visit["name"]))
 
 
 PAGES = [

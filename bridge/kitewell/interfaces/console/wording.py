@@ -13,7 +13,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from kitewell.core.engine.batches import Batch
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, plural
 from kitewell.core.records import Problem, Run, StepRecord
 from kitewell.formats.wording import counted, day, money
 
@@ -86,9 +86,12 @@ def ago(context: Context, at: datetime | None) -> Markup:
     if span < 60:
         text = "just now" if seconds > -1 else "in a moment"
     elif seconds < 14 * 86400:
-        text = f"{span // 60:.0f} min" if span < 3600 else f"{span // 3600:.0f} h"
-        text = counted(int(span // 86400), "day") if span >= 2 * 86400 else text
-        text = f"{text} ago" if seconds > 0 else f"in {text}"
+        length = Message("{count} min", count=int(span // 60))
+        if span >= 2 * 86400:
+            length = plural(int(span // 86400), "{count} day", "{count} days")
+        elif span >= 3600:
+            length = Message("{count} h", count=int(span // 3600))
+        text = str(Message("{length} ago", length=length) if seconds > 0 else Message("in {length}", length=length))
     else:
         text = day(local)
     title = f"{day(local)}, {local:%H:%M:%S %Z}"
