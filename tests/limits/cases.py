@@ -69,7 +69,7 @@ def _whole_mail(content):
     """A mail is never refused: what was not read is named for a person."""
     mail = read_mail(content)
     if mail.review:
-        raise TooLarge(" ".join(mail.review))
+        raise TooLarge(" ".join(map(str, mail.review)))
     return mail
 
 

@@ -17,7 +17,7 @@ from msgspec import Struct
 from kitewell.core.errors import NotFound
 from kitewell.core.features import features
 from kitewell.core.links import GIVEN, Follow, Link
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, joined, plural
 from kitewell.core.operations import operation
 from kitewell.core.principals import BUILT_IN_ROBOTS
 from kitewell.core.project import Project
@@ -210,3 +210,13 @@ def iso_time(column: str) -> str:
 
 
 CREATED_AT = f"{iso_time('created_at')} AS created_at"
+
+
+def count_by_kind(counts: Mapping[str, int]) -> Message:
+    """Counts in words, such as `2 documents, 1 task`."""
+
+    def several(kind: str) -> str:
+        return f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}es" if kind.endswith("ch") else f"{kind}s"
+
+    each = [plural(count, f"{{count}} {kind}", f"{{count:,}} {several(kind)}") for kind, count in counts.items()]
+    return joined(*each, by=", ") or Message("nothing")

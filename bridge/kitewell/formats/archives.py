@@ -25,8 +25,11 @@ def opened(content: bytes) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(BytesIO(content)) as archive:
             members = archive.infolist()
             if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > MAX_UNPACKED:
-                limit = f"{MAX_MEMBERS:,} files or {MAX_UNPACKED // 1024**2} MiB"
-                raise TooLarge("The file unpacks to more than {limit}. Split it.", limit=limit)
+                raise TooLarge(
+                    "The file unpacks to more than {files:,} files or {size} MiB. Split it.",
+                    files=MAX_MEMBERS,
+                    size=MAX_UNPACKED // 1024**2,
+                )
             if any(member.flag_bits & 1 for member in members):
                 raise Invalid("The ZIP file has a password. Unpack it first.")
             yield archive

@@ -82,7 +82,10 @@ def test_a_logo_is_skipped_with_its_reason_and_a_pasted_photo_is_not():
     pictures = {"logo": picture(300, 80), "photo": picture(900, 1600)}
     inside = [part(f"Content-Type: image/png\r\nContent-ID: <{id}>", content) for id, content in pictures.items()]
     mail = read_mail(multipart(multipart(html, *inside, kind="related", top=b""), kind="alternative"))
-    assert [part.skipped for part in mail.parts] == ["A logo or another small picture in the text", None]
+    assert [part.skipped and str(part.skipped) for part in mail.parts] == [
+        "A logo or another small picture in the text",
+        None,
+    ]
     assert mail.text == "Hi\nAda"
 
 
@@ -126,7 +129,7 @@ def test_encrypted_mail_is_for_review(signer):
     )
     for raw in (TOP + enveloped, pgp, TOP + b"\r\n" + armour):
         mail = read_mail(raw)
-        assert mail.review == ["It is encrypted."] and all(part.skipped for part in mail.parts)
+        assert list(map(str, mail.review)) == ["It is encrypted."] and all(part.skipped for part in mail.parts)
 
 
 def test_mail_that_cannot_be_unpacked_is_not_handed_on_to_be_read_again():
@@ -135,7 +138,7 @@ def test_mail_that_cannot_be_unpacked_is_not_handed_on_to_be_read_again():
         deep = message(files=[("in.eml", deep)])
     for raw, reason in ((deep, "10 levels"), (message(files=[("a.dat", winmail("a.pdf", PDF)[:-20])]), "damaged")):
         mail = read_mail(raw)
-        assert reason in mail.review[0] and all(part.skipped for part in mail.parts)
+        assert reason in str(mail.review[0]) and all(part.skipped for part in mail.parts)
 
 
 @pytest.mark.parametrize("charset", ["utf-8", "cp1252"])
@@ -177,7 +180,7 @@ def nested(levels):
 )
 def test_what_cannot_be_unpacked_is_kept_whole_and_the_rest_is_still_read(make, reason):
     mail = read_mail(message(files=[("bad", make()), ("good.pdf", PDF)]))
-    assert reason in mail.review[0]
+    assert reason in str(mail.review[0])
     assert [part.file_name for part in mail.parts if not part.skipped][1:] == ["good.pdf"]
 
 

@@ -41,7 +41,7 @@ def test_a_file_comes_out_whole_from_a_sloppy_mail(flaw):
     ids=["empty line in the header", "cut off", "split by a copier"],
 )
 def test_a_mail_whose_files_may_be_missing_is_for_review(raw, reason):
-    assert reason in " ".join(read_mail(raw).review)
+    assert reason in " ".join(map(str, read_mail(raw).review))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,12 @@ def describe(path: Path) -> Payload:
 
     mail = read_mail(path.read_bytes())
     attachments = [
-        {"fileName": part.file_name, "size": len(part.content), "sha256": part.sha256, "skipped": part.skipped}
+        {
+            "fileName": part.file_name,
+            "size": len(part.content),
+            "sha256": part.sha256,
+            "skipped": part.skipped and str(part.skipped),
+        }
         for part in mail.parts
     ]
     code = mail.heading.automatic_code
@@ -24,7 +29,7 @@ def describe(path: Path) -> Payload:
         "date": mail.heading.sent_at and mail.heading.sent_at.isoformat(),
         "messageId": mail.heading.message_id,
         "automatic": str(automatic_reason(code)) if code else None,
-        "review": mail.review,
+        "review": list(map(str, mail.review)),
         "attachments": attachments,
     }
     return {"mail": about, "text": mail.text}

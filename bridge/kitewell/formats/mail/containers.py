@@ -7,11 +7,12 @@ from typing import NamedTuple
 from zipfile import ZipFile, ZipInfo
 
 from kitewell.core.errors import Invalid, TooLarge
+from kitewell.core.messages import Message
 from kitewell.formats import archives
 from kitewell.formats.mail.texts import as_text
 
-DAMAGED = "The file is damaged and cannot be unpacked."
-TOO_MUCH = "The file holds too much to unpack."
+DAMAGED = Message("The file is damaged and cannot be unpacked.")
+TOO_MUCH = Message("The file holds too much to unpack.")
 TNEF = b"\x78\x9f\x3e\x22"
 _CMS = re.compile(rb"\x30.{1,5}\x06(?:\x09|\x0b)\x2a\x86\x48\x86\xf7\x0d\x01(\x07\x02|\x07\x03|\x09\x10\x01\x17)", re.S)
 _CMS_SIGNED = b"\x07\x02"

@@ -7,6 +7,7 @@ from io import BytesIO
 
 from msgspec import Struct
 
+from kitewell.core.messages import Message
 from kitewell.formats.file_names import ending
 from kitewell.formats.mail.heading import one_line
 from kitewell.formats.mail.texts import as_text, html_as_text
@@ -18,13 +19,13 @@ _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _ENDING = re.compile(r"\.(?:\w*[^\W\d]\w*|\d{3})$")
 """Not the end of a date."""
 _EXCHANGE_FILLER = re.compile(r"ATT\d{5}\.html?", re.IGNORECASE)
-SIGNATURE = "A digital signature"
+SIGNATURE = Message("A digital signature")
 
 
 class Part(Struct, frozen=True):
     file_name: str
     content: bytes
-    skipped: str | None = None
+    skipped: Message | None = None
     """Why it becomes no document."""
 
     @property
@@ -50,22 +51,22 @@ def text_file(subject: str | None, text: str) -> Part:
     return Part(part_name(re.sub(r"[/\\]", "-", subject or "Mail") + ".txt", content), content)
 
 
-def reason_to_skip(name: str, content: bytes, declared: str, embedded: bool) -> str | None:
+def reason_to_skip(name: str, content: bytes, declared: str, embedded: bool) -> Message | None:
     kind = kind_of(content)
     if not content or content.isspace():
-        return "Empty"
+        return Message("Empty")
     if kind == "application/pdf":
         return None
     if _EXCHANGE_FILLER.fullmatch(name) and declared == "text/html" and not html_as_text(as_text(content, None)):
-        return "Empty"
+        return Message("Empty")
     if declared in _SIGNATURE_TYPES or content[:1024].lstrip().startswith(b"-----BEGIN PGP SIGNATURE-----"):
         return SIGNATURE
     if declared in ("application/applefile", "application/pgp-encrypted") or content.startswith(b"\0\x05\x16\x07"):
-        return "A mail program's own data"
+        return Message("A mail program's own data")
     if name.lower() in (".ds_store", "thumbs.db", "desktop.ini"):
-        return "A file manager's own data"
+        return Message("A file manager's own data")
     if embedded and "image/" in (kind[:6], declared[:6]) and not _could_be_a_page(content):
-        return "A logo or another small picture in the text"
+        return Message("A logo or another small picture in the text")
     return None
 
 

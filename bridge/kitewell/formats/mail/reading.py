@@ -6,6 +6,7 @@ from email.errors import CloseBoundaryNotFoundDefect, InvalidBase64LengthDefect
 from urllib.parse import quote
 
 from kitewell.core.errors import KitewellError, TooLarge
+from kitewell.core.messages import Message
 from kitewell.formats.mail import containers
 from kitewell.formats.mail.containers import DAMAGED, TOO_MUCH, Member
 from kitewell.formats.mail.headers import read_heading
@@ -23,7 +24,9 @@ _REPORTS = ("enclosed/delivery-status", "enclosed/disposition-notification", "te
 _FORWARDED = ("enclosed/rfc822", "enclosed/global")
 _OTHER_RENDERINGS = ("text/x-amp-html", "text/watch-html", "text/enriched", "text/richtext")
 _ENCODED_PART = re.compile(r"^Content-Transfer-Encoding: *base64", re.IGNORECASE | re.MULTILINE)
-_SPLIT = "It is one piece of a larger mail. Switch off the splitting of mails where it was sent, and send it again."
+_SPLIT = Message(
+    "It is one piece of a larger mail. Switch off the splitting of mails where it was sent, and send it again."
+)
 
 
 @dataclass
@@ -34,7 +37,7 @@ class ParsedMail:
     parts: list[Part] = field(default_factory=list)
     bare_forwards: list[Part] = field(default_factory=list)
     """The text of each forwarded mail that has no file."""
-    review: list[str] = field(default_factory=list)
+    review: list[Message] = field(default_factory=list)
     """Why a person should look at it."""
 
 
@@ -50,12 +53,12 @@ def read_mail(content: bytes) -> ParsedMail:
             entity = parse(content)
             mail.heading = read_heading(entity)
             if not entity.keys():
-                mail.review.append("It has no header, so it may not be a mail.")
+                mail.review.append(Message("It has no header, so it may not be a mail."))
             walk.message(entity, 0)
     except RecursionError:
-        mail.review.append("Its parts are nested too deeply.")
+        mail.review.append(Message("Its parts are nested too deeply."))
     except _TooMany:
-        mail.review.append(f"It holds more than {MAX_FILES:,} files. The rest was not read.")
+        mail.review.append(Message("It holds more than {most:,} files. The rest was not read.", most=MAX_FILES))
     mail.text = _joined(walk.texts)
     mail.review = list(dict.fromkeys(mail.review))
     return mail
@@ -90,7 +93,8 @@ class _Walk:
             for child in children:
                 self._entity(child, html, depth)
         if children and entity.has_defect(CloseBoundaryNotFoundDefect) and _may_be_cut(children[-1]):
-            self.mail.review.append(f"Its end is missing, so {children[-1].file_name()} may be cut off.")
+            name = children[-1].file_name()
+            self.mail.review.append(Message("Its end is missing, so {name} may be cut off.", name=name))
 
     def _alternatives(self, children: list[Entity], html: bytes, depth: int) -> None:
         """Take the files of all alternatives, and the text of the first, unless that only points to a fuller one."""
@@ -110,7 +114,8 @@ class _Walk:
             self.mail.review.append(_SPLIT)
             return
         if declared.startswith("multipart/") or entity.has_defect(InvalidBase64LengthDefect):
-            self.mail.review.append(f"{name or 'A part of it'} is damaged.")
+            damaged = Message("{name} is damaged.", name=name) if name else Message("A part of it is damaged.")
+            self.mail.review.append(damaged)
         textual = declared in ("text/plain", "text/html", *_REPORTS) or declared.startswith("multipart/")
         if textual and not (name or attached) and not _is_file(content, declared):
             self._text(entity, entity.text(content), depth)
@@ -122,7 +127,7 @@ class _Walk:
             self.texts.append(html_as_text(text))
             return
         if "content-type" not in entity and _ENCODED_PART.search(text):
-            self.mail.review.append("Its header is damaged, so its files could not be taken out of its text.")
+            self.mail.review.append(Message("Its header is damaged, so its files could not be taken out of its text."))
         text, members = containers.uuencoded_members(text)
         self.texts.append(text)
         for member in members:
@@ -138,26 +143,26 @@ class _Walk:
         if skipped:
             return
         if containers.is_encrypted(content):
-            self.mail.review.append("It is encrypted.")
-            parts[place] = Part(name, content, "Encrypted")
+            self.mail.review.append(Message("It is encrypted."))
+            parts[place] = Part(name, content, Message("Encrypted"))
             return
         try:
             parts[place] = Part(name, content, self._unpack(name, content, declared, depth + 1))
         except (_TooMany, MemoryError):
             raise
         except KitewellError as error:
-            self._leave_whole(place, str(error))
+            self._leave_whole(place, error.message)
         except Exception:  # each library has errors of its own for a damaged file
             self._leave_whole(place, DAMAGED)
 
-    def _leave_whole(self, place: int, reason: str) -> None:
+    def _leave_whole(self, place: int, reason: Message) -> None:
         """Report a part that was not unpacked. A mail is also skipped, or it would be read again with fresh limits."""
         part = self.mail.parts[place]
-        self.mail.review.append(f"{part.file_name}: {reason}")
+        self.mail.review.append(Message("{name}: {reason}", name=part.file_name, reason=reason))
         if media_type(part.content[:HEAD], part.file_name) in MAIL_TYPES:
             self.mail.parts[place] = Part(part.file_name, part.content, reason)
 
-    def _unpack(self, name: str, content: bytes, declared: str, depth: int) -> str | None:
+    def _unpack(self, name: str, content: bytes, declared: str, depth: int) -> Message | None:
         """Unpack a wrapper, and return a description of it. Returns None for a file that is a document itself."""
         kind = kind_of(content)
         if content.startswith(containers.TNEF):
@@ -167,7 +172,7 @@ class _Walk:
                 self.texts.append(text or html_as_text(html))
             for member in members:
                 self.file(member, "", depth)
-            return "Outlook's wrapper; what it holds is listed"
+            return Message("Outlook's wrapper; what it holds is listed")
         if containers.is_signed(content):
             self._descend(depth, len(content))
             if (inner := containers.signed_content(content)) is None:
@@ -176,14 +181,14 @@ class _Walk:
                 self.message(entity, depth)
             else:
                 self.file(Member(name.rpartition(".")[0], inner), "", depth)
-            return "A signed wrapper; what it holds is listed"
+            return Message("A signed wrapper; what it holds is listed")
         if containers.is_archive(content):
             self._descend(depth, 0)
             members = containers.zip_members(content, self._room, MAX_FILES - len(self.mail.parts))
             self._room -= sum(len(member.content) for member in members)
             for member in members:
                 self.file(member, "", depth)
-            return "An archive; what it holds is listed"
+            return Message("An archive; what it holds is listed")
         if kind == "message/rfc822" or (
             kind != "application/pdf" and (declared in _FORWARDED or name.lower().endswith(".eml"))
         ):
@@ -194,7 +199,7 @@ class _Walk:
             self.message(entity, depth)
             if all(part.skipped for part in self.mail.parts[parts:]):
                 self.mail.bare_forwards.append(text_file(heading.subject, _joined(self.texts[texts:])))
-            return "A forwarded mail; what it holds is listed"
+            return Message("A forwarded mail; what it holds is listed")
         return None
 
     def _descend(self, depth: int, size: int) -> None:

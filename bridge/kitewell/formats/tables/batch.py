@@ -17,12 +17,11 @@ def read_batch(content: bytes, needed: Iterable[str], decimal: str | None) -> Pa
     except NoHeader:  # starting the batch says which column is missing
         table = read_table(content)
     if table.rows and column_key(first := next(filter(None, table.rows[-1].cells))) in _SUM_WORDS:
-        advice = "Remove the line or, if it is a row to run, move it up."
         raise Invalid(
-            "Line {line} begins with {first!r}, and looks like a sum of the rows. {advice_text}",
+            "Line {line} begins with {first!r}, and looks like a sum of the rows."
+            " Remove the line or, if it is a row to run, move it up.",
             line=table.rows[-1].line,
             first=first,
-            advice_text=advice,
         )
     lines = [row.line for row in table.rows]
     return {"rows": table.records(), "lines": lines, "decimal": "." if table.workbook else decimal}

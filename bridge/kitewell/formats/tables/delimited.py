@@ -66,9 +66,8 @@ def _rows(text: str, separator: str) -> Rows:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error:
-        limit = f"{MAX_CELL // 1024**2} MiB"
         raise Invalid(
-            "Line {line} opens a quotation mark that is not closed, or has a cell above {limit}.",
+            "Line {line} opens a quotation mark that is not closed, or has a cell above {most} MiB.",
             line=line,
-            limit=limit,
+            most=MAX_CELL // 1024**2,
         ) from None

@@ -18,7 +18,7 @@ from kitewell.core.records import RunState
 from kitewell.features.compliance.erasure.inventory import Inventory
 from kitewell.features.compliance.erasure.leftovers import Leftovers, finish_erasures
 from kitewell.features.compliance.erasure.operations import GUARD
-from kitewell.features.compliance.erasure.records import ErasurePlan, counted
+from kitewell.features.compliance.erasure.records import ErasurePlan
 from kitewell.features.documents import set_aside
 from kitewell.features.documents import store as documents
 from kitewell.formats.person import Person
@@ -56,7 +56,7 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
     attempt.run.produced.clear()  # the labels of earlier steps would be written again
     summary = Message(
         "Erased {counts}, as approved by {actor}",
-        counts=counted(msgspec.json.decode(counts)),
+        counts=objects.count_by_kind(msgspec.json.decode(counts)),
         actor=approval.decided_by,
     )
     return Outcome(RunState.SUCCEEDED, summary, counts, effects=advance_lanes)

@@ -1,10 +1,7 @@
 """What a search for a person gives: the plan of an erasure, or the data for an access export."""
 
-from collections.abc import Mapping
-
 from kitewell.core.records import Payload, Record
 from kitewell.features.documents.records import Document
-from kitewell.formats import wording
 
 
 class ErasurePlan(Record, frozen=True):
@@ -35,12 +32,3 @@ class Holdings(Record, frozen=True):
     """The documents among them, less those that list many people, such as bank statements."""
     unread: int
     spellings: list[str]
-
-
-def counted(counts: Mapping[str, int]) -> str:
-    """Counts in words, such as `2 documents, 1 task`."""
-
-    def plural(kind: str) -> str:
-        return f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}es" if kind.endswith("ch") else f"{kind}s"
-
-    return ", ".join(wording.counted(count, kind, plural(kind)) for kind, count in counts.items()) or "nothing"

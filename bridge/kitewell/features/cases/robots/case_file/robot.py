@@ -5,11 +5,12 @@ from contextlib import suppress
 
 import msgspec
 
+from kitewell.core.messages import Message
+from kitewell.core.objects import count_by_kind
 from kitewell.core.robots.options import options
 from kitewell.features.cases.records import Case
 from kitewell.features.cases.robots.case_file.config import Config
 from kitewell.formats.references import pattern_of, reference_key
-from kitewell.formats.wording import counted
 from kitewell.sdk import Context, NotFound, Result
 from kitewell.sdk.cases import Cases
 from kitewell.sdk.contacts import Contacts
@@ -39,7 +40,8 @@ def run(ctx: Context) -> Result:
     if not homes:
         return Result(False, "This belongs in no open case: by reference, by thread or by contact.")
     data = {"caseIds": [case.case_id for case in homes]}
-    return Result(True, f"Filed in {', '.join(case.title for case in homes)}", [case.link for case in homes], data)
+    summary = Message("Filed in {cases}", cases=", ".join(case.title for case in homes))
+    return Result(True, summary, [case.link for case in homes], data)
 
 
 def _gather(ctx: Context, cases: Cases, refs: list[str]) -> Result:
@@ -50,7 +52,8 @@ def _gather(ctx: Context, cases: Cases, refs: list[str]) -> Result:
     if case is None and not (reference or title):
         case = next(iter(cases.of_contact(ctx.inputs["contactId"])), None)
     if case and case.state == "closed":
-        return Result(False, f"The case {case.title} is closed. Open it again to file more in it.", [case.link])
+        closed = Message("The case {title} is closed. Open it again to file more in it.", title=case.title)
+        return Result(False, closed, [case.link])
     if case:
         reference, contact_id = case.reference, case.contact_id
     found = {*refs, *cases.search(reference, contact_id)}
@@ -63,9 +66,9 @@ def _gather(ctx: Context, cases: Cases, refs: list[str]) -> Result:
     cases.add(case.case_id, list(found))
     timeline = cases.timeline(case.case_id, list(found))
     kinds = Counter({entry.ref: entry.kind for entry in timeline}.values())
-    holds = ", ".join(counted(count, kind) for kind, count in sorted(kinds.items())) or "nothing yet"
+    holds = count_by_kind(dict(sorted(kinds.items()))) if kinds else Message("nothing yet")
     data = {"caseId": case.case_id, "timeline": msgspec.to_builtins(timeline[-MAX_SHOWN:])}
-    return Result(True, f"The case {case.title} holds {holds}", [case.link], data)
+    return Result(True, Message("The case {title} holds {holds}", title=case.title, holds=holds), [case.link], data)
 
 
 def _known(cases: Cases, reference: str | None) -> Case | None:

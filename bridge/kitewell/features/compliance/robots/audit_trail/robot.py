@@ -5,7 +5,7 @@ import codecs
 import msgspec
 
 from kitewell.core.history import Happening
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message
 from kitewell.features.compliance import trail
 from kitewell.formats.csv_out import csv_rows
 from kitewell.sdk import Context, Invalid, Produced, Result
@@ -27,7 +27,7 @@ def run(ctx: Context) -> Result:
     content = _csv(entries) if format == "csv" else msgspec.json.format(msgspec.json.encode(entries))
     name = f"trail-{ref}.{format}"
     document_id = Documents(ctx).add(content, name, announce=False)
-    summary = f"Entries in the trail: {len(entries):,}. It is the document {document_id}."
+    summary = Message("Entries in the trail: {count:,}. It is the document {id}.", count=len(entries), id=document_id)
     data = {"documentId": document_id, "entries": len(entries)}
     return Result(True, summary, [Produced("document", document_id, name)], data)
 

@@ -4,8 +4,10 @@ import re
 
 import msgspec
 
+from kitewell.core.messages import Message, joined
+from kitewell.core.objects import count_by_kind
 from kitewell.features.compliance.erasure.operations import find_holdings, plan_erasure
-from kitewell.features.compliance.erasure.records import ErasurePlan, Holdings, counted
+from kitewell.features.compliance.erasure.records import ErasurePlan, Holdings
 from kitewell.features.compliance.robots.gdpr_guard.export import write_export
 from kitewell.features.documents.records import EXPORT_PREFIX
 from kitewell.sdk import Context, Produced, Result
@@ -23,28 +25,38 @@ def _plan(ctx: Context, person: list[str], spare: list[str]) -> Result:
     plan = ctx.call(plan_erasure, person, spare)
     erase, keep = ({kind: len(items) for kind, items in part.items()} for part in (plan.erase, plan.keep))
     if not erase:
-        why = f"all that was found must be kept ({counted(keep)}). The run's output has the reasons"
-        summary = f"Nothing to erase: {why if keep else 'this person was not found'}.{_remarks(plan)}"
-        return Result(False, summary, data={"keep": plan.keep})
-    ctx.propose("erase", f"Erase {counted(erase)} for good?", msgspec.to_builtins(plan))
-    summary = f"An erasure of {counted(erase)} waits for approval. It keeps {counted(keep)}.{_remarks(plan)}"
-    return Result(True, summary, data={"erase": erase, "keep": keep})
+        kept = Message(
+            "Nothing to erase: all that was found must be kept ({kept}). The run's output has the reasons.",
+            kept=count_by_kind(keep),
+        )
+        summary = kept if keep else Message("Nothing to erase: this person was not found.")
+        return Result(False, joined(summary, _remarks(plan)), data={"keep": plan.keep})
+    ctx.propose(
+        "erase", str(Message("Erase {erased} for good?", erased=count_by_kind(erase))), msgspec.to_builtins(plan)
+    )
+    summary = Message(
+        "An erasure of {erased} waits for approval. It keeps {kept}.",
+        erased=count_by_kind(erase),
+        kept=count_by_kind(keep),
+    )
+    return Result(True, joined(summary, _remarks(plan)), data={"erase": erase, "keep": keep})
 
 
 def _export(ctx: Context, person: list[str], spare: list[str]) -> Result:
     held = ctx.call(find_holdings, person, spare)
     counts = {kind: len(items) for kind, items in held.items.items()}
     if not counts:
-        return Result(False, f"Nothing was found about this person.{_remarks(held)}")
+        return Result(False, joined(Message("Nothing was found about this person."), _remarks(held)))
     name = f"{EXPORT_PREFIX}{ctx.now:%Y-%m-%d}.zip"
     document_id = Documents(ctx).add(write_export(ctx, held), name, announce=False)
-    summary = f"Found {counted(counts)}.{_remarks(held)} The export is the document {document_id}."
+    found = Message("Found {found}.", found=count_by_kind(counts))
+    summary = joined(found, _remarks(held), Message("The export is the document {id}.", id=document_id))
     return Result(
         True, summary, [Produced("document", document_id, name)], {"documentId": document_id, "found": counts}
     )
 
 
-def _remarks(found: ErasurePlan | Holdings) -> str:
-    accents = " The name was also found with accents that were not given." if found.spellings else ""
-    unread = f" Documents whose content could not be searched: {found.unread:,}." if found.unread else ""
-    return accents + unread
+def _remarks(found: ErasurePlan | Holdings) -> Message:
+    accents = Message("The name was also found with accents that were not given.")
+    unread = Message("Documents whose content could not be searched: {count:,}.", count=found.unread)
+    return joined(accents if found.spellings else None, unread if found.unread else None)

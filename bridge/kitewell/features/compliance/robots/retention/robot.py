@@ -1,5 +1,6 @@
 """Counts the candidates, and names the first of them."""
 
+from kitewell.core.messages import Message, joined
 from kitewell.features.compliance import retention
 from kitewell.sdk import Context, Result
 
@@ -11,11 +12,18 @@ def run(ctx: Context) -> Result:
     if not tallies:
         return Result(False, "There are no documents yet.")
     total, count = sum(tally.documents for tally in tallies), sum(tally.candidates for tally in tallies)
-    summary = f"Past their retention period: {count:,} of {total:,} documents"
-    if count:
-        types = ", ".join(f"{tally.type} {tally.candidates:,}" for tally in tallies if tally.candidates)
-        summary += f" ({types})"
+    types = ", ".join(f"{tally.type} {tally.candidates:,}" for tally in tallies if tally.candidates)
+    summary = (
+        Message(
+            "Past their retention period: {count:,} of {total:,} documents ({types}).",
+            count=count,
+            total=total,
+            types=types,
+        )
+        if count
+        else Message("Past their retention period: 0 of {total:,} documents.", total=total)
+    )
     if held := sum(tally.held for tally in tallies):
-        summary += f". Left out under a legal hold: {held:,}"
+        summary = joined(summary, Message("Left out under a legal hold: {count:,}.", count=held))
     named = ctx.call(retention.candidates, limit=min(count, NAMED)).items if count else []
-    return Result(True, f"{summary}.", data={"types": tallies, "candidates": [term.document_id for term in named]})
+    return Result(True, summary, data={"types": tallies, "candidates": [term.document_id for term in named]})

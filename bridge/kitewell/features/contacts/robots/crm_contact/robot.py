@@ -2,9 +2,9 @@
 
 import msgspec
 
+from kitewell.core.messages import Message, joined, plural
 from kitewell.formats.contacts import writing
-from kitewell.formats.wording import counted
-from kitewell.sdk import Context, Produced, Result
+from kitewell.sdk import Context, Decline, Produced, Result
 from kitewell.sdk.contacts import Contacts
 from kitewell.sdk.documents import Documents
 
@@ -28,7 +28,8 @@ def _one(contacts: Contacts, ref: str) -> Result:
     if details is None:
         return Result(False, "This names nobody: it is automatic mail or your own invoice, or has no sender.")
     contact = contacts.learn(details)
-    return Result(True, f"It is from the contact {contact.label}", [contact], {"contactId": contact.ref})
+    summary = Message("It is from the contact {name}", name=contact.label)
+    return Result(True, summary, [contact], {"contactId": contact.ref})
 
 
 def _catch_up(contacts: Contacts) -> Result:
@@ -38,9 +39,14 @@ def _catch_up(contacts: Contacts) -> Result:
     distinct = {msgspec.json.encode(s.details): s.details for s in unseen if s.details}
     contacts.learn_all(list(distinct.values()))
     contacts.seen([sighting.ref for sighting in unseen])
-    summary = f"Took {counted(len(distinct), 'sender')} from {len(unseen):,} mails and invoices"
+    summary = plural(
+        len(distinct),
+        "Took {count} sender from {read:,} mails and invoices",
+        "Took {count:,} senders from {read:,} mails and invoices",
+        read=len(unseen),
+    )
     if len(unseen) == AT_ONCE:
-        summary += ". The next run goes on"
+        summary = joined(summary, Message("The next run goes on"), by=". ")
     return Result(True, summary, data={"read": len(unseen)})
 
 
@@ -49,15 +55,16 @@ def _import(ctx: Context, document_id: str) -> Result:
 
     book = read_address_book(Documents(ctx).path(document_id).read_bytes())
     if len(book.contacts) > MAX_IMPORT:
-        return Result(
-            False, f"A run takes up to {MAX_IMPORT:,} contacts. Import a longer list directly into the contacts."
+        raise Decline(
+            "A run takes up to {most:,} contacts. Import a longer list directly into the contacts.", most=MAX_IMPORT
         )
     Contacts(ctx).learn_all(book.contacts, from_list=True)
-    words = [f"Read {counted(len(book.contacts), 'contact')}.", *(f"Skipped: {why}" for why in book.skipped[:20])]
+    words = [plural(len(book.contacts), "Read {count} contact.", "Read {count:,} contacts.")]
+    words += [Message("Skipped: {why}", why=why) for why in book.skipped[:20]]
     if book.unread_columns:
-        words.append(f"Columns not read: {', '.join(book.unread_columns)}.")
+        words.append(Message("Columns not read: {names}.", names=", ".join(book.unread_columns)))
     data = {"read": len(book.contacts), "skipped": book.skipped}
-    return Result(bool(book.contacts) and not book.skipped, " ".join(words), data=data)
+    return Result(bool(book.contacts) and not book.skipped, joined(*words), data=data)
 
 
 def _export(ctx: Context, wanted: str) -> Result:
@@ -69,4 +76,5 @@ def _export(ctx: Context, wanted: str) -> Result:
         return Result(False, "There are no contacts to export.")
     content, name = writing.beginning(format) + writing.entries(format, contacts), writing.FILE_NAMES[format]
     file = Produced("document", Documents(ctx).add(content, name, announce=False), name)
-    return Result(True, f"Exported {counted(len(contacts), 'contact')}", [file], {"documentId": file.ref})
+    summary = plural(len(contacts), "Exported {count} contact", "Exported {count:,} contacts")
+    return Result(True, summary, [file], {"documentId": file.ref})

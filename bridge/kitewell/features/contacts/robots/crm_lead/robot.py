@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message, joined
 from kitewell.core.robots.options import options
 from kitewell.features.contacts.records import Enquiry
 from kitewell.features.contacts.robots.crm_lead.config import Config
@@ -23,14 +24,15 @@ def run(ctx: Context) -> Result:
     sender, enquiry = _mailed(ctx, config) if "mailId" in ctx.inputs else _filled_in(ctx)
     contact = Contacts(ctx).learn(sender)
     home = Leads(ctx).home_of(enquiry, contact.ref)
-    lead = Produced("lead", home.lead_id if home else ctx.new_id(), contact.label)
+    name = contact.label
+    lead = Produced("lead", home.lead_id if home else ctx.new_id(), name)
     if home and home.has(enquiry):
-        return _result("This enquiry is already in", lead, contact, home.task_id)
+        return _result(Message("This enquiry is already in the lead of {name}", name=name), lead, contact, home.task_id)
     if home and home.state == "open":
         Leads(ctx).add(lead.ref, enquiry, contact.ref, home.task_id)
-        return _result("Added the enquiry to", lead, contact, home.task_id)
+        return _result(Message("Added the enquiry to the lead of {name}", name=name), lead, contact, home.task_id)
     task = Tasks(ctx).create(
-        ": ".join(filter(None, (f"Follow up with {contact.label}", enquiry.subject))),
+        joined(Message("Follow up with {name}", name=name), enquiry.subject, by=": "),
         description="\n\n".join(filter(None, (", ".join([*sender.emails, *sender.phones]), enquiry.message))),
         kind="lead",
         assignee=config.assignee,
@@ -38,12 +40,17 @@ def run(ctx: Context) -> Result:
         links=[lead, contact, *([Produced("mail", enquiry.mail_id, enquiry.subject)] if enquiry.mail_id else [])],
     )
     Leads(ctx).add(lead.ref, enquiry, contact.ref, task.ref)
-    return _result("Opened again" if home else "Created", lead, contact, task.ref)
+    summary = (
+        Message("Opened again the lead of {name}", name=name)
+        if home
+        else Message("Created the lead of {name}", name=name)
+    )
+    return _result(summary, lead, contact, task.ref)
 
 
-def _result(verb: str, lead: Produced, contact: Produced, task_id: str) -> Result:
+def _result(summary: Message, lead: Produced, contact: Produced, task_id: str) -> Result:
     data = {"leadId": lead.ref, "contactId": contact.ref, "taskId": task_id}
-    return Result(True, f"{verb} the lead of {lead.label}", [lead, contact, Produced("task", task_id)], data)
+    return Result(True, summary, [lead, contact, Produced("task", task_id)], data)
 
 
 def _filled_in(ctx: Context) -> tuple[Details, Enquiry]:

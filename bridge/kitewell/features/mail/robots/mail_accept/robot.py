@@ -33,8 +33,8 @@ def run(ctx: Context) -> Result:
         if not part.skipped:
             document_id = documents.add(part.content, part.file_name, channel=raw.channel, parent_id=mail_id)
             made[document_id] = Produced("document", document_id, part.file_name)
-        attachments.append(Attachment(part.file_name, len(part.content), document_id, part.skipped))
-    doubts = " ".join(mail.review)[:2000] or None
+        attachments.append(Attachment(part.file_name, len(part.content), document_id, str(part.skipped or "") or None))
+    doubts = " ".join(map(str, mail.review))[:2000] or None
     state: MailState = "review" if doubts else "accepted"
     ctx.call(
         store.record,
