@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Unpack
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Produced
 from kitewell.core.robots.context import Module, method
 from kitewell.features.invoices.records import Standing
@@ -42,7 +43,9 @@ class Payments(Module):
         """All payments that match, the last to be imported first."""
         return self._ctx.each(store.find, where=filters, limit=1000)
 
-    def propose(self, payment: Payment, shares: Sequence[Share], reason: str, *, exact: bool = False) -> Produced:
+    def propose(
+        self, payment: Payment, shares: Sequence[Share], reason: str | Message, *, exact: bool = False
+    ) -> Produced:
         """Replace its proposal, if it has one. An `exact` match by a built-in robot needs no confirming.
 
         If the payment or what is open of an invoice has changed meanwhile, the robot runs again.
@@ -52,7 +55,7 @@ class Payments(Module):
             payment_id=payment.payment_id,
             version=payment.version,
             shares=shares,
-            reason=reason,
+            reason=(reason if isinstance(reason, Message) else Message(reason)).stored(),
             exact=exact,
         )
         return Produced("match", match_id(payment), ", ".join(share.label for share in shares))

@@ -78,7 +78,7 @@ def test_number_and_amount_make_an_exact_match_however_the_number_is_typed(refer
 )
 def test_anything_less_than_exact_is_proposed_with_its_reason(invoice, payment, reason):
     found = matched([claim(**invoice)], **{"reference": "RE-2026-0042", **payment})
-    assert not found.exact and reason in found.reason
+    assert not found.exact and reason in str(found.reason)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def assign_payment(
         )
     if not other_party:
         _refuse_other_party(payment, chosen)
-    matches.confirm(change, matches.add(change, payment, shares, "Assigned by a person."))
+    matches.confirm(change, matches.add(change, payment, shares, Message("Assigned by a person.")))
     return payments.get(change.tx, payment_id)
 
 

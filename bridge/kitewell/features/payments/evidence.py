@@ -7,6 +7,7 @@ from datetime import timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cached_property
 
+from kitewell.core.messages import Message
 from kitewell.features.invoices.records import Invoice
 from kitewell.features.payments.records import Payment, Share, is_receivable, same_name
 from kitewell.formats.invoice.values import CashDiscount, letters_and_digits, name_key
@@ -149,16 +150,18 @@ class Transfer:
         found = claim.numbers & self.possible
         return any(len(number) >= 6 for number in found) or bool(found & self.whole and self.same_party(claim))
 
-    def doubts(self, claim: Claim) -> list[str]:
+    def doubts(self, claim: Claim) -> Iterator[Message]:
         """What keeps a match by number and amount from being exact."""
         invoice, payment = claim.invoice, self.payment
-        early = invoice.issue_date and payment.date < invoice.issue_date
-        doubts = {
-            "The number is part of a longer word.": not claim.numbers & self.whole,
-            f"The account is {payment.iban}, not the invoice's {invoice.iban}.": self.same_account(claim) is False,
-            f"The other party is {payment.counterparty}.": payment.counterparty and self.same_party(claim) is False,
-            "The payment is older than the invoice.": early,
-            "The booking is a reversal.": payment.reversal,
-            "The invoice waits for review.": not invoice.cleared,
-        }
-        return [doubt for doubt, holds in doubts.items() if holds]
+        if not claim.numbers & self.whole:
+            yield Message("The number is part of a longer word.")
+        if self.same_account(claim) is False:
+            yield Message("The account is {used}, not the invoice's {iban}.", used=payment.iban, iban=invoice.iban)
+        if payment.counterparty and self.same_party(claim) is False:
+            yield Message("The other party is {party}.", party=payment.counterparty)
+        if invoice.issue_date and payment.date < invoice.issue_date:
+            yield Message("The payment is older than the invoice.")
+        if payment.reversal:
+            yield Message("The booking is a reversal.")
+        if not invoice.cleared:
+            yield Message("The invoice waits for review.")

@@ -9,7 +9,7 @@ from msgspec import Meta
 from kitewell.core.change import Change
 from kitewell.core.errors import Conflict, Invalid, NotFound, Stale
 from kitewell.core.ids import keyed_id
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Advice, Message, from_stored, joined
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import to_json
@@ -45,6 +45,12 @@ def payment_of_match(db: Reader, match_id: str) -> Payment:
     return payments.get(db, get(db, match_id).payment_id)
 
 
+@operation("payments:read")
+def reason_of(db: Reader, match_id: str) -> Message:
+    (stored,) = db.execute("SELECT coalesce(reason_message, reason) FROM matches WHERE id = ?", (match_id,)).fetchone()
+    return from_stored(str(stored))
+
+
 @operation(robots=ANY_ROBOT, third_party={"exact": False})
 def propose(
     change: Change,
@@ -62,18 +68,19 @@ def propose(
         raise Stale(problem)
     if not settling.adds_up(change.tx, payment, shares):
         raise Invalid("The shares of a match must add up to its payment, in the direction in which the money went.")
-    match = add(change, payment, shares, reason)
-    if exact:
+    match = add(change, payment, shares, from_stored(reason))
+    if exact and not change.third_party:
         if not all(invoices.get(change.tx, invoice_id=share.invoice_id).cleared for share in shares):
             raise Stale("An invoice went back to its check meanwhile.")
         confirm(change, match)
         return
     settling.announce(change, "payment.proposed", match)
+    what_next = Message("Confirm or reject the match {id}.", id=match.match_id)
     tasks.create(
         change,
         task_id=settling.task_id(match),
-        title=f"Confirm the payment {payment.link.label}",
-        description=f"{reason}\nConfirm or reject the match {match.match_id}.",
+        title=Message("Confirm the payment {payment}", payment=payment.link.label).stored(),
+        description=joined(from_stored(reason), what_next, by="\n").stored(),
         kind="review",
         links=[payment.link, *(Produced("invoice", share.invoice_id, share.label) for share in shares)],
     )
@@ -121,15 +128,16 @@ def outdated(db: Reader, shares: Sequence[Share]) -> Message | None:
     return None
 
 
-def add(change: Change, payment: Payment, shares: Sequence[Share], reason: str) -> Match:
+def add(change: Change, payment: Payment, shares: Sequence[Share], reason: Message) -> Match:
     if payment.state == "matched":
         raise Conflict("This payment is matched already. Reject its match first if that is wrong.")
     if payment.match:
         settling.end(change, payment.match, "withdrawn")
-    match = Match(match_id(payment), payment.payment_id, "proposed", reason, list(shares), None)
+    match = Match(match_id(payment), payment.payment_id, "proposed", str(reason), list(shares), None)
     seq = change.tx.execute(
-        "INSERT INTO matches (id, payment_id, state, reason, shares) VALUES (?, ?, 'proposed', ?, ?)",
-        (match.match_id, payment.payment_id, reason, to_json(shares)),
+        "INSERT INTO matches (id, payment_id, state, reason, reason_message, shares)"
+        " VALUES (?, ?, 'proposed', ?, ?, ?)",
+        (match.match_id, payment.payment_id, match.reason, reason.stored(), to_json(shares)),
     ).lastrowid
     change.tx.executemany(
         "INSERT INTO match_invoices (invoice_id, match) VALUES (?, ?)", [(share.invoice_id, seq) for share in shares]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from kitewell.core.change import Change
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message, joined
 from kitewell.core.operations import operation
 from kitewell.core.principals import only_robot
 from kitewell.core.records import Produced
@@ -34,7 +35,7 @@ _DISTINCTIVE = 6
 """A shorter number counts only together with its supplier's name."""
 _SAME_BATCH = 3600
 """Seconds. A letter that came longer before its invoice announced it, and is no reminder."""
-_UNKNOWN = "It names no invoice that is stored here. Ask the sender for the invoice before you pay."
+_UNKNOWN = Message("It names no invoice that is stored here. Ask the sender for the invoice before you pay.")
 
 
 def follow_document(ctx: Context, document: Document, text: str) -> list[Produced]:
@@ -62,11 +63,15 @@ def report_document(change: Change, document_id: str) -> None:
     if not theirs and (named or not is_reminder):
         return
     subject = theirs[0].link.label if theirs else document.file_name
+    if is_reminder:
+        title = Message("Payment reminder: {subject}", subject=subject)
+    else:
+        title = Message("A letter about the invoice {subject}", subject=subject)
     tasks.create(
         change,
         task_id=_task_id(links),
-        title=f"Payment reminder: {subject}" if is_reminder else f"A letter about the invoice {subject}",
-        description="\n".join(map(_state_of, theirs)) or _UNKNOWN,
+        title=title.stored(),
+        description=(joined(*map(_state_of, theirs), by="\n") or _UNKNOWN).stored(),
         kind="review",
         links=links,
     )
@@ -111,17 +116,19 @@ def _named_invoices(db: Reader, text: str, is_reminder: bool) -> list[Invoice]:
     return list(filter(is_named, invoices.with_numbers(db, numbers=sorted(numbers))))
 
 
-def _state_of(invoice: Invoice) -> str:
+def _state_of(invoice: Invoice) -> Message:
     label = invoice.link.label
     if invoice.state == "rejected":
-        return f"{label} was rejected."
+        return Message("{label} was rejected.", label=label)
     if invoice.paid_on:
-        return f"{label} was paid on {day(invoice.paid_on)}. Do not pay it again."
+        return Message("{label} was paid on {day}. Do not pay it again.", label=label, day=day(invoice.paid_on))
+    if invoice.open == 0 and invoice.offset_by:
+        return Message("{label} is cancelled by a credit note.", label=label)
     if invoice.open == 0:
-        return f"{label} is cancelled by a credit note." if invoice.offset_by else f"Nothing is due of {label}."
-    sentences = [f"{label} is open with {money(invoice.open, invoice.currency) or 'an unknown amount'}."]
-    if invoice.payment_proposed:
-        sentences.append("A payment for it waits for your confirmation.")
-    if invoice.state == "review":
-        sentences.append("It is not cleared yet.")
-    return " ".join(sentences)
+        return Message("Nothing is due of {label}.", label=label)
+    amount = money(invoice.open, invoice.currency) or Message("an unknown amount")
+    return joined(
+        Message("{label} is open with {amount}.", label=label, amount=amount),
+        Message("A payment for it waits for your confirmation.") if invoice.payment_proposed else None,
+        Message("It is not cleared yet.") if invoice.state == "review" else None,
+    )

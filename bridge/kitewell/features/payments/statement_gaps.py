@@ -10,6 +10,7 @@ import msgspec
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message
 from kitewell.core.queries import to_json
 from kitewell.core.records import Produced
 from kitewell.features.payments.statement_records import Gap, StatementSummary
@@ -92,15 +93,24 @@ def _store(change: Change, statement: StatementSummary, gap: Gap | None) -> None
             tasks.complete(change, task_id=_task_id(statement, statement.gap))
     if gap:
         opening, missing = (money(amount, statement.currency) for amount in (statement.opening, gap.amount))
+        title = Message(
+            "A bank statement is missing between {first} and {last}",
+            first=day(gap.after),
+            last=day(statement.first_date),
+        )
+        description = Message(
+            "The statement {label} opens with a balance of {opening}, which does not follow from the statement before"
+            " it. Bookings that add up to {missing} are missing. Import the statement for the days between, and this"
+            " task completes itself.",
+            label=statement.link.label,
+            opening=opening,
+            missing=missing,
+        )
         tasks.create(
             change,
             task_id=_task_id(statement, gap),
-            title=f"A bank statement is missing between {day(gap.after)} and {day(statement.first_date)}",
-            description=(
-                f"The statement {statement.link.label} opens with a balance of {opening}, which does not"
-                f" follow from the statement before it. Bookings that add up to {missing} are missing."
-                " Import the statement for the days between, and this task completes itself."
-            ),
+            title=title.stored(),
+            description=description.stored(),
             kind="review",
             links=[statement.link, Produced("document", statement.document_id, "The later statement's file")],
         )

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import combinations
 from typing import Literal, NamedTuple
 
+from kitewell.core.messages import Message, joined
 from kitewell.features.payments.evidence import CENT, LATEST, Claim, Transfer
 from kitewell.features.payments.records import Payment, Share, amount_of, is_small_excess
 
@@ -20,7 +21,7 @@ AMOUNT_ALONE = timedelta(60)
 class Found(NamedTuple):
     payment: Payment
     shares: list[Share]
-    reason: str
+    reason: Message
     exact: bool = False
 
 
@@ -109,8 +110,8 @@ class Matcher:
             if len(fits) > 1:
                 return None
             if fits:
-                numbers = ", ".join(claim.invoice.number or "one without a number" for claim in fits[0])
-                reason = f"The amount is that of what the reference names, together with {numbers}."
+                numbers = joined(*(each.invoice.number or Message("one without a number") for each in fits[0]), by=", ")
+                reason = Message("The amount is that of what the reference names, together with {more}.", more=numbers)
                 return Found(payment, [claim.share(claim.open, settles=True) for claim in (*open, *fits[0])], reason)
         return None
 
@@ -129,12 +130,15 @@ class Matcher:
         if not fitting or (len(fitting) > 1 and all(unknown for unknown, *_ in fitting)):
             return None
         unknown, _, _, claim = min(fitting, key=lambda fit: fit[:3])
-        sign = "" if unknown else " and the IBAN" if transfer.same_account(claim) else " and the name"
-        reason = f"The amount{sign} {'fits' if unknown else 'fit'}, but the reference does not name the invoice."
-        if transfer.paid(claim) != claim.open:
-            reason += f" {_discount(transfer, claim)}"
-        if len(fitting) > 1:
-            reason += f" Of {len(fitting)} such invoices, this is the nearest in time."
+        if unknown:
+            reason = Message("The amount fits, but the reference does not name the invoice.")
+        elif transfer.same_account(claim):
+            reason = Message("The amount and the IBAN fit, but the reference does not name the invoice.")
+        else:
+            reason = Message("The amount and the name fit, but the reference does not name the invoice.")
+        discount = _discount(transfer, claim) if transfer.paid(claim) != claim.open else None
+        nearest = Message("Of {count} such invoices, this is the nearest in time.", count=len(fitting))
+        reason = joined(reason, discount, nearest if len(fitting) > 1 else None)
         return Found(payment, [claim.share(transfer.paid(claim), settles=True)], reason)
 
     def _printed_as_paid(self, transfer: Transfer, named: list[Claim]) -> Notice | None:
@@ -173,23 +177,24 @@ def _in_full(transfer: Transfer, named: list[Claim]) -> Found | None:
     if not alone and not together:
         return None
     if together:
+        reason = Message("The reference names these invoices, and the amount is the same.")
         chosen, doubts = open, [doubt for claim in open for doubt in transfer.doubts(claim)]
     else:
-        best = min(alone, key=lambda claim: (len(transfer.doubts(claim)), bool(claim.proposed_for)))
-        chosen, doubts = [best], transfer.doubts(best)
+        reason = Message("The reference names the invoice, and the amount is the same.")
+        best = min(alone, key=lambda claim: (len([*transfer.doubts(claim)]), bool(claim.proposed_for)))
+        chosen, doubts = [best], [*transfer.doubts(best)]
         rivals = [claim for claim in named if claim is not best and claim.payable == best.payable]
         if any(transfer.same_party(claim) is not False for claim in rivals):
-            doubts.append("Another invoice that it names has the same amount.")
-    reason = f"The reference names {'these invoices' if together else 'the invoice'}, and the amount is the same."
+            doubts.append(Message("Another invoice that it names has the same amount."))
     shares = [claim.share(claim.open, settles=True) for claim in chosen]
-    return Found(transfer.payment, shares, " ".join([reason, *dict.fromkeys(doubts)]), exact=not doubts)
+    return Found(transfer.payment, shares, joined(reason, *dict.fromkeys(doubts)), exact=not doubts)
 
 
 def _with_a_difference(transfer: Transfer, named: list[Claim]) -> Found | None:
     """Match a payment that names invoices, but has a different amount."""
     open = [claim for claim in named if claim.open and not transfer.payment.reversal]
     if len(_one_way(transfer, open)) > 1 and (shares := _all_discounted(transfer, open)):
-        return Found(transfer.payment, shares, "The reference names these invoices, less cash discounts.")
+        return Found(transfer.payment, shares, Message("The reference names these invoices, less cash discounts."))
     options = []
     for claim in open:
         paid, party = transfer.paid(claim), transfer.same_party(claim)
@@ -200,18 +205,17 @@ def _with_a_difference(transfer: Transfer, named: list[Claim]) -> Found | None:
     if not options:
         return None
     _, claim, share, told = min(options, key=lambda option: option[0])
-    return Found(
-        transfer.payment, [share], " ".join(["The reference names the invoice.", told, *transfer.doubts(claim)])
-    )
+    reason = joined(Message("The reference names the invoice."), told, *transfer.doubts(claim))
+    return Found(transfer.payment, [share], reason)
 
 
-def _short_or_over(claim: Claim, paid: Decimal) -> tuple[Share, str]:
-    difference = abs(paid - claim.open)
+def _short_or_over(claim: Claim, paid: Decimal) -> tuple[Share, Message]:
+    by = abs(paid - claim.open)
     if abs(paid) < abs(claim.open):
-        return claim.share(paid, settles=False), f"It is {difference} short, which stays open."
-    if is_small_excess(difference, claim.open):
-        return claim.share(paid, settles=True), f"It is {difference} too much, which confirming writes off."
-    return claim.overpaid_share(paid), f"It is {difference} too much, which is owed back once you confirm."
+        return claim.share(paid, settles=False), Message("It is {by} short, which stays open.", by=by)
+    if is_small_excess(by, claim.open):
+        return claim.share(paid, settles=True), Message("It is {by} too much, which confirming writes off.", by=by)
+    return claim.overpaid_share(paid), Message("It is {by} too much, which is owed back once you confirm.", by=by)
 
 
 def _all_discounted(transfer: Transfer, claims: list[Claim]) -> list[Share] | None:
@@ -227,17 +231,23 @@ def _all_discounted(transfer: Transfer, claims: list[Claim]) -> list[Share] | No
     return None
 
 
-def _discount(transfer: Transfer, claim: Claim) -> str | None:
+def _discount(transfer: Transfer, claim: Claim) -> Message | None:
     paid = transfer.paid(claim)
     if claim.open != claim.payable:
         return None
     if paid in claim.discounted:
         terms = claim.discounted[paid][0]
-        late = f", though it ended on {terms.until}" if terms.until and transfer.payment.date > terms.until else ""
-        return f"A cash discount of {terms.percent.normalize():f} % ({abs(claim.open - paid)}) was taken{late}."
+        taken = f"{terms.percent.normalize():f} % ({abs(claim.open - paid)})"
+        if terms.until and transfer.payment.date > terms.until:
+            return Message(
+                "A cash discount of {taken} was taken, though it ended on {day}.", taken=taken, day=terms.until
+            )
+        return Message("A cash discount of {taken} was taken.", taken=taken)
     for percent in USUAL_DISCOUNTS:
         if abs(claim.payable * (100 - percent) / 100 - paid) <= CENT:
-            return f"It is {percent} % less, like a cash discount, but no such terms were found on the invoice."
+            return Message(
+                "It is {rate} % less, like a cash discount, but no such terms were found on the invoice.", rate=percent
+            )
     return None
 
 

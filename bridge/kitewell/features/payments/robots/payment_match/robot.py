@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
+from kitewell.core.messages import Message, joined
 from kitewell.features.invoices.records import Filters, Invoice, Standing
 from kitewell.features.payments import reminders
 from kitewell.features.payments.evidence import EARLIEST, LATEST, MOST_DISCOUNT, Claim, Transfer
@@ -16,42 +17,34 @@ from kitewell.sdk.tasks import Tasks
 
 NUMBERS_AT_ONCE = 10_000
 MAX_LISTED = 100
-_NOTICES = {
-    "unclear": ("A payment names {invoice}, with another amount", "Assign it to its invoices yourself."),
-    "wrong way": (
-        "A payment names {invoice}, but the money {went}",
-        "It does not pay that invoice. If you wrote the invoice, set `company` in project.yaml.",
+_ADVICE = {
+    "unclear": Message("Assign it to its invoices yourself."),
+    "wrong way": Message("It does not pay that invoice. If you wrote the invoice, set `company` in project.yaml."),
+    "returned": Message(
+        "If the invoice is unpaid now, reject its match. If this is a refund, assign it to its credit note."
     ),
-    "returned": (
-        "The payment of {invoice} has come back",
-        "If the invoice is unpaid now, reject its match. If this is a refund, assign it to its credit note.",
+    "paid before": Message(
+        "Another payment has settled the invoice. Assign this one to it as overpaid, and the amount is owed back."
     ),
-    "paid before": (
-        "{invoice} may have been paid twice",
-        "Another payment has settled the invoice. Assign this one to it as overpaid, and the amount is owed back.",
-    ),
-    "printed as paid": (
-        "{invoice} may have been paid twice",
+    "printed as paid": Message(
         "The invoice says that it is paid already. If this booking is that payment, mark this task as done. If it is"
-        " a second one, assign it to the invoice as overpaid, and the amount is owed back.",
+        " a second one, assign it to the invoice as overpaid, and the amount is owed back."
     ),
-    "printed as paid, and returned": (
-        "The payment of {invoice} has come back",
-        "The invoice says that it is paid. If it is unpaid now, correct its prepaid amount and its amount due.",
+    "printed as paid, and returned": Message(
+        "The invoice says that it is paid. If it is unpaid now, correct its prepaid amount and its amount due."
     ),
 }
-"""The title of each notice's task, and its advice."""
 
 
 def run(ctx: Context) -> Result:
     if ctx.trigger in ("invoice.cleared", "invoice.held"):
         ctx.call(reminders.follow_invoice, ctx.inputs["invoiceId"])
     if ctx.trigger == "invoice.held":
-        return Result(True, "Payments are matched when the invoice is cleared.")
+        return Result(True, Message("Payments are matched when the invoice is cleared."))
     payments = Payments(ctx)
     transfers = [Transfer(payment) for payment in _payments(ctx) if payment.state != "matched"]
     if not transfers:
-        return Result(ctx.trigger != "manual", "No open payment to match.")
+        return Result(ctx.trigger != "manual", Message("No open payment to match."))
     invoices = {invoice.invoice_id: invoice for invoice in _invoices(Invoices(ctx), transfers)}
     standings = payments.standings(list(invoices))
     claims = [
@@ -75,10 +68,14 @@ def run(ctx: Context) -> Result:
         if found.exact or not (found.payment.match and found.payment.match.shares == found.shares):
             produced.append(payments.propose(found.payment, found.shares, found.reason, exact=found.exact))
     left = len(transfers) - counts.total()
-    summary = f"Payments: {counts['exact']} matched, {counts['proposed']} to confirm, {left} without an invoice."
-    if counts["noticed"]:
-        summary += f" To check, by a task each: {counts['noticed']}."
-    return Result(True, summary, produced[:MAX_LISTED])
+    summary = Message(
+        "Payments: {exact} matched, {proposed} to confirm, {left} without an invoice.",
+        exact=counts["exact"],
+        proposed=counts["proposed"],
+        left=left,
+    )
+    noticed = Message("To check, by a task each: {count}.", count=counts["noticed"]) if counts["noticed"] else None
+    return Result(True, joined(summary, noticed), produced[:MAX_LISTED])
 
 
 def _payments(ctx: Context) -> Iterator[Payment]:
@@ -121,12 +118,26 @@ def _invoices(invoices: Invoices, transfers: list[Transfer]) -> Iterator[Invoice
 
 def _task(ctx: Context, notice: Notice) -> Produced:
     payment, invoice = notice.payment, notice.claim.invoice.link
-    title, advice = _NOTICES[notice.why]
+    title, advice = _title(notice), _ADVICE[notice.why]
     is_unclear = notice.why in ("unclear", "wrong way")
     return Tasks(ctx).create(
-        title.format(invoice=invoice.label, went="came in" if payment.amount > 0 else "went out"),
+        title,
         key=unclear_key(payment.payment_id) if is_unclear else settled_key(payment.payment_id, invoice.ref),
-        description=f"Booking: {payment.link.label}. {advice}",
+        description=joined(Message("Booking: {payment}.", payment=payment.link.label), advice),
         kind="review",
         links=[payment.link, invoice],
     )
+
+
+def _title(notice: Notice) -> Message:
+    label = notice.claim.invoice.link.label
+    match notice.why:
+        case "unclear":
+            return Message("A payment names {invoice}, with another amount", invoice=label)
+        case "wrong way" if notice.payment.amount > 0:
+            return Message("A payment names {invoice}, but the money came in", invoice=label)
+        case "wrong way":
+            return Message("A payment names {invoice}, but the money went out", invoice=label)
+        case "paid before" | "printed as paid":
+            return Message("{invoice} may have been paid twice", invoice=label)
+    return Message("The payment of {invoice} has come back", invoice=label)
