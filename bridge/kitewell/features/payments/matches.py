@@ -69,7 +69,7 @@ def propose(
     if not settling.adds_up(change.tx, payment, shares):
         raise Invalid("The shares of a match must add up to its payment, in the direction in which the money went.")
     match = add(change, payment, shares, from_stored(reason))
-    if exact and not change.third_party:
+    if exact:
         if not all(invoices.get(change.tx, invoice_id=share.invoice_id).cleared for share in shares):
             raise Stale("An invoice went back to its check meanwhile.")
         confirm(change, match)
