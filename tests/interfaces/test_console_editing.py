@@ -13,7 +13,7 @@ from kitewell.features.schedules import form as schedule_form
 from kitewell.features.schedules.editing import set_schedule
 from kitewell.features.settings.pages import ENDPOINTS
 from kitewell.features.webhooks.editing import set_sender_check
-from kitewell.features.workflows import files as workflow_files
+from kitewell.features.workflows import editing as workflow_files
 from tests.support.processes import write
 
 WORKFLOW = """\
