@@ -5,9 +5,12 @@ from gettext import NullTranslations
 
 import pytest
 
+from kitewell.core.arguments import checked
 from kitewell.core.engine.masking import Mask
 from kitewell.core.errors import NotFound
 from kitewell.core.messages import Advice, Message, from_stored, joined, plural
+from kitewell.core.queries import from_json, to_json
+from kitewell.core.records import Record
 
 FILES = ("{count} file", "{count:,} files")
 
@@ -51,6 +54,22 @@ def test_a_message_reads_back_as_it_was_stored(message):
 @pytest.mark.parametrize("text", ["Exit status 1", "", "{name}", '["a"]', "\x1e", "\x1e[1]"])
 def test_any_other_text_is_taken_literally(text):
     assert str(from_stored(text)) == text
+
+
+class Doubt(Record, frozen=True):
+    reasons: list[Message]
+
+
+def test_a_record_keeps_its_messages_through_json_and_they_read_as_english_text():
+    [reason] = from_json(to_json(Doubt([plural(2, *FILES)])), Doubt).reasons
+    assert isinstance(reason, str) and (reason, reason.sentence(Polish())) == ("2 files", "2 pliki")
+    assert from_json(to_json(Doubt([reason])), Doubt).reasons[0].plural_text == FILES[1]
+
+
+def test_only_trusted_arguments_can_hold_a_stored_message():
+    sent = {"reasons": [Message("See", advice=Advice("Click", page="settings")).stored()]}
+    assert checked(Doubt, sent, trusted=True)["reasons"][0].advice().page == "settings"
+    assert checked(Doubt, sent)["reasons"][0].advice() is None
 
 
 def test_an_argument_that_no_text_names_is_not_stored():

@@ -10,7 +10,7 @@ import msgspec
 
 from kitewell.core.change import Change
 from kitewell.core.errors import Conflict, NotFound
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
@@ -31,7 +31,7 @@ class Approval(Record, frozen=True):
     approval_id: str
     run_id: str
     kind: str
-    title: str
+    title: Message
     details: Payload
     """Exactly what will be done."""
     digest: str
@@ -49,7 +49,7 @@ def _approval(row: sqlite3.Row) -> Approval:
         approval_id=row["id"],
         run_id=row["run_id"],
         kind=row["kind"],
-        title=row["title"],
+        title=from_stored(row["title"]),
         details=msgspec.json.decode(row["details"]),
         digest=digest,
         state=row["state"],
@@ -119,11 +119,11 @@ def asked_after(db: Reader, seq: int, kind: str, details: Mapping[str, str]) -> 
     return bool(db.execute(sql, (kind, to_json(details), seq)).fetchone())
 
 
-def ask(change: Change, kind: str, title: str, details: Payload) -> str:
+def ask(change: Change, kind: str, title: Message, details: Payload) -> str:
     approval_id = new_id()
     change.tx.execute(
         "INSERT INTO approvals (id, run_id, kind, title, created_at, details) VALUES (?, ?, ?, ?, ?, ?)",
-        (approval_id, change.run_id, kind, title, change.now, to_json(details)),
+        (approval_id, change.run_id, kind, title.stored(), change.now, to_json(details)),
     )
     change.note("approval", approval_id, "requested", {"kind": kind})
     change.raise_event("approval.requested", {"approvalId": approval_id, "runId": change.run_id, "kind": kind})
@@ -137,7 +137,7 @@ def decide(
     state: ApprovalState,
     note: str | None = None,
     details: Payload | None = None,
-    title: str | None = None,
+    title: Message | None = None,
 ) -> None:
     """Record the decision, once. `details` and `title` are the plan as the person edited it."""
     require_waiting(get(change.tx, approval.approval_id))
@@ -150,7 +150,7 @@ def decide(
             change.now,
             note,
             None if details is None else to_json(details),
-            title,
+            title and title.stored(),
             approval.approval_id,
         ),
     )

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.inspect import LiteralType, Metadata, UnionType, type_info
 
 from kitewell.core.errors import Invalid
-from kitewell.core.messages import suggestion
+from kitewell.core.messages import decode_literal, decode_stored, suggestion
 from kitewell.core.operations import declaration
 
 Naming = typing.Literal["camel"] | None
@@ -32,10 +32,14 @@ def arguments_type(function: Callable[..., Any], naming: Naming = None) -> type[
     return msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True, rename=naming)
 
 
-def checked(kind: type[msgspec.Struct], data: Mapping[str, Any]) -> dict[str, Any]:
-    """Keyword arguments from `data`, in which numbers and truth values may be text."""
+def checked(kind: type[msgspec.Struct], data: Mapping[str, Any], *, trusted: bool = False) -> dict[str, Any]:
+    """Keyword arguments from `data`, in which numbers and truth values may be text.
+
+    Only `trusted` data can hold stored messages.
+    """
+    read_message = decode_stored if trusted else decode_literal
     try:
-        arguments = msgspec.structs.asdict(msgspec.convert(data, kind, strict=False))
+        arguments = msgspec.structs.asdict(msgspec.convert(data, kind, strict=False, dec_hook=read_message))
     except msgspec.ValidationError as error:
         raise Invalid(_worded(kind, str(error))) from None
     for name, value in arguments.items():

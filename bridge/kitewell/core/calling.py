@@ -37,10 +37,11 @@ async def call(
 ) -> Any:
     """Check the permission, check the arguments against the function's types, and run it."""
     declared = permitted(caller.principal, function)
-    bound = partial(function, **checked(arguments_type(function, naming), arguments))
+    built_in = BUILT_IN_ROBOTS in caller.principal.permissions
+    bound = partial(function, **checked(arguments_type(function, naming), arguments, trusted=built_in))
     if declared.also:
         require(caller.principal, declared.also(bound.keywords))
-    if declared.third_party and BUILT_IN_ROBOTS not in caller.principal.permissions:
+    if declared.third_party and not built_in:
         bound = partial(bound, **declared.third_party)
     if declared.supplied == ("db",):
         return await (await _project(caller)).db.read(bound)

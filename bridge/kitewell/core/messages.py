@@ -8,6 +8,7 @@ shows the advice as a link. Never compare a message or search in it: keep a code
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from gettext import NullTranslations
 from string import Formatter
 from typing import Any, NamedTuple, overload
@@ -100,6 +101,10 @@ class Message:
         return text, self.plural_text, arguments, self._advice
 
 
+class _Text(str, Message):
+    """A message that was read back. It is also its English text, which is what the SDK promises users' robots."""
+
+
 @overload
 def from_stored(stored: str) -> Message: ...
 @overload
@@ -109,11 +114,32 @@ def from_stored(stored: str | None) -> Message | None:
     if stored is None:
         return None
     if stored.startswith(_STORED):
-        try:
-            return _from_parts(*json.loads(stored[1:]))
-        except (ValueError, TypeError):
-            pass
-    return Message(stored)
+        with suppress(ValueError, TypeError, KeyError):
+            return _as_text(_from_parts(*json.loads(stored[1:])))
+    return _as_text(Message(stored))
+
+
+def encode_stored(value: object) -> str:
+    """msgspec's `enc_hook` for records that hold messages. `decode_stored` reads them back."""
+    return _encodable(value).stored()
+
+
+def encode_english(value: object) -> str:
+    """msgspec's `enc_hook` for data that users' programs read."""
+    return str(_encodable(value))
+
+
+def decode_stored(kind: type, value: object) -> Message:
+    """msgspec's `dec_hook` for what Kitewell itself has encoded."""
+    message = decode_literal(kind, value)
+    return message if message is value else from_stored(message.text)
+
+
+def decode_literal(kind: type, value: object) -> Message:
+    """msgspec's `dec_hook` for data from outside, whose text must not become a link or a template."""
+    if kind is not Message or not isinstance(value, str | Message):
+        raise TypeError(f"Expected `{'str' if kind is Message else kind.__name__}`, got `{type(value).__name__}`")
+    return value if isinstance(value, Message) else _as_text(Message(value))
 
 
 def plural(count: int, one: str, many: str, /, *, advice: Advice | None = None, **arguments: object) -> Message:
@@ -154,6 +180,18 @@ class _Filler(Formatter):
         if isinstance(value, Message):
             return value.sentence(self._language)
         return value if isinstance(value, str) else format(value, format_spec)  # a stored argument is text already
+
+
+def _as_text(message: Message) -> Message:
+    text = str.__new__(_Text, str(message))
+    vars(text).update(vars(message))
+    return text
+
+
+def _encodable(value: object) -> Message:
+    if not isinstance(value, Message):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return value
 
 
 def _inner_message(value: object) -> object:

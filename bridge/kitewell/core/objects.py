@@ -17,7 +17,7 @@ from msgspec import Struct
 from kitewell.core.errors import NotFound
 from kitewell.core.features import features
 from kitewell.core.links import GIVEN, Follow, Link
-from kitewell.core.messages import Message, joined, plural
+from kitewell.core.messages import Message, from_stored, joined, plural
 from kitewell.core.operations import operation
 from kitewell.core.principals import BUILT_IN_ROBOTS
 from kitewell.core.project import Project
@@ -190,7 +190,7 @@ def link_to(db: Reader, kind: str, ref: str) -> Produced:
     declared = object_kinds().get(kind)
     if not declared or not (rows := db.execute(declared.select(declared.title), (to_json([ref]),)).fetchall()):
         raise NotFound("There is no {kind} {id!r}.", kind=kind, id=ref)
-    return Produced(kind, ref, rows[0][1] or "")
+    return Produced(kind, ref, str(from_stored(rows[0][1] or "")))
 
 
 @operation("agents.run")
@@ -199,9 +199,8 @@ def newest(db: Reader, kind: str, limit: int = 50) -> list[Produced]:
     if not (declared := object_kinds().get(kind)):
         return []
     sql = f"SELECT {declared.key}, {declared.title} FROM {declared.table} WHERE {declared.suggested}"
-    return [
-        Produced(kind, ref, title or "") for ref, title in db.execute(f"{sql} ORDER BY rowid DESC LIMIT ?", (limit,))
-    ]
+    rows = db.execute(f"{sql} ORDER BY rowid DESC LIMIT ?", (limit,))
+    return [Produced(kind, ref, str(from_stored(title or ""))) for ref, title in rows]
 
 
 def iso_time(column: str) -> str:

@@ -22,7 +22,7 @@ class PlanKind:
     """Checks a robot's details against its grants, and gives the details to approve."""
     edit: Callable[[Reader, Project, Payload, Payload], Payload] | None = None
     """Lets a person change the plan while approving it. It takes the details and the edits, and gives new details."""
-    edited_title: Callable[[Approval, Payload], str] = lambda approval, details: approval.title
+    edited_title: Callable[[Approval, Payload], Message] = lambda approval, details: approval.title
     check_approved: Callable[[Reader, Approval], None] = lambda db, approval: None
     """Runs in the transaction that approves a plan, after any edits. If it raises, the plan goes on waiting."""
     robots: str | None = None

@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
+from kitewell.core.messages import decode_stored, encode_stored
 from kitewell.core.records import Page
 from kitewell_shared.transactions import Reader
 
@@ -14,10 +15,16 @@ T = TypeVar("T")
 Limit = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 Cursor = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 MAX_PAGE = 1000
+_encode = msgspec.json.Encoder(enc_hook=encode_stored).encode
 
 
 def to_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    return _encode(value).decode()
+
+
+def from_json(text: str | bytes, kind: type[T]) -> T:
+    """Read what `to_json` wrote, with the messages in it."""
+    return msgspec.json.decode(text, type=kind, dec_hook=decode_stored)
 
 
 def newest_first(

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message
 from kitewell.core.robots.context import Context
 from kitewell.features.integrations import robot_http
 from kitewell.features.integrations.records import MAX_PAGES, Guard, Request, Response, Standing
@@ -52,7 +53,7 @@ class Http:
         request = Request("PUT", url, body, {"Content-Type": content_type})
         return self._ctx.call(robot_http.keep, self._adapter, request)
 
-    def propose(self, title: str, requests: Sequence[Request], *, since: Standing | None = None) -> None:
+    def propose(self, title: str | Message, requests: Sequence[Request], *, since: Standing | None = None) -> None:
         """Make the run wait for a person. Once they approve, the bridge sends these requests in order.
 
         If this robot has made another plan for this adapter after `since` was read, it runs again.

@@ -30,7 +30,7 @@ class Approve(Action, frozen=True, kw_only=True):
     async def execute(self, attempt: Attempt) -> Outcome:
         following = attempt.run.workflow.steps[attempt.run.step + 1 :]
         details = {"workflow": attempt.run.target, "then": [_shown(attempt, step) for step in following]}
-        question = as_text(attempt.fill(self.approve))
+        question = Message(as_text(attempt.fill(self.approve)))
         return Outcome(RunState.SUCCEEDED, Message("Waits for approval"), plan=Plan("proceed", question, details))
 
 

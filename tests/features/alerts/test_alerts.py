@@ -121,7 +121,7 @@ async def test_an_alert_that_flaps_is_slowed_and_its_last_state_is_told(told, pr
 async def test_many_alerts_at_once_make_one_message(told, project):
     await asyncio.gather(*(alert(project, f"key {number}", f"Alert {number}") for number in range(300)))
     [message] = await told()
-    assert message.splitlines()[10:] == ["And 290 more. See `kitewell alerts`."]
+    assert message.splitlines()[10:] == ["And 290 more. See them all with `kitewell alerts`."]
     await alerts.dismiss_alerts(project, "owner")
     assert active_alerts(project.db.quick) == []
 
@@ -213,7 +213,7 @@ async def test_a_computer_without_a_desktop_collects_nothing(quick, project, mon
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", bus.address)
         await alert(project, "second", "With a bus, as over ssh")
         await soon(lambda: sql(project, "SELECT state FROM outbox") == [("dropped",)])
-        assert [tried.error for tried in await alerts.send_test_alert(project)] == [
+        assert [str(tried.error) for tried in await alerts.send_test_alert(project)] == [
             "The desktop did not take the notification"
         ]
     assert len(active_alerts(project.db.quick)) == 2

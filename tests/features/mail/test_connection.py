@@ -68,7 +68,7 @@ class Between:
 async def checks(office, **settings):
     await office.configure(enabled=False, **settings)
     tested = await mailboxes.check_mailbox(office.project, name="office")
-    return {check.name: check.ok or check.message for check in tested.checks}
+    return {check.name: check.ok or str(check.message) for check in tested.checks}
 
 
 async def sign_in(project):

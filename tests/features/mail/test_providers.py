@@ -20,7 +20,7 @@ from tests.support.receiver import Receiver
 async def failures(office, **settings):
     await office.configure(enabled=False, **settings)
     tested = await mailboxes.check_mailbox(office.project, name="office")
-    return {check.name: check.message for check in tested.checks if not check.ok}
+    return {check.name: str(check.message) for check in tested.checks if not check.ok}
 
 
 class GoogleRelay(Smtp):

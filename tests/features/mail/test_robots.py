@@ -147,7 +147,7 @@ async def test_a_reply_counts_as_sent_only_once_the_server_has_taken_it(office, 
         smtp.refusals["ada@example.com"] = refusal
         await runs.start_run(office.project, "owner", id="mail-reply", inputs={"mailId": mail.mail_id})
         await approvals.approve(office.project, "owner", id=(await drafted(office)).approval_id)
-        await soon(lambda: office.mails(state="outgoing") and refusal[:3] in (reply().reason or ""))
+        await soon(lambda: office.mails(state="outgoing") and refusal[:3] in str(reply().reason))
         return outbox.listed(office.db, None, None, 1, None).items[0].delivery_id
 
     project = office.project
@@ -171,7 +171,7 @@ async def test_a_reply_counts_as_sent_only_once_the_server_has_taken_it(office, 
     deferred = await answer("451 Try again later")
     assert reply().delivery == "queued"
     await project.db.write(lambda tx: outbox.discard(tx, project, deferred))
-    assert reply().delivery == "failed" and "taken out of the outbox" in reply().reason
+    assert reply().delivery == "failed" and "taken out of the outbox" in str(reply().reason)
 
 
 def test_mails_stored_by_version_1_are_sent_unless_a_delivery_is_left(tmp_path):
@@ -186,7 +186,7 @@ def test_mails_stored_by_version_1_are_sent_unless_a_delivery_is_left(tmp_path):
         )
         migrate(db, MIGRATIONS)
         assert mail_receipts.progress(db, "pruned", "o", 2) == ("sent", None)
-        assert mail_receipts.progress(db, "refused", "o", 2).reason.startswith("Sent to 1 of 2 recipients. 550.")
+        assert str(mail_receipts.progress(db, "refused", "o", 2).reason).startswith("Sent to 1 of 2 recipients. 550.")
 
 
 def test_automatic_mails_stored_by_version_1_get_a_code_and_keep_their_reason(tmp_path):
@@ -206,7 +206,11 @@ def test_automatic_mails_stored_by_version_1_get_a_code_and_keep_their_reason(tm
         db.row_factory = sqlite3.Row
         for reason, code in codes.items():
             mail = mails.get(db, mail_id=str(reason))
-            assert (mail.automatic, mail.automatic_code, mail.subject) == (reason, code, "Grüße")
+            assert (mail.automatic and str(mail.automatic), mail.automatic_code, mail.subject) == (
+                reason,
+                code,
+                "Grüße",
+            )
 
 
 async def test_automatic_mail_gets_no_reply_but_its_invoices_are_taken(office, imap, smtp):

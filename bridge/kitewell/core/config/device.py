@@ -1,7 +1,7 @@
 """device.yaml: the settings of this computer."""
 
 import re
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from kitewell.core.config.home import Home
 from kitewell.core.config.models import Model
@@ -41,23 +41,33 @@ class History(Duration):
         return seconds
 
 
+def _address(text: str) -> Address:
+    try:
+        return Address.parse(text)
+    except ValueError:
+        raise BadValue("{text!r} is not an address. Write HOST:PORT, such as 127.0.0.1:8080.", text=text) from None
+
+
+def checked_base_url(text: str) -> str:
+    try:
+        return text and base_url(text)
+    except ValueError:
+        raise BadValue("{text!r} is not a base URL. Write it like https://hooks.example.com.", text=text) from None
+
+
 class DeviceSettings(SettingsFile, frozen=True, kw_only=True):
     sections: ClassVar[ExtensionPoint[Section[Any]]] = ExtensionPoint("device_sections")
 
-    listen: Address = Address("127.0.0.1", 8787)
+    listen: Annotated[Address, _address] = Address("127.0.0.1", 8787)
     tls: Tls | None = None
-    relay_listen: Address = Address("127.0.0.1", 8788)
-    public_url: str | None = None
+    relay_listen: Annotated[Address, _address] = Address("127.0.0.1", 8788)
+    public_url: Annotated[str, checked_base_url] | None = None
     history: History = History(30 * 86400)
     grace: Duration = Duration(10)
     """How long an orderly stop waits for steps that are running."""
     keep_awake: bool = False
     catch_up: bool | CatchUp = True
     models: dict[Name, Model] = {}
-
-    def __post_init__(self) -> None:
-        if self.public_url:
-            base_url(self.public_url)
 
 
 def read_device(home: Home) -> DeviceSettings:

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from kitewell.core.config.values import Name, Settings
 from kitewell.core.errors import BadValue
-from kitewell.core.messages import suggestion
+from kitewell.core.messages import Message, suggestion
 from kitewell_shared.protocol import Algorithm, Encoding, SenderCheck, Short
 from kitewell_shared.senders import PLAIN, SCHEMES, SENDERS, Sender
 
@@ -83,16 +83,27 @@ class Webhook(Settings, frozen=True, kw_only=True):
             encoding=self.encoding or "hex",
         )
 
-    def impossible_events(self) -> list[str]:
+    def impossible_events(self) -> list[Message]:
         """A message for each entry of `events` that no event of this sender can match."""
         messages, suffix = [], self.sender.event_suffix
         for pattern in self.events:
             if " " in pattern and not self.sender.spaced_events:
-                messages.append(f"No event from {self.scheme} is called {pattern!r}. Put a comma between two names.")
+                messages.append(
+                    Message(
+                        "No event from {sender} is called {name!r}. Put a comma between two names.",
+                        sender=self.scheme,
+                        name=pattern,
+                    )
+                )
             elif pattern == "Hook" and not suffix:
-                messages.append("No event is called 'Hook'. Write GitLab's names whole, such as 'Push Hook'.")
+                messages.append(Message("No event is called 'Hook'. Write GitLab's names whole, such as 'Push Hook'."))
             elif not (pattern.lower().endswith(suffix.lower()) or "*" in pattern):
                 messages.append(
-                    f"No event from {self.scheme} is called {pattern!r}. Write the whole name, such as 'Push{suffix}'."
+                    Message(
+                        "No event from {sender} is called {name!r}. Write the whole name, such as 'Push{suffix}'.",
+                        sender=self.scheme,
+                        name=pattern,
+                        suffix=suffix,
+                    )
                 )
         return messages

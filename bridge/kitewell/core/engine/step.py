@@ -38,7 +38,7 @@ class Plan(Struct, frozen=True):
     """What a person is asked to approve. Once approved, its `PlanKind` carries it out."""
 
     kind: str
-    title: str
+    title: Message
     details: Payload = {}
 
 

@@ -44,7 +44,7 @@ def masked(outcome: "Outcome", mask: Mask, vault: Vault, run: ActiveRun) -> "Out
     shown, summary = output and mask.text(output), mask.message(outcome.summary)
     produced = [Produced(item.kind, mask.distinct.text(item.ref), mask.text(item.label)) for item in outcome.produced]
     if outcome.plan:
-        outcome = replace(outcome, plan=replace(outcome.plan, title=mask.text(outcome.plan.title)))
+        outcome = replace(outcome, plan=replace(outcome.plan, title=mask.message(outcome.plan.title)))
     if is_text and shown == output and summary is outcome.summary and produced == list(outcome.produced):
         return outcome
     true = Values(output if is_text else None, outcome.summary.sentence(), outcome.produced, is_text)

@@ -230,7 +230,7 @@ class Transitions:
         details = {row["kind"]: row["target"]}
         if row["approval_id"]:
             details["carryingOut"] = row["approval_id"]
-        self._ask(tx, row, Plan(REPEAT, f"{why}. Run it again?", details), why)
+        self._ask(tx, row, Plan(REPEAT, Message("{why}. Run it again?", why=why), details), why)
 
     def _ask(self, tx: Transaction, row: sqlite3.Row, plan: Plan, summary: Message) -> None:
         ask = partial(approvals.ask, kind=plan.kind, title=plan.title, details=plan.details)

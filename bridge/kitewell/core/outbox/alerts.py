@@ -107,7 +107,7 @@ def _schedule_notification(
     tx.execute(
         "INSERT INTO alert_news (key, message, due_at) VALUES (?1, ?2, ?3)"
         " ON CONFLICT DO UPDATE SET message = ?2, due_at = ?3",
-        (key, str(message), due),
+        (key, message.stored(), due),
     )
 
 

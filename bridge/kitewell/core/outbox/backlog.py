@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from kitewell.core.messages import Message
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
-from kitewell.core.outbox.deliveries import DeliveryState
-from kitewell.core.outbox.queue import SEE_DELIVERIES, dead_alert, failing_alert
+from kitewell.core.outbox.queue import SEE_DELIVERIES, DeliveryState, dead_alert, failing_alert
 from kitewell.core.project import Project
 from kitewell_shared.transactions import Reader, Transaction
 

@@ -5,22 +5,19 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
-from typing import Literal
 
 from kitewell.core.clock import TICK
 from kitewell.core.errors import Conflict, NotFound
 from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import clear_alert
-from kitewell.core.outbox.queue import SEE_DELIVERIES, dead_alert, failing_alert, wake_sender
+from kitewell.core.outbox.queue import SEE_DELIVERIES, DeliveryState, dead_alert, failing_alert, wake_sender
 from kitewell.core.outbox.transports import TRANSPORTS
 from kitewell.core.project import Project
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
 from kitewell.core.records import Page, Record, moment
 from kitewell_shared.aging import Expiry
 from kitewell_shared.transactions import Reader, Transaction
-
-DeliveryState = Literal["pending", "delivered", "dead", "dropped"]
 
 MOVE_DELIVERIES = Advice("Send its deliveries to another", "outbox move {endpoint} NAME", "deliveries")
 CHUNK = 200

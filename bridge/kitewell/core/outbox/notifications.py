@@ -8,6 +8,7 @@ from collections import deque
 import msgspec
 
 from kitewell.core.config.alerts import DESKTOP, AlertTarget
+from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.outbox.alerts import DAY, HOUR, TRANSPORT
 from kitewell.core.outbox.queue import enqueue
 from kitewell.core.project import Project
@@ -50,7 +51,7 @@ class NotificationBatcher:
     def _enqueue(self, tx: Transaction) -> None:
         project, now = self._project, self._project.clock.now()
         due = tx.execute("SELECT message FROM alert_news WHERE due_at <= ? ORDER BY due_at", (now,))
-        lines = [message for (message,) in due]
+        lines = [from_stored(message) for (message,) in due]
         tx.execute(
             "UPDATE alert_news SET due_at = NULL, told_at = ?1,"
             " told_lately = iif(due_at > told_at + ?2, 0, told_lately) + 1 WHERE due_at <= ?1",
@@ -58,6 +59,7 @@ class NotificationBatcher:
         )
         tx.execute("DELETE FROM alert_news WHERE due_at IS NULL AND coalesce(told_at, 0) < ?", (now - 2 * DAY,))
         if len(lines) > MOST_LINES:
-            lines[MOST_LINES:] = [f"And {len(lines) - MOST_LINES} more. See `kitewell alerts`."]
+            advice = Advice("See them all", "alerts")
+            lines[MOST_LINES:] = [Message("And {count} more.", count=len(lines) - MOST_LINES, advice=advice)]
         for name in targets(project) if lines else ():
-            enqueue(tx, project, TRANSPORT, name, "alert", content_of(project, "\n".join(lines)))
+            enqueue(tx, project, TRANSPORT, name, "alert", content_of(project, "\n".join(map(str, lines))))

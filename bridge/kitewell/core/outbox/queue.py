@@ -1,15 +1,17 @@
 """The durable queue of outgoing deliveries. Each is sent at least once, and always under the same id."""
 
 from functools import partial
+from typing import Literal
 
 from msgspec import Struct
 
 from kitewell.core import subjects
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.project import Project
 from kitewell_shared.ids import new_id
-from kitewell_shared.transactions import Transaction
+from kitewell_shared.transactions import Reader, Transaction
 
+DeliveryState = Literal["pending", "delivered", "dead", "dropped"]
 SEE_DELIVERIES = Advice("See the deliveries", "outbox", "deliveries")
 
 
@@ -61,6 +63,12 @@ def enqueue(
     subjects.store_for_delivery(tx, delivery_id, [about, *subject.split()])
     wake_sender(tx, project, transport, endpoint)
     return delivery_id
+
+
+def last_errors(db: Reader, transport: str, endpoint: str, subject: str, state: DeliveryState) -> list[Message | None]:
+    """One entry for each of these deliveries. The state is a literal in the SQL, so that a partial index is used."""
+    sql = f"SELECT last_error FROM outbox WHERE state = '{state}' AND transport = ? AND endpoint = ? AND subject = ?"
+    return [from_stored(error) for (error,) in db.execute(sql, (transport, endpoint, subject))]
 
 
 def wake_sender(tx: Transaction, project: Project, transport: str, endpoint: str) -> None:

@@ -10,7 +10,7 @@ from uuid import uuid4
 import msgspec
 
 from kitewell.core.errors import Invalid
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, decode_stored
 from kitewell.core.operations import positional_names
 from kitewell.core.records import Page, Payload, Produced
 from kitewell.core.robots.wire import Ask, Job, Proposal
@@ -59,11 +59,11 @@ class Context:
 
         self.call(raise_event, name=name, payload=payload, key=key)
 
-    def propose(self, kind: str, title: str, details: Payload) -> None:
+    def propose(self, kind: str, title: str | Message, details: Payload) -> None:
         """Make the run wait for a person. The bridge, not the robot, then carries out what they approved."""
         if self.proposal is not None:
             raise Invalid("A run can propose only one plan.")
-        self.proposal = Proposal(kind, title, details)
+        self.proposal = Proposal(kind, str(title), details, title.stored() if isinstance(title, Message) else None)
 
     @overload
     def call(
@@ -79,7 +79,8 @@ class Context:
         ask = Ask(f"{operation.__module__}.{operation.__name__}", dict(zip(names, arguments, strict=False)) | named)
         if first == "change":
             return self.writes.append(ask)
-        return msgspec.msgpack.decode(self._exchange(ask), type=operation.__annotations__["return"])
+        returned = operation.__annotations__["return"]
+        return msgspec.msgpack.decode(self._exchange(ask), type=returned, dec_hook=decode_stored)
 
     def each(
         self, operation: Callable[Concatenate[Any, P], Page[T]], /, *arguments: P.args, **named: P.kwargs

@@ -21,7 +21,7 @@ from kitewell.core.engine.process import Processes
 from kitewell.core.engine.step import Attempt, Outcome, Plan
 from kitewell.core.errors import Forbidden, KitewellError, Stale
 from kitewell.core.features import features
-from kitewell.core.messages import Message, from_stored
+from kitewell.core.messages import Message, encode_english, encode_stored, from_stored
 from kitewell.core.plans import plan_kind
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import to_json
@@ -29,7 +29,7 @@ from kitewell.core.records import Payload, RunState
 from kitewell.core.robots import sandbox
 from kitewell.core.robots.calls import RobotCall
 from kitewell.core.robots.config import checked_config
-from kitewell.core.robots.wire import CHUNK, Answer, Ask, Crashed, Done, Job, Proposal
+from kitewell.core.robots.wire import CHUNK, Answer, Ask, Done, Job, Proposal
 from kitewell.core.robots.workers import Workers
 from kitewell.core.store.blobs import DamagedContent, Draft
 from kitewell_shared.disk import has_room
@@ -95,7 +95,7 @@ class RobotHost:
             for write in call.staged:
                 write(change)
 
-        message = _message_of(done, call, attempt.log.mask)
+        message = _message_of(done.summary, done.message, call, attempt.log.mask)
         return Outcome(
             RunState.SUCCEEDED if done.ok else RunState.DECLINED,
             message,
@@ -121,7 +121,7 @@ class RobotHost:
             for draft in call.drafts:
                 draft.discard()
         if not done.ok:
-            raise KitewellError(_message_of(done, call))
+            raise KitewellError(_message_of(done.summary, done.message, call))
         return done.data
 
     async def _run_job(self, code: Path | None, job: Job, call: RobotCall, log: Sink) -> Done:
@@ -135,7 +135,7 @@ class RobotHost:
             if reply.disk_full or not has_room(self._project.paths.state):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             if reply.slow_file is None or reply.slow_file in job.refused_files or code is not None:
-                raise KitewellError(_message_of(reply, call, call.mask))
+                raise KitewellError(_message_of(reply.summary, reply.message, call, call.mask))
             worker.end()
         # A built-in robot starts again and finds that file refused, so that it can tell a person.
         refused = job.refused_files | {reply.slow_file: reply.summary}
@@ -149,17 +149,15 @@ class RobotHost:
         except KitewellError as error:
             kind = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
             return Answer(msgspec.Raw(msgspec.msgpack.encode(error.message.stored())), kind.__name__)
-        return Answer(msgspec.Raw(msgspec.msgpack.encode(value)))
+        encode_message = encode_stored if call.built_in else encode_english
+        return Answer(msgspec.Raw(msgspec.msgpack.encode(value, enc_hook=encode_message)))
 
 
-def _message_of(reply: Done | Crashed, call: RobotCall, mask: Mask | None = None) -> Message:
-    """The reply's summary as a message.
-
-    A user's robot supplies only text, so that it cannot place links in the console.
-    """
-    if len(reply.summary) > MAX_SUMMARY:  # masked before the cut, which could leave half a secret
-        return Message((mask.text(reply.summary) if mask else reply.summary)[:MAX_SUMMARY])
-    return from_stored(reply.message) if reply.message and call.built_in else Message(reply.summary)
+def _message_of(text: str, stored: str | None, call: RobotCall, mask: Mask | None = None) -> Message:
+    """A summary or title as a message. A user's robot gives only text, so it cannot place links in the console."""
+    if len(text) > MAX_SUMMARY:  # masked before the cut, which could leave half a secret
+        return Message((mask.text(text) if mask else text)[:MAX_SUMMARY])
+    return from_stored(stored) if stored and call.built_in else Message(text)
 
 
 @cache
@@ -188,7 +186,7 @@ async def _reviewed(call: RobotCall, proposal: Proposal) -> Plan:
     details = _masked(call, proposal.details)
     if kind.review:
         details = await kind.review(call, details)
-    return Plan(proposal.kind, _masked(call, proposal.title)[:MAX_SUMMARY], details)
+    return Plan(proposal.kind, _message_of(_masked(call, proposal.title), proposal.message, call), details)
 
 
 def _principal(call: RobotCall) -> principals.Principal:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from kitewell.core.messages import encode_stored
 from kitewell.core.records import Produced
 
 LENGTH = struct.Struct("!I")
@@ -50,6 +51,8 @@ class Proposal(Struct, frozen=True):
     kind: str
     title: str
     details: dict[str, Any]
+    message: str | None = None
+    """The stored message that `title` has in English, if there is one."""
 
 
 class Done(Frame, frozen=True):
@@ -74,5 +77,5 @@ class Crashed(Frame, frozen=True):
 
 
 def pack(frame: Frame) -> bytes:
-    content = msgspec.msgpack.encode(frame)
+    content = msgspec.msgpack.encode(frame, enc_hook=encode_stored)
     return LENGTH.pack(len(content)) + content

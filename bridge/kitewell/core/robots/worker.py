@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from kitewell.core import errors
-from kitewell.core.messages import Message, from_stored
+from kitewell.core.messages import Message, encode_english, from_stored
 from kitewell.core.robots.context import Context, Misconfigured, Result
 from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Answer, Ask, Crashed, Done, Frame, Job, pack
 from kitewell.formats.pages.deadlines import deadlines
@@ -103,7 +103,8 @@ class Worker:
             return Crashed(f"The robot returned {type(result).__name__}, not a kitewell.sdk.Result")
         summary = result.summary
         text, message = (str(summary), summary.stored()) if isinstance(summary, Message) else (summary, None)
-        return Done(result.ok, text, result.produced, result.data, ctx.writes, ctx.proposal, message=message)
+        data = msgspec.Raw(msgspec.msgpack.encode(result.data, enc_hook=encode_english))
+        return Done(result.ok, text, result.produced, data, ctx.writes, ctx.proposal, message=message)
 
     def _give_up(self, file_name: str, reason: str) -> None:
         self._send(pack(Crashed(reason, slow_file=file_name)))

@@ -5,7 +5,7 @@ import asyncio
 from kitewell.core.config.alerts import AlertTarget
 from kitewell.core.engine.failures import alert_target
 from kitewell.core.errors import KitewellError, NotFound
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import active_alert_keys, clear_alert
 from kitewell.core.outbox.notifications import content_of, targets
@@ -20,7 +20,7 @@ from kitewell_shared.transactions import Transaction
 
 class Tried(Record, frozen=True):
     target: str
-    error: str | None
+    error: Message | None
 
 
 @operation(OPERATE, Route("POST", "/status:dismiss"))
@@ -54,7 +54,7 @@ async def send_test_alert(project: OpenProject) -> list[Tried]:
         try:
             await notify(project, target, content_of(project, "This is a test. Alerts reach you here."))
         except (NotDelivered, KitewellError) as error:
-            return Tried(target.name, str(error))
+            return Tried(target.name, error.message)
         return Tried(target.name, None)
 
     return await asyncio.gather(*map(send, targets(project).values()))

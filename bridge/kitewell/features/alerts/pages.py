@@ -7,6 +7,7 @@ from kitewell.core.config.alerts import DESKTOP, AlertTarget
 from kitewell.core.config.project import ProjectSettings
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.errors import Conflict, Invalid
+from kitewell.core.messages import Message, joined
 from kitewell.core.outbox.notifications import has_desktop
 from kitewell.features.alerts import operations as alerts
 from kitewell.interfaces.console.forms import checked_name
@@ -63,7 +64,8 @@ async def remove(visit: Visit) -> web.Response:
 
 async def send_test(visit: Visit) -> web.Response:
     tried = await visit.call(alerts.send_test_alert)
-    return visit.part("tested.html", results=[(not t.error, f"{t.target}: {t.error or 'Sent.'}") for t in tried])
+    results = [(not t.error, joined(t.target, t.error or Message("Sent."), by=": ")) for t in tried]
+    return visit.part("tested.html", results=results)
 
 
 PAGES = [

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from kitewell.core.messages import Message
 from kitewell.core.outbox import deliveries
-from kitewell.core.outbox.deliveries import DeliveryState
+from kitewell.core.outbox.queue import DeliveryState
 from kitewell.core.records import Page
 from kitewell.features.deliveries import operations as outbox
 from kitewell.interfaces.console.notices import unless_stopped

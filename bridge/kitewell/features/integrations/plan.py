@@ -46,10 +46,10 @@ def edit(db: Reader, project: Project, details: Payload, edits: Payload) -> Payl
     return details | {"requests": details["requests"][int(skip) :]}
 
 
-def edited_title(approval: Approval, details: Payload) -> str:
+def edited_title(approval: Approval, details: Payload) -> Message:
     skipped = len(approval.details["requests"]) - len(details["requests"])
     one, many = "{title} (edited to skip {count} request)", "{title} (edited to skip {count:,} requests)"
-    return str(plural(skipped, one, many, title=approval.title)) if skipped else approval.title
+    return plural(skipped, one, many, title=approval.title) if skipped else approval.title
 
 
 async def act(approval: Approval, attempt: Attempt) -> Outcome:
@@ -141,7 +141,7 @@ def _ask_again(plan: Requests, position: int, what_happened: Message) -> Outcome
         "{which} {happened}, and may have been carried out", which=_which(plan, position), happened=what_happened
     )
     question = Message("{doubt}. Send it again and go on?", doubt=doubt)
-    return Outcome(RunState.SUCCEEDED, doubt, plan=Plan("http", str(question), _details(rest)))
+    return Outcome(RunState.SUCCEEDED, doubt, plan=Plan("http", question, _details(rest)))
 
 
 def _details(plan: Requests) -> Payload:

@@ -10,6 +10,7 @@ from kitewell.core.config import editing
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.values import Name
 from kitewell.core.errors import Invalid, KitewellError
+from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import OPERATE, SETTINGS, STATUS
 from kitewell.core.project import OpenProject
@@ -39,7 +40,7 @@ class MailboxInfo(Record, frozen=True):
 class MailboxCheck(Record, frozen=True):
     name: str
     ok: bool
-    message: str
+    message: Message
 
 
 class MailboxTest(Record, frozen=True):
@@ -79,12 +80,14 @@ async def check_mailbox(project: OpenProject, *, name: str) -> MailboxTest:
     account, checks = await _account(project, name), []
     settings, imap = account.settings, Imap(account)
 
-    async def tried(what: str, attempt: Callable[[], Awaitable[object]], success: str) -> bool:
+    async def tried(what: str, attempt: Callable[[], Awaitable[object]], success: Message) -> bool:
         try:
             await attempt()
             checks.append(MailboxCheck(what, True, success))
-        except (KitewellError, OSError) as error:
-            checks.append(MailboxCheck(what, False, str(error) or "No answer in time."))
+        except KitewellError as error:
+            checks.append(MailboxCheck(what, False, error.message))
+        except OSError as error:
+            checks.append(MailboxCheck(what, False, Message(str(error)) or Message("No answer in time.")))
         return checks[-1].ok
 
     async def open_folder(folder: str) -> None:
@@ -94,18 +97,18 @@ async def check_mailbox(project: OpenProject, *, name: str) -> MailboxTest:
         async with smtp_session(account):
             pass
 
-    readable = "Can be read."
+    readable = Message("Can be read.")
     if settings.since is None:
-        readable += " Mail from before the folder was added is skipped: set `since` to take it."
+        readable = Message("Can be read. Mail from before the folder was added is skipped: set `since` to take it.")
     try:
-        connected = await tried("imap", imap.connect, f"Connected to {settings.imap.host}.")
-        if connected and await tried("login", imap.sign_in, f"Signed in as {settings.imap.user}."):
+        connected = await tried("imap", imap.connect, Message("Connected to {host}.", host=settings.imap.host))
+        if connected and await tried("login", imap.sign_in, Message("Signed in as {user}.", user=settings.imap.user)):
             for folder in settings.folders:
                 await tried(f"folder {folder}", partial(open_folder, folder), readable)
     finally:
         imap.close()
     if settings.smtp:
-        await tried("smtp", open_smtp, f"Ready to send through {settings.smtp.host}.")
+        await tried("smtp", open_smtp, Message("Ready to send through {host}.", host=settings.smtp.host))
     return MailboxTest(name, all(check.ok for check in checks), checks)
 
 
@@ -158,4 +161,4 @@ async def _refresh(project: OpenProject) -> None:
     """Reload project.yaml, and raise if it is broken. Testing the last valid settings would mislead its editor."""
     await project.refresh()
     if broken := [problem for problem in project.engine.catalog.problems if problem.file == PROJECT_FILE]:
-        raise Invalid(str(broken[0]))
+        raise Invalid(broken[0].with_place())

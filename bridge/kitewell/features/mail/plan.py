@@ -49,8 +49,10 @@ def edit(db: Reader, project: Project, details: Payload, edits: Payload) -> Payl
     return details | {"to": to, "subject": drafts.subject_line(edited.subject), "text": edited.text}
 
 
-def edited_title(approval: Approval, details: Payload) -> str:
-    return approval.title if details["to"] == approval.details["to"] else f"Send a reply to {', '.join(details['to'])}?"
+def edited_title(approval: Approval, details: Payload) -> Message:
+    if details["to"] == approval.details["to"]:
+        return approval.title
+    return Message("Send a reply to {recipients}?", recipients=", ".join(details["to"]))
 
 
 def refuse_second_reply(db: Reader, approval: Approval) -> None:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Record
 from kitewell.formats.mail.heading import Heading
 
@@ -16,18 +17,18 @@ class Attachment(Record, frozen=True):
     file_name: str
     size: int
     document_id: str | None
-    skipped: str | None = None
+    skipped: Message | None = None
     """Why it did not become a document."""
 
 
 class Mail(Heading, frozen=True, kw_only=True):
     """A stored mail. Its heading is empty until `mail-accept` has read it."""
 
-    automatic: str | None = None
+    automatic: Message | None = None
     """`automaticCode` in words, for a person."""
     mail_id: str
     state: MailState
-    reason: str | None
+    reason: Message | None
     """Why it is in review, was refused, was skipped and so lies only on the server, or has not been sent."""
     mailbox: str | None
     """None for one that came as a file."""

@@ -10,10 +10,10 @@ import msgspec
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound
 from kitewell.core.ids import keyed_id
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT, only_robot
-from kitewell.core.queries import Cursor, Limit, newest_first, to_json
+from kitewell.core.queries import Cursor, Limit, from_json, newest_first, to_json
 from kitewell.core.records import Page, moment
 from kitewell.features.documents import store as documents
 from kitewell.features.documents.store import Arrival
@@ -32,11 +32,12 @@ def _mail(db: Reader, row: sqlite3.Row) -> Mail:
     heading = msgspec.json.decode(row["heading"], type=Heading)
     mail = Mail(
         **msgspec.structs.asdict(heading),
-        **{column: row[column] for column in ("state", "reason", "mailbox", "folder", "size", "thread_id")},
-        automatic=str(automatic_reason(heading.automatic_code)) if heading.automatic_code else None,
+        **{column: row[column] for column in ("state", "mailbox", "folder", "size", "thread_id")},
+        reason=from_stored(row["reason"]),
+        automatic=automatic_reason(heading.automatic_code) if heading.automatic_code else None,
         mail_id=row["id"],
         received_at=moment(row["received_at"]),
-        attachments=msgspec.json.decode(row["attachments"], type=list[Attachment]),
+        attachments=from_json(row["attachments"], list[Attachment]),
     )
     if mail.state != "outgoing":
         return mail
@@ -110,7 +111,7 @@ def record(
     mail_id: str,
     state: MailState,
     heading: Heading,
-    reason: str | None,
+    reason: Message | None,
     text: str = "",
     attachments: Sequence[Attachment] = (),
 ) -> None:
@@ -136,15 +137,16 @@ def fill(
     mail_id: str,
     state: MailState,
     heading: Heading,
-    reason: str | None = None,
+    reason: Message | None = None,
     text: str = "",
     attachments: Sequence[Attachment] = (),
 ) -> None:
     """Store a mail's heading and text, and the terms that it is found by."""
     seq = _row(tx, "SELECT seq FROM mails", mail_id)[0]
+    thread_id = _thread(tx, mail_id, heading)
     tx.execute(
         "UPDATE mails SET state = ?, reason = ?, thread_id = ?, heading = ?, attachments = ?, text = ? WHERE seq = ?",
-        (state, reason, _thread(tx, mail_id, heading), to_json(heading), to_json(attachments), text, seq),
+        (state, reason.stored() if reason else None, thread_id, to_json(heading), to_json(attachments), text, seq),
     )
     addresses = filter(None, (heading.sender, heading.reply_to, *heading.recipients))
     terms = {

@@ -31,7 +31,7 @@ def _in_workflow(project: OpenProject, path: str, workflow: Workflow) -> list[Pr
     if not (hook := workflow.on.hook):
         return []
     folder = project.paths.folder
-    problems = [Problem(path, Message(message), "on.webhook.events") for message in hook.impossible_events()]
+    problems = [Problem(path, message, "on.webhook.events") for message in hook.impossible_events()]
     if hook.secret and not any(map(project.secrets.get, hook.secret)):
         problems += missing_secrets(project, [("on.webhook.secret", hook.secret[0])], path)
     for file in dict.fromkeys([path, *_scripts(workflow)]):

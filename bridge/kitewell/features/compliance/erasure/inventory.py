@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kitewell.core import objects
 from kitewell.core.errors import Invalid, TooLarge
 from kitewell.core.links import Follow
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, from_stored
 from kitewell.core.project import Project
 from kitewell.core.queries import to_json
 from kitewell.core.tables import EVENT_RUNS, RUN_APPROVALS
@@ -199,5 +199,5 @@ class Inventory:
         kind, titles = self._kinds[name], {}
         for ref, title in self.db.execute(kind.select(kind.plan_title or kind.title), (to_json(self._found[name]),)):
             text = title.decode(errors="replace") if isinstance(title, bytes) else title or ""
-            titles[str(ref)] = " ".join(text[:MAX_TITLE].split())
+            titles[str(ref)] = " ".join(str(from_stored(text))[:MAX_TITLE].split())
         return dict(sorted(titles.items()))

@@ -32,7 +32,7 @@ PendingAction = Literal["fetch", "tidy"]
 
 
 class Skipped(NamedTuple):
-    reason: str
+    reason: Message
     size: int = 0
     heading: Heading = Heading()
 

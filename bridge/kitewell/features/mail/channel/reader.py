@@ -174,7 +174,11 @@ class Reader:
         with suppress(KitewellError):
             read = await self._engine.robots.call(_HEADER_READER, {"header": headers.get(mail.uid, b"")[:65536].hex()})
             heading = msgspec.convert(read, Heading)
-        reason = f"It is too large: {mail.size / 1024**2:.1f} MiB, and `max_size_mb` is {self._settings.max_size_mb:g}."
+        reason = Message(
+            "It is too large: {size:.1f} MiB, and `max_size_mb` is {limit:g}.",
+            size=mail.size / 1024**2,
+            limit=self._settings.max_size_mb,
+        )
         return Skipped(reason, mail.size, heading)
 
     async def _fetch_bisecting(
@@ -194,7 +198,8 @@ class Reader:
             if (await self._open()).validity != self._validity:
                 raise ServerError("The folder {folder!r} was numbered anew.", folder=self._folder) from None
             if len(uids) == 1 and again:  # once may have been the connection's fault
-                skipped[uids[0]] = Skipped(f"The server cannot hand out UID {uids[0]}. {error}")
+                reason = Message("The server cannot hand out UID {uid}. {error}", uid=uids[0], error=error)
+                skipped[uids[0]] = Skipped(reason)
                 return {}
         half = len(uids) // 2
         found: dict[int, T] = {}

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 
 from aioimaplib import aioimaplib
 
+from kitewell.core.messages import Message, joined
 from kitewell.features.mail.servers import SLOWEST_UPLOAD
 from kitewell.features.mail.servers.errors import Refused, ServerError
 from kitewell.features.mail.servers.imap_frames import Frames, TooLong
@@ -50,7 +51,7 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         self._timeout = timeout
         self._greeted = asyncio.Event()
         self._deadline: asyncio.Timeout | None = None
-        self._ended: str | None = None
+        self._ended: Message | None = None
         self._farewell = ""
         self._longer = 0.0
         self._frames = Frames()
@@ -114,9 +115,10 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
             async with asyncio.timeout(seconds):
                 await self.new_mail.wait()
 
-    def end(self, reason: str = "The IMAP server closed the connection") -> None:
+    def end(self, reason: Message | None = None) -> None:
         if self._ended is None:
-            self._ended = ": ".join(filter(None, (reason, self._farewell))).rstrip(".") + "."
+            reason = reason or Message("The IMAP server closed the connection")
+            self._ended = Message("{reason}.", reason=joined(reason, self._farewell.rstrip("."), by=": "))
         if self.transport:
             self.transport.abort()
         self.new_mail.set()
@@ -144,7 +146,7 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
                 yield
         except TimeoutError:
             self._deadline = None
-            self.end(f"The IMAP server gave no answer within {self._timeout:g} s")
+            self.end(Message("The IMAP server gave no answer within {seconds:g} s", seconds=self._timeout))
             raise ServerError(self._ended) from None
         finally:
             self._deadline = None
@@ -160,9 +162,9 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
                 else:
                     self._addressee, self._continued = self._handle_line(frame, self._continued), None
         except (aioimaplib.AioImapException, ValueError):
-            self.end("The server's answer is not IMAP")
+            self.end(Message("The server's answer is not IMAP"))
         except TooLong:
-            self.end("The server's answer is too long")
+            self.end(Message("The server's answer is too long"))
 
     def connection_lost(self, error: Exception | None) -> None:
         self.end()
@@ -180,7 +182,7 @@ class Wire(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
             self.state = aioimaplib.NONAUTH
             self._greeted.set()
         else:
-            self.end("The server does not greet as an IMAP server does")
+            self.end(Message("The server does not greet as an IMAP server does"))
         return None
 
     def _untagged_response(self, line: bytes) -> aioimaplib.Command | None:

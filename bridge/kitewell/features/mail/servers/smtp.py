@@ -8,6 +8,7 @@ from typing import cast
 
 import aiosmtplib
 
+from kitewell.core.messages import Message
 from kitewell.features.mail.servers import SLOWEST_UPLOAD
 from kitewell.features.mail.servers.account import Account
 from kitewell.features.mail.servers.errors import Refused, ServerError
@@ -85,7 +86,8 @@ class Smtp:
             code = getattr(cause, "code", 0)
             final = isinstance(error, aiosmtplib.SMTPNotSupported) or (code >= 500 and code != 530)
             words = _words(cause).replace(recipient, "…")
-            raise (Refused if final else ServerError)(f"The SMTP server did not take the mail: {words}") from None
+            message = Message("The SMTP server did not take the mail: {words}", words=words)
+            raise (Refused if final else ServerError)(message) from None
         with suppress(aiosmtplib.SMTPException, OSError):  # it has the mail now, however it says goodbye
             await self._client.quit(timeout=2)
 

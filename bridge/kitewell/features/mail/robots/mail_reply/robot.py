@@ -3,6 +3,7 @@
 from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
+from kitewell.core.messages import Message
 from kitewell.core.robots.options import options
 from kitewell.features.mail.records import Mail
 from kitewell.features.mail.robots.mail_reply.config import USABLE, Config
@@ -15,7 +16,7 @@ def run(ctx: Context) -> Result:
     mail = mails.get(ctx.inputs["mailId"])
     text = ctx.inputs.get("text") or _filled(config.template, mail, mails.text(mail.mail_id))
     mails.propose_reply(mail.mail_id, text, mailbox=ctx.inputs.get("mailbox"), use_reply_to=config.use_reply_to)
-    return Result(True, "A reply waits for approval", [Produced("mail", mail.mail_id, mail.subject or "")])
+    return Result(True, Message("A reply waits for approval"), [Produced("mail", mail.mail_id, mail.subject or "")])
 
 
 def _filled(template: str, mail: Mail, text: str) -> str:
@@ -31,5 +32,5 @@ def _filled(template: str, mail: Mail, text: str) -> str:
         return SandboxedEnvironment(undefined=StrictUndefined).from_string(template).render(values)
     except TemplateError as error:
         raise Misconfigured(
-            "The template of mail-reply is broken: {error}. {usable}.", error=error, usable=USABLE
+            "The template of mail-reply is broken: {error}. It can use {names}.", error=error, names=USABLE
         ) from None
