@@ -155,7 +155,7 @@ class Reader:
         for mail in mails:
             if mail.uid not in fetched.contents:
                 fetched.skipped.setdefault(
-                    mail.uid, Skipped("The server listed it, but did not hand it out.", mail.size)
+                    mail.uid, Skipped(Message("The server listed it, but did not hand it out."), mail.size)
                 )
 
     async def _passed_over(self, mails: list[Listed]) -> dict[int, bytes | None]:
