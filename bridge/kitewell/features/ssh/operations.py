@@ -1,6 +1,6 @@
 """Approving the keys of the machines that `ssh` steps log in to."""
 
-from kitewell.core.errors import Conflict, Invalid, NotFound
+from kitewell.core.errors import Conflict, NotFound
 from kitewell.core.messages import Advice
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import OWNER
@@ -31,7 +31,7 @@ async def list_hosts(project: OpenProject) -> list[HostInfo]:
 @operation(OWNER, Route("POST", "/ssh/hosts:scan"))
 async def scan_host(project: OpenProject, *, host: str) -> Offer:
     """Ask a host for its keys. This approves nothing."""
-    target = _target(host)
+    target = Target.parse(host)
     offered = await offered_keys(project.engine.context, target)
     known = hosts.approved(project).get(target.known_as)
     return Offer([_info(key) for key in offered], _info(known) if known else None)
@@ -40,7 +40,7 @@ async def scan_host(project: OpenProject, *, host: str) -> Offer:
 @operation(OWNER, Route("POST", "/ssh/hosts:trust"))
 async def trust_host(project: OpenProject, *, host: str, fingerprint: str) -> HostInfo:
     """Approve the host's key that has this fingerprint, in place of any earlier one."""
-    target, wanted = _target(host), fingerprint.strip().rpartition(":")[2].rstrip("=")
+    target, wanted = Target.parse(host), fingerprint.strip().rpartition(":")[2].rstrip("=")
     for key in await offered_keys(project.engine.context, target):
         if key.fingerprint == f"SHA256:{wanted}":
             hosts.save(project, {**hosts.approved(project), key.known_as: key}.values())
@@ -54,16 +54,9 @@ async def trust_host(project: OpenProject, *, host: str, fingerprint: str) -> Ho
 async def forget_host(project: OpenProject, *, host: str) -> None:
     """Withdraw the approval of a host's key."""
     keys = hosts.approved(project)
-    if not keys.pop(_target(host).known_as, None):
+    if not keys.pop(Target.parse(host).known_as, None):
         raise NotFound("No key is approved for {host}.", host=host, advice=Advice("List those that are", "ssh hosts"))
     hosts.save(project, keys.values())
-
-
-def _target(host: str) -> Target:
-    try:
-        return Target.parse(host)
-    except ValueError as error:
-        raise Invalid("{reason}", reason=error) from None
 
 
 def _info(key: HostKey) -> HostInfo:
