@@ -9,12 +9,11 @@ from urllib.parse import quote
 import click
 
 from kitewell.core.features import ExtensionPoint
-from kitewell.features.documents import set_aside_commands
 from kitewell.interfaces.cli.given import chunks_of
 from kitewell.interfaces.cli.groups import limit_option, listing_group
 from kitewell.interfaces.cli.output import output_option, refuse_terminal, written
-from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, short, when
+from kitewell.interfaces.cli.session import Session, path, say, with_session
+from kitewell.interfaces.cli.wording import Json, when
 from kitewell_shared.tables import plain
 
 INSPECTION_TEXTS = ExtensionPoint[Callable[[Json], list[str]]]("inspection_texts")
@@ -61,22 +60,23 @@ def _report(session: Session, outcomes: list[Json]) -> None:
 documents = listing_group("documents")
 
 
-@documents.command("list")
-@limit_option
-@click.option("--name", metavar="FILE", help="Only those that first came under this file name.")
-@with_session(offline=True)
-def list_documents(session: Session, limit: int, name: str | None) -> None:
-    """List documents, newest first."""
-    columns: Columns = {
-        "document": lambda d: d["documentId"],
-        "created": lambda d: when(d["createdAt"]),
-        "channel": lambda d: d["channel"],
-        "type": lambda d: short(d["mediaType"], 24),
-        "bytes": lambda d: d["size"],
-        "name": lambda d: d["fileName"],
-    }
-    found = session.pages("/documents", limit, fileName=name)
-    session.show_table(found, columns, "No documents. `kitewell ingest FILE` brings one in.")
+documents.declare(
+    "list",
+    "GET /documents",
+    "List documents, newest first.",
+    limit_option,
+    click.option("--name", "file_name", metavar="FILE", help="Only those that first came under this file name."),
+    columns={
+        "document": "documentId",
+        "created": "createdAt:when",
+        "channel": "channel",
+        "type": "mediaType:24",
+        "bytes": lambda document: document["size"],
+        "name": "fileName",
+    },
+    done="No documents. `kitewell ingest FILE` brings one in.",
+    offline=True,
+)
 
 
 @documents.command()
@@ -127,33 +127,80 @@ def reprocess(
     session.show({"documents": count}, lambda _: f"Queued {count} again. `kitewell runs` shows what becomes of them.")
 
 
-@documents.command()
-@click.argument("words", nargs=-1)
-@click.option("--type", metavar="TYPE", help="Only this type, such as invoice or contract.")
-@limit_option
+documents.declare(
+    "search",
+    "GET /documents:search",
+    "Find documents with all these words in their text or name, newest first.",
+    click.argument("q", nargs=-1, metavar="[WORDS]...", callback=lambda _, __, words: " ".join(words)),
+    click.option(
+        "--type",
+        metavar="TYPE",
+        help="Only this type, such as invoice or contract.",
+        callback=lambda _, __, type: type and "_".join(type.lower().replace("-", " ").split()),
+    ),
+    limit_option,
+    columns={"document": "documentId", "type": "type", "name": "fileName:32", "text": "excerpt:100"},
+    done="No match.",
+    offline=True,
+)
+documents.declare(
+    "text",
+    "GET /documents/{document}/text",
+    "Print the text that was read from a document.",
+    done=lambda read: "\n".join(map(plain, read["text"].splitlines())),
+    offline=True,
+)
+
+
+def _where_set_aside(files: list[Json]) -> str | None:
+    if not files:
+        return None
+    folder = files[0]["path"].removesuffix(files[0]["contentHash"])
+    return f"They are in {folder}. `kitewell documents take-in --all` makes documents of them."
+
+
+documents.declare(
+    "set-aside",
+    "GET /documents:set-aside",
+    "List the stored files that no document names, as after an older database was put back.",
+    columns={"hash": "contentHash", "stored": "storedAt:when", "type": "mediaType:24", "bytes": lambda f: f["size"]},
+    done="No file is set aside.",
+    note=_where_set_aside,
+    offline=True,
+)
+
+
+@documents.command("take-in")
+@click.argument("hashes", nargs=-1, metavar="[HASH]...")
+@click.option("--all", "everything", is_flag=True, help="Every file that is set aside.")
 @with_session(offline=True)
-def search(session: Session, words: tuple[str, ...], type: str | None, limit: int) -> None:
-    """Find documents with all these words in their text or name, newest first."""
-    columns: Columns = {
-        "document": lambda hit: hit["documentId"],
-        "type": lambda hit: hit["type"],
-        "name": lambda hit: short(hit["fileName"], 32),
-        "text": lambda hit: short(hit["excerpt"], 100),
-    }
-    wanted = type and "_".join(type.lower().replace("-", " ").split())
-    session.show_table(session.pages("/documents:search", limit, q=" ".join(words), type=wanted), columns, "No match.")
+def take_in(session: Session, hashes: tuple[str, ...], everything: bool) -> None:
+    """Make documents of set-aside files, without starting robots or workflows."""
+    session.timeout = None
+    receipts = session.post("/documents:take-in", hashes=hashes, all=everything)
+    session.show(receipts, lambda _: "\n".join(receipt["documentId"] for receipt in receipts))
+    if receipts:
+        say(f"Took in {len(receipts):,}. To run robots and workflows for them as well:")
+        say("  kitewell documents reprocess --channel set-aside")
+    else:
+        say("No file is set aside.")
 
 
 @documents.command()
-@click.argument("id", metavar="DOCUMENT")
+@click.argument("hashes", nargs=-1, metavar="[HASH]...")
+@click.option("--all", "everything", is_flag=True, help="Every file that is set aside.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
 @with_session(offline=True)
-def text(session: Session, id: str) -> None:
-    """Print the text that was read from a document."""
-    session.show(session.get(path("documents", id, "text")), lambda t: "\n".join(map(plain, t["text"].splitlines())))
-
-
-for command in set_aside_commands.COMMANDS:
-    documents.add_command(command)
+def discard(session: Session, hashes: tuple[str, ...], everything: bool, yes: bool) -> None:
+    """Delete set-aside files for good."""
+    if everything and not hashes and not yes:
+        if not (hashes := tuple(file["contentHash"] for file in session.get("/documents:set-aside"))):
+            say("No file is set aside.")
+            return
+        everything = False
+        click.confirm(f"Delete all {len(hashes):,}? They may be the only copies.", abort=True, err=True)
+    answer = session.post("/documents:discard", hashes=hashes, all=everything)
+    session.show(answer, lambda _: f"Deleted {answer['files']:,}.")
 
 
 def _inspection_text(found: Json) -> str:
