@@ -4,6 +4,8 @@ import re
 import struct
 from typing import BinaryIO
 
+from kitewell.core.messages import Message
+
 _HEAD = 4096
 _TAIL = 66 * 1024
 """A ZIP file's comment, of up to 64 KiB, follows its end record."""
@@ -14,13 +16,13 @@ _TIFF_DATA = {273: 279, 324: 325}
 """The tags for the offsets of strips and tiles, each with the tag for their lengths."""
 
 
-def what_is_missing(file: BinaryIO, size: int, name: str) -> str | None:
+def what_is_missing(file: BinaryIO, size: int, name: str) -> Message | None:
     """Why the file is not complete, or None."""
     head, name = _read(file, 0, _HEAD), name.lower()
     if not head:
-        return "it is empty"
+        return Message("it is empty")
     if name.endswith(_NEVER_BLANK) and not head.strip(b"\0"):  # copying to a share sets the size first
-        return "it holds only zeros"
+        return Message("it holds only zeros")
     tail = head if size <= _HEAD else _read(file, max(0, size - _TAIL), _TAIL)
     if head.startswith(b"\xff\xd8\xff"):
         kind, whole = "JPEG", _jpeg_ends(file)
@@ -37,7 +39,7 @@ def what_is_missing(file: BinaryIO, size: int, name: str) -> str | None:
         kind, whole = "XML", bool(root[2] or re.search(rb"</%s\s*>" % re.escape(root[1]), tail))
     else:
         return None
-    return None if whole else f"the end of the {kind} file is missing"
+    return None if whole else Message("the end of the {kind} file is missing", kind=kind)
 
 
 def _read(file: BinaryIO, offset: int, length: int) -> bytes:

@@ -1,5 +1,6 @@
 """Opening a stored document, for the robots that read one."""
 
+from kitewell.core.messages import Message
 from kitewell.features.documents.records import Document
 from kitewell.formats.content import Content
 from kitewell.sdk import Context, Produced, Result
@@ -25,4 +26,4 @@ def unreadable(ctx: Context, document: Document, reason: Exception) -> Result:
     title = f"{document.file_name} cannot be read"
     key = f"unreadable {document.document_id}"
     task = Tasks(ctx).create(title, key=key, description=str(reason), kind="review", links=[link_to(document)])
-    return Result(False, f"{title}. {reason}", [task])
+    return Result(False, Message("{name} cannot be read. {reason}", name=document.file_name, reason=reason), [task])

@@ -13,7 +13,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from kitewell.core.messages import Advice, Message, plural
+from kitewell.core.messages import Advice, plural
 from kitewell.core.operations import operation
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
 from kitewell.core.project import Project
@@ -118,10 +118,12 @@ def _update_alert(tx: Transaction, project: Project, new: int) -> None:
     if not (waiting := count(tx)):
         clear_alert(tx, project, ALERT)
     elif new:
-        message = Message(
-            "Kitewell has set aside {files} that no document names, as after a crash or when an older database was"
-            " put back.",
-            files=plural(waiting, "{count} stored file", "{count:,} stored files"),
+        message = plural(
+            waiting,
+            "Kitewell has set aside {count} stored file that no document names, as after a crash or when an older"
+            " database was put back.",
+            "Kitewell has set aside {count:,} stored files that no document names, as after a crash or when an older"
+            " database was put back.",
             advice=Advice("See the files", "documents set-aside", "backups"),
         )
         raise_alert(tx, project, ALERT, message, notify=False)

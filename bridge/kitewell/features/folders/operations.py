@@ -61,16 +61,17 @@ async def test_folder(project: OpenProject, *, name: str) -> FolderTest:
         share.reach(None)
         listing = Listing(share, name_filter_among(settings, FOLDERS.of(project).values(), project.paths))
         files = sum(1 for _ in listing.everything())
-        notes = list(
-            {str(note): note for note in [*(status.notes if status else ()), *notes_on(listing.problems)]}.values()
-        )
+        notes = list(dict.fromkeys([*(status.notes if status else ()), *notes_on([*listing.problems.values()])]))
         if settings.after != "keep" and not os.access(share.real, os.W_OK):
             summary = Message("{path} is read-only. Allow writing, or set `after: keep`.", path=share.path)
             return FolderTest(False, summary, files, notes)
-        holds = plural(files, "{count} file", "{count:,} files")
-        return FolderTest(
-            True, Message("{path} can be read, and holds {files}.", path=share.path, files=holds), files, notes
+        summary = plural(
+            files,
+            "{path} can be read, and holds {count} file.",
+            "{path} can be read, and holds {count:,} files.",
+            path=share.path,
         )
+        return FolderTest(True, summary, files, notes)
 
     try:
         return await share.call(look)

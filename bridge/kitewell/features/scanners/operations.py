@@ -2,6 +2,7 @@
 
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.errors import Invalid, Unavailable
+from kitewell.core.messages import Message, joined
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import OPERATE
 from kitewell.core.project import OpenProject
@@ -15,7 +16,7 @@ from kitewell.features.scanners.settings import SCANNERS, Mode, Side, Source
 
 class ScannerTest(Record, frozen=True):
     ok: bool
-    summary: str
+    summary: Message
 
 
 @operation("agents.run", Route("GET", "/scanners"))
@@ -44,7 +45,7 @@ async def test_scanner(project: OpenProject, *, name: str) -> ScannerTest:
     if problem := await ask_driver(project.engine.context, request_for(project, "test", name)[1], messages.append):
         return ScannerTest(False, problem)
     ready = [message.text for message in messages if isinstance(message, Progress)][-1]
-    return ScannerTest(True, " ".join([ready, *(message.text for message in messages if isinstance(message, Remark))]))
+    return ScannerTest(True, joined(ready, *(message.text for message in messages if isinstance(message, Remark))))
 
 
 @operation("agents.run", Route("POST", "/scanners:scan", RUN_STATUS))

@@ -15,6 +15,7 @@ from functools import cache
 
 from msgspec import Struct
 
+from kitewell.core.messages import Message
 from kitewell.features.folders.channel.listing import parent_of, stable_part, stamp_of
 from kitewell.features.folders.channel.names import DELETING, DONE
 from kitewell.features.folders.channel.share import Share
@@ -26,7 +27,7 @@ _LONGEST_NAME = 200
 
 
 class Cleared(Struct):
-    refused: dict[str, str] = {}
+    refused: dict[str, Message] = {}
     """The reason for each path that had to stay."""
     maybe_open: dict[str, str] = {}
     """The new place of each path that a program may still have open."""
@@ -47,8 +48,11 @@ def clear_away(share: Share, files: dict[str, str], delete: bool) -> Cleared:
                 cleared.maybe_open[path] = place
         except OSError as error:
             if os.path.lexists(share.at(path)):
-                verb = "deleted" if delete else "moved"
-                cleared.refused[path] = f"was taken, but cannot be {verb}: {error.strerror}"
+                cleared.refused[path] = (
+                    Message("{path!r} was taken, but cannot be deleted: {why}.", path=path, why=error.strerror)
+                    if delete
+                    else Message("{path!r} was taken, but cannot be moved: {why}.", path=path, why=error.strerror)
+                )
     return cleared
 
 

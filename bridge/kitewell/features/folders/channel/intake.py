@@ -6,6 +6,7 @@ from itertools import groupby
 
 from kitewell.core.change import Change
 from kitewell.core.engine.engine import Engine
+from kitewell.core.messages import Message
 from kitewell.core.project import Project
 from kitewell.core.store.blobs import Draft, fault_of
 from kitewell.features.documents import damage
@@ -16,7 +17,7 @@ from kitewell.features.folders.channel.known_files import KnownFiles
 from kitewell.features.folders.channel.listing import written_at
 from kitewell.features.folders.channel.names import DELETING, DONE
 from kitewell.features.folders.channel.pending import PendingFiles
-from kitewell.features.folders.channel.reading import BATCH_FILES, Changed, Reading, Unreadable, read_batch
+from kitewell.features.folders.channel.reading import BATCH_FILES, Changed, Reading, read_batch
 from kitewell.features.folders.channel.share import Share
 from kitewell.features.folders.settings import Folder
 from kitewell_shared.transactions import Transaction
@@ -90,8 +91,8 @@ class Intake:
             await self._project.db.write(partial(self._commit, drafts, stamps, generations))
             self.taken |= stamps
         for path, reading in readings.items():
-            if isinstance(reading, Unreadable):
-                self.pending.retry_later(path, reading.reason)
+            if isinstance(reading, Message):
+                self.pending.retry_later(path, reading)
             elif path not in drafts:
                 del self.pending.files[path]
                 if isinstance(reading, Changed):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
+from kitewell.core.messages import Message
 from kitewell.features.folders.channel.names import NameFilter
 from kitewell.features.folders.channel.share import Share
 
@@ -37,7 +38,7 @@ class Listing:
         self.names = names
         self.folders: dict[str, str] = {}
         """Their stamps when they were listed. The root is ''."""
-        self.problems: dict[str, str] = {}
+        self.problems: dict[str, Message] = {}
         """What could not be looked into, with the reason."""
         self.local = True
         """Whether all of it is on the state folder's disk."""
@@ -70,7 +71,9 @@ class Listing:
                 if isinstance(error, FileNotFoundError | NotADirectoryError):
                     self.folders.pop(folder, None)
                 else:
-                    self.problems[folder] = f"cannot be listed: {error.strerror}"
+                    self.problems[folder] = Message(
+                        "{path!r} cannot be listed: {why}.", path=folder, why=error.strerror
+                    )
 
     def reported(self, full_paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         """The files at or below the paths that file events have reported."""
@@ -112,6 +115,6 @@ class Listing:
                     except FileNotFoundError:
                         continue
                     except OSError as error:
-                        self.problems[path] = f"cannot be read: {error.strerror}"
+                        self.problems[path] = Message("{path!r} cannot be read: {why}.", path=path, why=error.strerror)
                 elif entry.is_symlink():
-                    self.problems[path] = "is a link, and links are not followed"
+                    self.problems[path] = Message("{path!r} is a link, and links are not followed.", path=path)

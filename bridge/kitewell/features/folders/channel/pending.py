@@ -2,9 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 
 from msgspec import Struct
 
@@ -26,7 +25,7 @@ class PendingFile(Struct):
     stamp: str
     since: float
     due: float
-    problem: str | None = None
+    problem: Message | None = None
 
 
 class PendingFiles:
@@ -41,7 +40,7 @@ class PendingFiles:
             now = time.monotonic()
             self.files[path] = PendingFile(stamp, now, now + self._settle)
 
-    def retry_later(self, path: str, problem: str) -> None:
+    def retry_later(self, path: str, problem: Message) -> None:
         file, now = self.files[path], time.monotonic()
         file.problem = problem
         file.due = now + max(self._poll, min(LONGEST_RETRY, (now - file.since) / 10))
@@ -57,19 +56,16 @@ class PendingFiles:
     def next_due(self) -> float:
         return min((file.due for file in self.files.values()), default=float("inf"))
 
-    def problems(self) -> Iterator[tuple[str, str, bool]]:
-        """Each path with its problem, and whether that has lasted so long that a person should look."""
+    def problems(self) -> tuple[list[Message], list[Message]]:
+        """The problems that have lasted so long that a person should look, and the others."""
         long_ago = time.monotonic() - STUCK_AFTER * max(self._settle, 0.1)
-        return ((path, w.problem, w.since < long_ago) for path, w in self.files.items() if w.problem)
+        troubled = [(file.problem, file.since < long_ago) for file in self.files.values() if file.problem]
+        return [problem for problem, old in troubled if old], [problem for problem, old in troubled if not old]
 
 
-def notes_on(problems: dict[str, str]) -> list[Message]:
-    notes = [
-        Message("{path!r} {reason}.", path=path, reason=reason) for path, reason in islice(problems.items(), MAX_NOTES)
-    ]
-    if len(problems) > MAX_NOTES:
-        notes.append(Message("And {count:,} more.", count=len(problems) - MAX_NOTES))
-    return notes
+def notes_on(problems: list[Message]) -> list[Message]:
+    more = len(problems) - MAX_NOTES
+    return [*problems[:MAX_NOTES], Message("And {count:,} more.", count=more)] if more > 0 else problems
 
 
 class StuckFiles:
@@ -80,10 +76,10 @@ class StuckFiles:
         self._key = f"stuck files {name}"
         self._stuck: int | None = None
 
-    async def update(self, unlisted: dict[str, str], pending: PendingFiles) -> None:
-        problems = list(pending.problems())
-        stuck = {path: f"{reason}. It is stuck, and left in place" for path, reason, long in problems if long}
-        self._health.notes = notes_on(stuck | {path: reason for path, reason, long in problems if not long} | unlisted)
+    async def update(self, unlisted: Iterable[Message], pending: PendingFiles) -> None:
+        lasting, recent = pending.problems()
+        stuck = [Message("{problem} It is stuck, and left in place.", problem=problem) for problem in lasting]
+        self._health.notes = notes_on([*stuck, *recent, *unlisted])
         if len(stuck) == self._stuck:
             return
         if stuck:

@@ -7,6 +7,7 @@ from functools import cache
 
 from msgspec import Struct
 
+from kitewell.core.messages import Message
 from kitewell.core.store.blobs import CHUNK, MAX_SIZE, Blobs, Draft
 from kitewell.features.folders.channel.listing import parent_of, stamp_of
 from kitewell.features.folders.channel.share import OPEN_FLAGS, Share
@@ -20,12 +21,8 @@ class Changed(Struct, frozen=True):
     stamp: str
 
 
-class Unreadable(Struct, frozen=True):
-    reason: str
-
-
-Reading = Draft | Changed | Unreadable | None
-"""None for a file that has gone."""
+Reading = Draft | Changed | Message | None
+"""A message says why the file cannot be taken yet. None is for a file that has gone."""
 
 
 def read_batch(
@@ -45,7 +42,8 @@ def read_batch(
                 reading = _read(share, blobs, path, stamp, drafts) if is_direct(parent_of(path)) else None
             except OSError as error:
                 gone = not os.path.lexists(share.at(path)) or os.path.islink(share.at(path))
-                reading = None if gone else Unreadable(f"cannot be copied: {error.strerror or error}")
+                why = error.strerror or error
+                reading = None if gone else Message("{path!r} cannot be copied: {why}.", path=path, why=why)
             readings[path] = reading
             size += reading.size if isinstance(reading, Draft) else 0
             if len(readings) == BATCH_FILES or size >= BATCH_BYTES:
@@ -54,7 +52,8 @@ def read_batch(
         try:
             blobs.keep(draft for path, draft in whole.items() if (path, draft.content_hash) not in erased)
         except OSError as error:
-            readings |= dict.fromkeys(whole, Unreadable(f"cannot be stored: {error.strerror}"))
+            for path in whole:
+                readings[path] = Message("{path!r} cannot be stored: {why}.", path=path, why=error.strerror)
     finally:
         for draft in drafts:
             draft.discard()
@@ -69,11 +68,11 @@ def _read(share: Share, blobs: Blobs, path: str, stamp: str, drafts: list[Draft]
         if stamp_of(status) != stamp:
             return Changed(stamp_of(status))
         if status.st_size > MAX_SIZE:
-            return Unreadable(f"is above {MAX_SIZE // 1024**2} MiB, the limit for a document")
+            return Message("{path!r} is above {mib} MiB, the limit for a document.", path=path, mib=MAX_SIZE >> 20)
         if missing := what_is_missing(file, status.st_size, path):
-            return Unreadable(f"is incomplete: {missing}")
+            return Message("{path!r} is incomplete: {why}.", path=path, why=missing)
         if share.has_writer(file.fileno(), share.at(path)):
-            return Unreadable("is incomplete: a program still has it open for writing")
+            return Message("{path!r} is incomplete: a program still has it open for writing.", path=path)
         drafts.append(draft := blobs.draft())
         file.seek(0)
         while chunk := file.read(min(CHUNK, status.st_size - draft.size)):

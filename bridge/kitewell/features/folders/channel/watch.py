@@ -156,7 +156,7 @@ class Watch:
         self._health.succeeded()
         await self._intake.forget(gone)
         await self._intake.take_due()
-        await self._stuck_files.update(self._listing.problems, self._intake.pending)
+        await self._stuck_files.update(self._listing.problems.values(), self._intake.pending)
 
     def _first_scan(self, watcher: EventWatcher) -> tuple[Root, list[str]]:
         self._share.reach(self._intake.known_files.root)

@@ -9,22 +9,24 @@ from contextlib import suppress
 import msgspec
 
 from kitewell.core.engine.step import StepContext
+from kitewell.core.messages import Message, from_stored, joined
 from kitewell.features.scanners.channel.messages import DriverMessage, End, Request
 from kitewell_shared.ids import new_id
 
 CLOSING_SECONDS = 5
 STARTING_SECONDS = 30
 """Added to the first wait, in which Python starts and SANE looks for devices."""
-_RECONNECT = "Switch the scanner off and on, and try again."
-_decode = msgspec.json.Decoder(DriverMessage).decode
+_decode = msgspec.json.Decoder(DriverMessage, dec_hook=lambda _, stored: from_stored(stored)).decode
 
 
 async def ask_driver(
     context: StepContext, request: Request, on_message: Callable[[DriverMessage], object]
-) -> str | None:
+) -> Message | None:
     """Send a request to the driver's process. Returns what went wrong, if anything did."""
     if sys.platform == "win32":
-        return "Windows has no SANE. Let the scanner's own software scan to a folder, and add that to `folders`."
+        return Message(
+            "Windows has no SANE. Let the scanner's own software scan to a folder, and add that to `folders`."
+        )
     loop, scratch = asyncio.get_running_loop(), context.project.paths.scratch
     ends: list[End] = []
     rest, status = b"", None
@@ -57,5 +59,9 @@ async def ask_driver(
     if ends:
         return ends[0].problem
     if status is None:
-        return f"The scanner did not answer within {request.profile.timeout}. {_RECONNECT}"
-    return f"The scanner's driver crashed ({f'signal {-status}' if status < 0 else f'status {status}'}). {_RECONNECT}"
+        problem = Message("The scanner did not answer within {time}.", time=request.profile.timeout)
+    elif status < 0:
+        problem = Message("The scanner's driver crashed (signal {signal}).", signal=-status)
+    else:
+        problem = Message("The scanner's driver crashed (status {status}).", status=status)
+    return joined(problem, Message("Switch the scanner off and on, and try again."))

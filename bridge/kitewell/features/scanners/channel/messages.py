@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Record
 from kitewell.features.scanners.settings import Scanner
 
@@ -32,7 +33,7 @@ class ScanDevice(Record, frozen=True):
     model: str
     kind: str
     options: list[DeviceOption] = []
-    problem: str | None = None
+    problem: Message | None = None
     """Why its options are not known."""
 
 
@@ -45,17 +46,17 @@ class Found(Struct, frozen=True, tag=True):
 class Progress(Struct, frozen=True, tag=True):
     """A sign of life, with a line for the log."""
 
-    text: str = ""
+    text: Message | None = None
 
 
 class Remark(Struct, frozen=True, tag=True):
     """Something that was not done as the profile says."""
 
-    text: str
+    text: Message
 
 
 class End(Struct, frozen=True, tag=True):
-    problem: str | None = None
+    problem: Message | None = None
 
 
 DriverMessage = Found | Progress | Remark | End

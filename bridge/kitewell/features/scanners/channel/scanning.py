@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from kitewell.core.config.reading import BrokenFile, read_settings
 from kitewell.core.engine import unfinished
 from kitewell.core.errors import Invalid
-from kitewell.core.messages import Advice, joined
+from kitewell.core.messages import Advice, Message, joined
 from kitewell.core.project import OpenProject, Project
 from kitewell.core.records import Payload
 from kitewell.core.robots.calls import RobotCall
@@ -38,19 +38,19 @@ async def scan(call: RobotCall, scanner: str | None, side: Side | None, changes:
     fronts = _waiting_fronts(project, name) if side == "backs" else None
     if side and request.profile.source != "flatbed":
         request = replace(request, profile=replace(request.profile, source="feeder"))
-    remarks: list[str] = []
+    remarks: list[Message] = []
 
     def on_message(message: DriverMessage) -> None:
         if isinstance(message, Remark):
             remarks.append(message.text)
         elif isinstance(message, Progress) and message.text:
-            call.say(message.text)
+            call.say(str(message.text))
 
     stack = await Stack.begin(project, name, call.run_id)
     try:
         problem = await ask_driver(project.engine.context, replace(request, spool=str(stack.spool)), on_message)
     except BaseException:
-        await stack.hold(await stack.sheets(), "The scan was stopped before its end.")
+        await stack.hold(await stack.sheets(), Message("The scan was stopped before its end."))
         raise
     storing = asyncio.ensure_future(_store(stack, problem, request.profile, side, fronts))
     try:
@@ -64,7 +64,7 @@ async def salvage(project: OpenProject) -> None:
     scans = project.db.quick.execute("SELECT * FROM scans WHERE fronts_id IS NULL").fetchall()
     for row in [scan for scan in scans if not unfinished.is_running(project.db.quick, scan["run_id"])]:
         stack = Stack(project, row)
-        await stack.hold(await stack.sheets(), "Kitewell was cut off during the scan.")
+        await stack.hold(await stack.sheets(), Message("Kitewell was cut off during the scan."))
     await remove_unused_spools(project)
 
 
@@ -86,7 +86,7 @@ def _waiting_fronts(project: OpenProject, name: str) -> Stack:
 
 
 async def _store(
-    stack: Stack, problem: str | None, profile: Scanner, side: Side | None, fronts: Stack | None
+    stack: Stack, problem: Message | None, profile: Scanner, side: Side | None, fronts: Stack | None
 ) -> Result:
     sheets = await stack.sheets()
     if problem:
@@ -96,8 +96,13 @@ async def _store(
     if fronts:
         first = await fronts.sheets()
         if len(first) != len(sheets):
-            counts = f"The fronts have {pages(len(first))} and the backs {len(sheets)}"
-            return await stack.hold(sheets, f"{counts}, so sheets may have stuck together. Scan that side again.")
+            problem = Message(
+                "The fronts have {fronts} and the backs {backs}, so sheets may have stuck together. Scan that side"
+                " again.",
+                fronts=pages(len(first)),
+                backs=len(sheets),
+            )
+            return await stack.hold(sheets, problem)
         backs = [replace(sheet, rotation=profile.rotate_back) for sheet in reversed(sheets)]
         sheets = [sheet for pair in zip(first, backs, strict=True) for sheet in pair]
     return await stack.deliver(sheets, profile.remove_blank, fronts)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound, TooLarge
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message, plural
 from kitewell.core.project import OpenProject, Project
 from kitewell.core.records import Produced
 from kitewell.core.robots.context import Result
@@ -24,16 +25,17 @@ from kitewell.features.documents.store import Arrival
 from kitewell.features.scanners.channel.spool import sheets_in
 from kitewell.features.tasks import store as tasks
 from kitewell.formats.scan_pdf import Sheet, write_pdf
-from kitewell.formats.wording import counted
 from kitewell_shared.files import sync_folder
 from kitewell_shared.ids import new_id
 
 SPOOLS = "scans"
-_TOO_LARGE = f"The PDF would be above {MAX_SIZE // 1024**2} MiB. Scan fewer pages, or at a lower resolution."
+_TOO_LARGE = Message(
+    "The PDF would be above {mib} MiB. Scan fewer pages, or at a lower resolution.", mib=MAX_SIZE >> 20
+)
 
 
-def pages(count: int) -> str:
-    return counted(count, "page")
+def pages(count: int) -> Message:
+    return plural(count, "{count} page", "{count:,} pages")
 
 
 class Stack:
@@ -70,7 +72,7 @@ class Stack:
         """
         kept = [sheet for sheet in sheets if not (remove_blank and sheet.blank)]
         if not kept:
-            return await self.hold(sheets, "Every page is blank. Is the paper the right way up?")
+            return await self.hold(sheets, Message("Every page is blank. Is the paper the right way up?"))
         removed = len(sheets) - len(kept)
         original = await self._pdf(sheets, " original") if removed else None
         final = await self._pdf(kept)
@@ -81,16 +83,18 @@ class Stack:
             parent = documents.receive(change, original, announce=False).document_id if original else None
             documents.receive(change, replace(final, parent_id=parent))
             if fronts:
-                change.tx.execute("DELETE FROM scans WHERE id = ?", (fronts._id,))
+                change.tx.execute(Message("DELETE FROM scans WHERE id = ?"), (fronts._id,))
                 with suppress(NotFound):  # erased meanwhile
                     tasks.complete(change, task_id=fronts._task_id)
 
         await self._close(receive)
-        summary = f"Scanned {pages(len(sheets))}" + (f", and left out {removed} blank." if removed else ".")
+        summary = Message("Scanned {pages}.", pages=pages(len(sheets)))
+        if removed:
+            summary = Message("Scanned {pages}, and left out {blank} blank.", pages=pages(len(sheets)), blank=removed)
         produced = [_produced(arrival) for arrival in (final, original) if arrival]
         return Result(True, summary, produced, {"documentId": produced[0].ref, "pages": len(kept)})
 
-    async def hold(self, sheets: Sequence[Sheet], problem: str) -> Result:
+    async def hold(self, sheets: Sequence[Sheet], problem: Message) -> Result:
         """Keep what was scanned for a person to look at. No robot sees it until they say so."""
         if not sheets:
             await self._close(lambda _: None)
@@ -99,7 +103,9 @@ class Stack:
         arrivals = [pdf] if pdf else [await self._picture(number, sheet) for number, sheet in enumerate(sheets, 1)]
         title = f"Check an incomplete scan of {pages(len(sheets))}"
         await self._close(lambda change: self._store_for_review(change, arrivals, title, problem))
-        summary = f"{problem} Kept {pages(len(sheets))} as incomplete, held for review."
+        summary = Message(
+            "{problem} Kept {pages} as incomplete, held for review.", problem=problem, pages=pages(len(sheets))
+        )
         return Result(False, summary, [*map(_produced, arrivals), Produced("task", self._task_id, title)])
 
     async def await_backs(self, sheets: Sequence[Sheet]) -> Result:
@@ -108,18 +114,20 @@ class Stack:
         if pdf is None:
             return await self.hold(sheets, _TOO_LARGE)
         title = f"Scan the backs of {pages(len(sheets))}"
-        advice = "Turn the stack over, and scan again with the side `backs`."
+        advice = Message("Turn the stack over, and scan again with the side `backs`.")
 
         def wait(change: Change) -> None:
             self._store_for_review(change, [pdf], title, advice)
             change.tx.execute("DELETE FROM scans WHERE scanner = ? AND fronts_id IS NOT NULL", (self._scanner,))
-            change.tx.execute("UPDATE scans SET fronts_id = ? WHERE id = ?", (_produced(pdf).ref, self._id))
+            change.tx.execute(Message("UPDATE scans SET fronts_id = ? WHERE id = ?"), (_produced(pdf).ref, self._id))
 
         await self._commit(wait)
         produced = [_produced(pdf), Produced("task", self._task_id, title)]
-        return Result(True, f"Scanned the fronts, {pages(len(sheets))}. {advice}", produced)
+        return Result(
+            True, Message("Scanned the fronts, {pages}. {next}", pages=pages(len(sheets)), next=advice), produced
+        )
 
-    def _store_for_review(self, change: Change, arrivals: Sequence[Arrival], title: str, why: str) -> None:
+    def _store_for_review(self, change: Change, arrivals: Sequence[Arrival], title: str, why: Message) -> None:
         for arrival in arrivals:
             documents.receive(change, arrival, announce=False)
         links = [_produced(arrival) for arrival in arrivals]
@@ -145,7 +153,7 @@ class Stack:
     async def _close(self, job: Callable[[Change], None]) -> None:
         def close(change: Change) -> None:
             job(change)
-            change.tx.execute("DELETE FROM scans WHERE id = ?", (self._id,))
+            change.tx.execute(Message("DELETE FROM scans WHERE id = ?"), (self._id,))
 
         await self._commit(close)
 
@@ -160,7 +168,7 @@ class Stack:
 async def remove_unused_spools(project: Project) -> None:
     """Remove the spools that have no row. A scan's row is committed before its spool is made, so none is in use."""
     for spool in await asyncio.to_thread(lambda: list((project.paths.state / SPOOLS).glob("*"))):
-        if not project.db.quick.execute("SELECT 1 FROM scans WHERE id = ?", (spool.name,)).fetchone():
+        if not project.db.quick.execute(Message("SELECT 1 FROM scans WHERE id = ?"), (spool.name,)).fetchone():
             await asyncio.to_thread(shutil.rmtree, spool, ignore_errors=True)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from kitewell.core.features import ExtensionPoint
+from kitewell.core.messages import Message
 from kitewell.core.robots.options import options
 from kitewell.features.documents.records import Document
 from kitewell.features.documents.robot_reading import content_of, link_to, unreadable
@@ -30,18 +31,22 @@ def run(ctx: Context) -> Result:
     document = documents.get(ctx.inputs["documentId"])
     about = {"documentId": document.document_id}
     if document.media_type in MAIL_TYPES:
-        return Result(True, f"{document.file_name} is a mail, which mail-accept takes apart")
+        return Result(True, Message("{name} is a mail, which mail-accept takes apart", name=document.file_name))
     path = documents.path(document.document_id)
     if ctx.trigger != "document.read" and separator_pages(path, document.media_type):
         ctx.raise_event("document.stack_found", about)
-        return Result(True, f"{document.file_name} is a stack with separator sheets, which doc-split cuts")
+        return Result(
+            True, Message("{name} is a stack with separator sheets, which doc-split cuts", name=document.file_name)
+        )
     try:
         content = content_of(ctx, document)
     except Decline as reason:
         return unreadable(ctx, document, reason)
     if content.needs_ocr and ctx.trigger != "document.read":
         ctx.raise_event("document.scanned", about | {"fileName": document.file_name})
-        return Result(True, f"{document.file_name} is a scan, which doc-ocr reads first", [link_to(document)])
+        return Result(
+            True, Message("{name} is a scan, which doc-ocr reads first", name=document.file_name), [link_to(document)]
+        )
     if content.layout() is None:
         Texts(ctx).store(document.document_id, content.text, content.source)
     if content.einvoice is None and _is_statement(ctx, document):
@@ -71,9 +76,13 @@ def _classify(ctx: Context, name: str, detected: Detected, document: Document | 
     if document:
         Texts(ctx).classify(document.document_id, detected.type, channel)
         ctx.raise_event("document.detected", {"documentId": document.document_id, "fileName": name, **data})
-    summary = f"{name}: {detected.type.replace('_', ' ')}"
-    if detected.by != "nothing":
-        summary += f" by its {detected.by}"
+    words = Message(detected.type.replace("_", " "))
+    if detected.by == "content":
+        summary = Message("{name}: {type} by its content", name=name, type=words)
+    elif detected.by == "name":
+        summary = Message("{name}: {type} by its name", name=name, type=words)
+    else:
+        summary = Message("{name}: {type}", name=name, type=words)
     if channel:
-        summary += f", channel {channel}"
+        summary = Message("{found}, channel {channel}", found=summary, channel=channel)
     return Result(True, summary, [link_to(document)] if document else [], data)

@@ -1,5 +1,6 @@
 """Stores a document's text, with OCR for the pages that have none."""
 
+from kitewell.core.messages import Message, plural
 from kitewell.core.robots.options import options
 from kitewell.features.documents.records import Document
 from kitewell.features.documents.robot_reading import link_to, unreadable
@@ -25,12 +26,24 @@ def run(ctx: Context) -> Result:
             if content.rows:
                 _store(ctx, document, content)
             task = Tasks(ctx).create("Install Tesseract", key="tesseract", description=f"{missing} {_AFTERWARDS}")
-            return Result(False, str(missing), [task])
+            return Result(False, missing.message, [task])
     except Decline as reason:
         return unreadable(ctx, document, reason)
     _store(ctx, document, content)
-    words, how = len(content.text.split()), "by OCR" if content.layout() else "from its text"
-    summary = f"Read {words:,} words of {document.file_name} {how}" if words else f"{document.file_name} has no text"
+    words, name = len(content.text.split()), document.file_name
+    if not words:
+        summary = Message("{name} has no text", name=name)
+    elif content.layout():
+        summary = plural(
+            words, "Read {count} word of {name} by OCR", "Read {count:,} words of {name} by OCR", name=name
+        )
+    else:
+        summary = plural(
+            words,
+            "Read {count} word of {name} from its text",
+            "Read {count:,} words of {name} from its text",
+            name=name,
+        )
     return Result(bool(words), summary, [link_to(document)], {"words": words, "pages": len(content.sheets)})
 
 

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 from kitewell.core.errors import Forbidden
+from kitewell.core.messages import Message
 from kitewell.core.robots.options import options
 from kitewell.features.filing.robots.doc_archive.config import Config, filled
 from kitewell.formats.file_names import ending
@@ -21,14 +22,14 @@ def run(ctx: Context) -> Result:
         raise Misconfigured(error.message) from None
     invoice = invoices.get(ctx.inputs["invoiceId"]) if "invoiceId" in ctx.inputs else None
     if not (id := invoice.document_id if invoice else ctx.inputs.get("documentId")):
-        return Result(False, "There is no document to file. Give a documentId.")
+        return Result(False, Message("There is no document to file. Give a documentId."))
     document, text = Documents(ctx).get(id), Texts(ctx).get(id)
     type = text.type if text else None
     if ctx.trigger == "document.detected" and type in ("invoice", "credit_note"):
-        return Result(True, "An invoice is filed once it has passed its check.")
+        return Result(True, Message("An invoice is filed once it has passed its check."))
     invoice = invoice or next(iter(invoices.find(document_id=id, limit=1).items), None)
     if not (pattern := config.pattern if invoice else config.other_pattern):
-        return Result(True, "Documents of this type are not filed.")
+        return Result(True, Message("Documents of this type are not filed."))
     day = (invoice and invoice.issue_date) or document.created_at.astimezone().date()
     values = {
         "year": day.year,
@@ -45,4 +46,4 @@ def run(ctx: Context) -> Result:
     }
     path = filled(pattern, values, ending(document.media_type, document.file_name))
     archive.file(id, folder, path)
-    return Result(True, f"Queued a copy as {path}", [Produced("document", id, path)])
+    return Result(True, Message("Queued a copy as {path}", path=path), [Produced("document", id, path)])

@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 import msgspec
 
+from kitewell.core.messages import Message
 from kitewell.features.scanners.channel.messages import DriverMessage, End, Request
 
-NO_SANE = (
+NO_SANE = Message(
     "SANE is not installed for Kitewell. Install it (Debian and Ubuntu: `sudo apt-get install libsane-dev gcc "
     "python3-dev`; Fedora: `sudo dnf install sane-backends-devel gcc python3-devel`; macOS: `brew install "
     "sane-backends`), and then `pip install 'kitewell[scan]'` in Kitewell's environment."
@@ -21,7 +22,7 @@ def main() -> None:
         os.dup2(2, 1)  # so that what a driver prints does not mix with the messages
 
         def send(message: DriverMessage) -> None:
-            bridge.write(msgspec.json.encode(message) + b"\n")
+            bridge.write(msgspec.json.encode(message, enc_hook=Message.stored) + b"\n")
             bridge.flush()
 
         try:

@@ -12,6 +12,7 @@ import sane
 from msgspec.structs import replace
 
 from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message
 from kitewell.features.scanners.channel.driver.options import Options
 from kitewell.features.scanners.channel.messages import DriverMessage, Found, Progress, Request, ScanDevice
 
@@ -21,31 +22,35 @@ BUSY = "Device busy"
 INVALID = "Invalid argument"
 DENIED = "Access to resource has been denied"
 _ADVICE = {
-    EMPTY: "The feeder is empty. Put the sheets in, and scan again.",
-    "Document feeder jammed": "The paper is jammed. Clear the feeder, and scan again.",
-    "Scanner cover is open": "The scanner's cover is open. Close it, and scan again.",
-    BUSY: "The scanner is busy. Close other programs that use it, and try again.",
-    DENIED: "Access to the scanner is denied. Add the user that Kitewell runs as to the group `scanner`.",
-    "Operation was canceled": "The scan was cancelled at the scanner.",
-    "Operation was cancelled": "The scan was cancelled at the scanner.",
-    "Error during device I/O": "The connection to the scanner failed. Check its power and its cable or network.",
-    "Out of memory": "The scanner's driver ran out of memory. Choose a lower resolution.",
+    EMPTY: Message("The feeder is empty. Put the sheets in, and scan again."),
+    "Document feeder jammed": Message("The paper is jammed. Clear the feeder, and scan again."),
+    "Scanner cover is open": Message("The scanner's cover is open. Close it, and scan again."),
+    BUSY: Message("The scanner is busy. Close other programs that use it, and try again."),
+    DENIED: Message("Access to the scanner is denied. Add the user that Kitewell runs as to the group `scanner`."),
+    "Operation was canceled": Message("The scan was cancelled at the scanner."),
+    "Operation was cancelled": Message("The scan was cancelled at the scanner."),
+    "Error during device I/O": Message(
+        "The connection to the scanner failed. Check its power and its cable or network."
+    ),
+    "Out of memory": Message("The scanner's driver ran out of memory. Choose a lower resolution."),
 }
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception) -> Message:
     if isinstance(error, KitewellError):
-        return str(error)
+        return error.message
     if isinstance(error, OSError):
-        return f"A page could not be saved: {error.strerror or error}."
+        return Message("A page could not be saved: {why}.", why=error.strerror or error)
     said = "Out of memory" if isinstance(error, MemoryError) else str(error)
-    return _ADVICE.get(said, f"The scanner's driver says: {said}. Switch it off and on, and try again.")
+    return _ADVICE.get(
+        said, Message("The scanner's driver says: {said}. Switch it off and on, and try again.", said=said)
+    )
 
 
 def list_devices(request: Request, send: Send) -> None:
     devices = _listed()
     for device in devices:
-        send(Found(replace(device, problem="It has not answered.")))
+        send(Found(replace(device, problem=Message("It has not answered."))))
     for device in devices:
         try:
             with ExitStack() as held:
@@ -110,12 +115,12 @@ def _take_turn(request: Request, key: str, held: ExitStack, send: Send) -> None:
     """Lock a device until `held` is closed or the process ends. Only a scan waits for a lock that is taken."""
     Path(request.locks).mkdir(exist_ok=True)
     lock = held.enter_context(open(Path(request.locks, hashlib.sha256(key.encode()).hexdigest()[:16]), "wb"))  # noqa: SIM115
-    log_line = "Waiting for another scan to end"
+    log_line: Message | None = Message("Waiting for another scan to end")
     while True:
         with suppress(BlockingIOError):
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if request.action != "scan":
             raise KitewellError(explain(RuntimeError(BUSY)))
         send(Progress(log_line))
-        log_line = ""
+        log_line = None
         time.sleep(0.1)

@@ -10,6 +10,7 @@ import sane
 from PIL import Image
 
 from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message
 from kitewell.features.scanners.channel.driver.devices import BUSY, DENIED, EMPTY, INVALID, Send, open_device
 from kitewell.features.scanners.channel.driver.options import Options
 from kitewell.features.scanners.channel.driver.setup import Setup, has_source, set_up
@@ -34,7 +35,17 @@ class Feeding:
 
     def try_out(self) -> None:
         device, setup = self._prepare(self._profile.source, start=False)
-        self._send(Progress(f"{device.devname} is ready: {setup.source}, {setup.dpi:.0f} dpi, {self._profile.mode}."))
+        self._send(
+            Progress(
+                Message(
+                    "{device} is ready: {source}, {dpi:.0f} dpi, {mode}.",
+                    device=device.devname,
+                    source=setup.source,
+                    dpi=setup.dpi,
+                    mode=self._profile.mode,
+                )
+            )
+        )
 
     def scan(self) -> None:
         try:
@@ -61,7 +72,7 @@ class Feeding:
             if str(error) != EMPTY or not self._pages:
                 raise
         if setup.source == "duplex" and self._pages % 2:
-            self._send(Remark("The number of pages is odd: check that no back side is missing."))
+            self._send(Remark(Message("The number of pages is odd: check that no back side is missing.")))
 
     def _prepare(self, source: Source, start: bool) -> tuple[Any, Setup]:
         """Open and set up the device.
@@ -86,7 +97,7 @@ class Feeding:
                 if not pauses or str(error) == DENIED or (starting and str(error) not in (BUSY, INVALID)):
                     raise
                 self._closing.close()
-                self._send(Progress(f"Trying again ({error})"))
+                self._send(Progress(Message("Trying again ({error})", error=error)))
                 time.sleep(pauses.pop(0))
             else:
                 for remark in setup.remarks:
@@ -106,4 +117,6 @@ class Feeding:
         sheet = Sheet(f"{number:04}.{ending}", picture.mode, *picture.size, setup.dpi, blank, rotation)
         add_sheet(Path(self._request.spool), number, sheet, content.getvalue())
         self._pages = number
-        self._send(Progress(f"Page {number} (blank)" if blank else f"Page {number}"))
+        self._send(
+            Progress(Message("Page {page} (blank)", page=number) if blank else Message("Page {page}", page=number))
+        )

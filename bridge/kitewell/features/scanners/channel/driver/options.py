@@ -6,7 +6,7 @@ from typing import Any
 import sane
 
 from kitewell.core.errors import KitewellError
-from kitewell.core.messages import suggestion
+from kitewell.core.messages import Message, suggestion
 from kitewell.features.scanners.channel.messages import DeviceOption
 
 _SANE = sane._sane
@@ -47,7 +47,7 @@ class Options:
         setattr(self.device, name, value)
         return self.get(name)
 
-    def set_typed(self, typed: str, text: str) -> str | None:
+    def set_typed(self, typed: str, text: str) -> Message | None:
         """Set an option as the user wrote it. Returns a remark if the device chose another value."""
         known = {name.lower().replace("_", "-"): name for name in self.device.opt if name}
         name = known.get(typed.lower().lstrip("-").replace("_", "-"))
@@ -56,7 +56,7 @@ class Options:
                 "The scanner has no option {typed!r}.{hint}", typed=typed, hint=suggestion(typed, known)
             )
         if name not in self.settable():
-            return f"The option {typed} is inactive with these settings, and was left out."
+            return Message("The option {typed} is inactive with these settings, and was left out.", typed=typed)
         option, choices = self.device.opt[name], {choice.lower(): choice for choice in self.choices(name)}
         value: str | float
         try:
@@ -73,7 +73,11 @@ class Options:
             ) from None
         actual = self.set(name, value)
         same = actual == value or (isinstance(actual, float) and isinstance(value, float) and abs(actual - value) < 0.1)
-        return None if same else f"The option {typed} is {_shown(actual)}, not {text}."
+        return (
+            None
+            if same
+            else Message("The option {typed} is {actual}, not {text}.", typed=typed, actual=_shown(actual), text=text)
+        )
 
     def describe(self) -> list[DeviceOption]:
         described = []

@@ -25,7 +25,7 @@ _MODES = {"color": (_COLOR, _GRAY), "gray": (_GRAY, _COLOR), "lineart": (r"^line
 class Setup(Struct, frozen=True):
     source: Source
     dpi: float
-    remarks: list[str]
+    remarks: list[Message]
 
 
 def has_source(options: Options, source: Source) -> bool:
@@ -51,7 +51,13 @@ def set_up(options: Options, profile: Scanner, source: Source) -> Setup:
         return float(next(filter(None, map(options.get, resolutions)), profile.resolution))
 
     if round(dpi()) != profile.resolution:
-        remarks.append(f"It works at {dpi():.0f} dpi, since it does not offer {profile.resolution}.")
+        remarks.append(
+            Message(
+                "It works at {dpi:.0f} dpi, since it does not offer {resolution}.",
+                dpi=dpi(),
+                resolution=profile.resolution,
+            )
+        )
     remarks.append(_set_paper(options, profile.paper_size(), dpi()))
     remarks += [options.set_typed(name, text) for name, text in own.values()]
     return Setup(source, dpi(), [remark for remark in remarks if remark])
@@ -69,9 +75,9 @@ def _set_source(options: Options, source: Source) -> None:
         options.set("source", chosen)
     if (chosen or has_source(options, base)) and (_set_sides(options, duplex) or by_name or not duplex):
         return
-    remedy = Message(
-        "Scan the fronts and then the backs, as manual duplex does." if duplex else "Choose another `source`."
-    )
+    remedy = Message("Choose another `source`.")
+    if duplex:
+        remedy = Message("Scan the fronts and then the backs, as manual duplex does.")
     offered = Message(" It offers: {choices}.", choices=", ".join(choices)) if choices else ""
     raise KitewellError(
         "This scanner has no {source}.{offered} {remedy}", source=source, offered=offered, remedy=remedy
@@ -88,16 +94,16 @@ def _set_sides(options: Options, duplex: bool) -> bool:
     return False
 
 
-def _set_mode(options: Options, mode: Mode) -> str | None:
+def _set_mode(options: Options, mode: Mode) -> Message | None:
     choices = options.choices("mode")
     chosen = next(filter(None, (_first(choices, pattern) for pattern in _MODES[mode])), None)
     if chosen:
         options.set("mode", chosen)
     options.set("depth", 8)
-    return "It does not offer color." if mode == "color" and choices and not _first(choices, _COLOR) else None
+    return Message("It does not offer color.") if mode == "color" and choices and not _first(choices, _COLOR) else None
 
 
-def _set_paper(options: Options, size: tuple[float, float] | None, dpi: float) -> str | None:
+def _set_paper(options: Options, size: tuple[float, float] | None, dpi: float) -> Message | None:
     wanted, actual = size or (1e4, 1e4), []
     for name, length in zip(("page_width", "page_height"), wanted, strict=True):
         options.set(name, length)  # a feeder centres the area by these, and limits it to them
@@ -108,5 +114,5 @@ def _set_paper(options: Options, size: tuple[float, float] | None, dpi: float) -
         start = options.set(f"tl_{axis}", 0) or 0
         actual.append((options.set(f"br_{axis}", start + length * per_mm) - start) / per_mm)
     if size and any(length < asked - 2 for length, asked in zip(actual, size, strict=True)):
-        return f"It covers only {actual[0]:.0f} x {actual[1]:.0f} mm of the paper."
+        return Message("It covers only {width:.0f} x {height:.0f} mm of the paper.", width=actual[0], height=actual[1])
     return None

@@ -4,9 +4,9 @@ from contextlib import closing
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from kitewell.core.messages import Message, plural
 from kitewell.features.scanners.robots.doc_split.stacks import PdfStack, TiffStack
 from kitewell.formats.separators import separator_pages
-from kitewell.formats.wording import counted
 from kitewell.sdk import Context, Produced, Result
 from kitewell.sdk.documents import Documents
 
@@ -17,7 +17,7 @@ def run(ctx: Context) -> Result:
     path = documents.path(whole.document_id)
     separators = separator_pages(path, whole.media_type)
     if not separators:
-        return Result(False, "No separator sheet was found in it.")
+        return Result(False, Message("No separator sheet was found in it."))
     produced: list[Produced] = []
     with closing(PdfStack(path) if whole.media_type == "application/pdf" else TiffStack(path)) as stack:
         for before, after in pairwise([-1, *separators, len(stack)]):
@@ -35,6 +35,10 @@ def run(ctx: Context) -> Result:
                 part_id = documents.add(part, name, channel=whole.channel, parent_id=whole.document_id)
             produced.append(Produced("document", part_id, name))
     if not produced:
-        return Result(False, "It holds only separator sheets and blank pages.")
-    summary = f"Cut into {counted(len(produced), 'document')}. The whole is kept."
+        return Result(False, Message("It holds only separator sheets and blank pages."))
+    summary = plural(
+        len(produced),
+        "Cut into {count} document. The whole is kept.",
+        "Cut into {count:,} documents. The whole is kept.",
+    )
     return Result(True, summary, produced, {"documentIds": [part.ref for part in produced]})
