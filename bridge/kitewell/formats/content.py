@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from kitewell.core.errors import Invalid
+from kitewell.core.messages import Message
 from kitewell.formats import xml
 from kitewell.formats.invoice.einvoice import looks_like_einvoice, read_einvoice
 from kitewell.formats.invoice.titles import Title, title_of
@@ -33,7 +34,7 @@ class Content:
         self.einvoice: InvoiceValues | None = None
         self.other_invoices: list[str] = []
         """The numbers of further e-invoices inside a PDF."""
-        self._damaged_xml: str | None = None
+        self._damaged_xml: Message | None = None
         """Why the e-invoice inside a PDF could not be read."""
         if path and media_type == "application/pdf":
             self._read_pdf(path)
@@ -81,14 +82,14 @@ class Content:
     def text(self) -> str:
         return self._text or self.printed
 
-    def gaps(self) -> Iterator[str]:
+    def gaps(self) -> Iterator[Message]:
         """A sentence for each part of the file that was not read."""
         if self._damaged_xml:
-            yield f"Only the page was read. {self._damaged_xml}"
+            yield Message("Only the page was read. {why}", why=self._damaged_xml)
         if unread := [str(page) for page, sheet in enumerate(self.sheets, 1) if sheet.source == "unread"]:
-            yield f"Page {unread[0]} is a picture, and was not read."
+            yield Message("Page {page} is a picture, and was not read.", page=unread[0])
         if self.sheets and len(self._text) > MAX_TYPED:
-            yield f"Only its first {MAX_TYPED:,} characters were read."
+            yield Message("Only its first {count:,} characters were read.", count=MAX_TYPED)
 
     def run_ocr(self, languages: Sequence[str] = reading.LANGUAGES, sources: Collection[str] = ("unread",)) -> None:
         """Read the pages from these sources by OCR. Raises NoOcr without Tesseract."""
@@ -119,7 +120,7 @@ class Content:
             try:
                 found = read_einvoice(xml.parse(data))
             except Invalid as error:
-                self._damaged_xml = str(error)
+                self._damaged_xml = error.message
                 continue
             self.einvoice = self.einvoice or found
             if found and self.einvoice and found.number != self.einvoice.number:

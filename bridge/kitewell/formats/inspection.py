@@ -40,6 +40,6 @@ def describe_invoice(content: Content) -> Payload:
     described: Payload = msgspec.to_builtins(values)
     del described["doubts"]
     return described | {
-        "review": [finding.text for finding in findings if finding.blocks],
-        "notes": [*(f.text for f in findings if not f.blocks), *(f.text for f in checks.tax_ids(values))],
+        "review": [str(finding.text) for finding in findings if finding.blocks],
+        "notes": [*(str(f.text) for f in findings if not f.blocks), *(str(f.text) for f in checks.tax_ids(values))],
     }

@@ -47,7 +47,7 @@ def _ask_whose_it_is(change: Change, invoice: Invoice) -> None:
         change,
         task_id=keyed_id("task", f"direction {invoice.invoice_id} {change.now}"),
         title=f"Review {invoice.outline}",
-        description=invoice.direction_question,
+        description=str(invoice.direction_question),
         kind="review",
         links=[invoice.link],
     )

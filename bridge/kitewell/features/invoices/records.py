@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Literal, TypedDict
 
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message
 from kitewell.core.records import Produced, Record
 from kitewell.formats.invoice.values import Direction, InvoiceValues
 
@@ -62,12 +63,14 @@ class Invoice(InvoiceValues, frozen=True, kw_only=True):
         return self.buyer if self.direction == "outgoing" else self.seller
 
     @property
-    def direction_question(self) -> str:
+    def direction_question(self) -> Message:
         """What a person is asked if its direction is unclear."""
-        return (
-            f"It is from {self.seller or 'an unknown supplier'} to {self.buyer or 'an unknown buyer'}, and it is not"
-            " clear which of them is your company, if any. Confirm it if it is addressed to you, correct its direction"
-            " if you wrote it, or reject it. If you go by one of these names, add it to `company.also`."
+        return Message(
+            "It is from {seller} to {buyer}, and it is not clear which of them is your company, if any. Confirm it if"
+            " it is addressed to you, correct its direction if you wrote it, or reject it. If you go by one of these"
+            " names, add it to `company.also`.",
+            seller=self.seller or Message("an unknown supplier"),
+            buyer=self.buyer or Message("an unknown buyer"),
         )
 
     @property

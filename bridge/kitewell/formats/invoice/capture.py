@@ -5,15 +5,18 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from kitewell.core.errors import Unavailable
+from kitewell.core.messages import Message
 from kitewell.formats.content import Content
-from kitewell.formats.invoice.values import Doubt, InvoiceValues
+from kitewell.formats.invoice.values import InvoiceValues, doubt_of
 
 
 def read_invoice(content: Content) -> InvoiceValues:
     stated = content.einvoice
     if stated and content.other_invoices:
-        several = f"It also holds the e-invoice {', '.join(content.other_invoices[:5])}, which was not read."
-        stated = replace(stated, doubts=[*stated.doubts, Doubt("page", several)])
+        several = Message(
+            "It also holds the e-invoice {numbers}, which was not read.", numbers=", ".join(content.other_invoices[:5])
+        )
+        stated = replace(stated, doubts=[*stated.doubts, doubt_of("page", several)])
     if stated and not content.rows:
         return stated
     from kitewell.formats.invoice.printed import disagreements, read_printed
@@ -23,4 +26,4 @@ def read_invoice(content: Content) -> InvoiceValues:
     with suppress(Unavailable):  # another program's OCR does not say where it was unsure, and ours does
         content.run_ocr(sources=("hidden",))
     values = read_printed(content, content.source == "ocr")
-    return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in content.gaps())])
+    return replace(values, doubts=[*values.doubts, *(doubt_of("page", gap) for gap in content.gaps())])

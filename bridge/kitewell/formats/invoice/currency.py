@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from kitewell.core.messages import Message
 from kitewell.formats.amounts import CURRENCIES, CURRENCY
 from kitewell.formats.invoice.figures import Figure
 
@@ -16,7 +17,7 @@ _DOLLAR_COUNTRY = re.compile(
 _CROWNS = re.compile(r"\b(?:SEK|NOK|DKK)\b")
 
 
-def read_currency(text: str, figures: list[Figure], total: Figure | None) -> tuple[str | None, str | None]:
+def read_currency(text: str, figures: list[Figure], total: Figure | None) -> tuple[str | None, Message | None]:
     """The currency, and a reason for doubting it if there is one."""
     totals = [figure for figure in figures if total and figure.value == total.value]
     beside = [figure.currency for figure in totals if figure.currency]
@@ -24,17 +25,17 @@ def read_currency(text: str, figures: list[Figure], total: Figure | None) -> tup
         return "CHF", None
     if not beside and any(_is_marked(figure, "kr") for figure in totals):
         crowns = set(_CROWNS.findall(text))
-        return (crowns.pop(), None) if len(crowns) == 1 else (None, "Its crowns can be SEK, NOK or DKK.")
+        return (crowns.pop(), None) if len(crowns) == 1 else (None, Message("Its crowns can be SEK, NOK or DKK."))
     mentions = beside or _named_in("\n".join(figure.place.row.text for figure in totals)) or _named_in(text)
     named = [code for code, _ in Counter(mentions).most_common()]
     currency = named[0] if named else None
     if len(named) > 1 and not beside:
-        return currency, f"Its currency can be {named[0]} or {named[1]}."
+        return currency, Message("Its currency can be {one} or {other}.", one=named[0], other=named[1])
     if currency == "USD" and "USD" not in text and "US$" not in text:
         if other := _DOLLARS.search(text):
             return other[0], None
         if country := _DOLLAR_COUNTRY.search(text):
-            return country.lastgroup, f"Its dollars can be {country.lastgroup} or USD."
+            return country.lastgroup, Message("Its dollars can be {code} or USD.", code=country.lastgroup)
     return currency, None
 
 

@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 from functools import cache
 
+from kitewell.core.messages import Message
 from kitewell.formats import xml
 from kitewell.formats.amounts import in_cents
 from kitewell.formats.dates import parse_date
@@ -19,6 +20,7 @@ from kitewell.formats.invoice.values import (
     InvoiceValues,
     Line,
     VatShare,
+    doubt_of,
     letters_and_digits,
 )
 from kitewell.formats.pages.layout import fold
@@ -118,17 +120,20 @@ class _Reader:
         is_note = xml.local_name(self._root) == "CreditNote"
         code, reason = self._text("typeCode") or ("381" if is_note else "380"), None
         if is_note and code not in CREDIT_NOTE_CODES:
-            code, reason = "381", f"It is written as a credit note, but has the type {code[:10]} of an invoice."
+            code, reason = (
+                "381",
+                Message("It is written as a credit note, but has the type {code} of an invoice.", code=code[:10]),
+            )
         elif code in CREDIT_NOTE_CODES and gross is not None and gross < 0:
-            reason = "It is a credit note with a negative total, which strictly means that we owe the amount."
+            reason = Message("It is a credit note with a negative total, which strictly means that we owe the amount.")
         elif code == "384" and gross is not None and gross > 0:
             reason = UNCLEAR_CORRECTION
         elif code == "325":
-            reason = "It is a pro forma invoice, which is not booked."
+            reason = Message("It is a pro forma invoice, which is not booked.")
         elif not (code.isascii() and code.isdigit()):
-            reason = f"Its type is {code[:40]!r}, not a code like 380."
+            reason = Message("Its type is {code!r}, not a code like 380.", code=code[:40])
         if reason:
-            self._doubts.append(Doubt("typeCode", reason))
+            self._doubts.append(doubt_of("typeCode", reason))
         return code
 
     def _line(self, line: Element) -> Line:
@@ -204,8 +209,12 @@ class _Reader:
             return None
         element = next(filter(self._is_in_currency, found), found[0])
         if name == "gross" and not self._is_in_currency(element):
-            reason = f"Its currency is {self._currency}, but its total is in {element.get('currencyID', '')[:10]}."
-            self._doubts.append(Doubt("currency", reason))
+            reason = Message(
+                "Its currency is {currency}, but its total is in {other}.",
+                currency=self._currency,
+                other=element.get("currencyID", "")[:10],
+            )
+            self._doubts.append(doubt_of("currency", reason))
         number = self._decimal(element)
         return None if number is None else in_cents(number)
 
@@ -216,8 +225,13 @@ class _Reader:
         text = (element.text or "").strip()
         if _NUMBER.fullmatch(text):
             return Decimal(text)
-        reason = f"{xml.local_name(element)} in line {element.sourceline} is {text[:40]!r}, not a number like 1234.50."
-        self._doubts.append(Doubt("amounts", reason))
+        reason = Message(
+            "{element} in line {line} is {text!r}, not a number like 1234.50.",
+            element=xml.local_name(element),
+            line=element.sourceline,
+            text=text[:40],
+        )
+        self._doubts.append(doubt_of("amounts", reason))
         return None
 
     def _date(self, name: str, within: Element | None = None) -> date | None:
@@ -228,5 +242,10 @@ class _Reader:
         text = (element.text or "").strip()
         day = parse_date(text) if text else None
         if text and (day is None or day != parse_date(text, day_first=False)):
-            self._doubts.append(Doubt(name, f"The {name} {text[:40]!r} is not a date as the standard writes it."))
+            self._doubts.append(
+                doubt_of(
+                    name,
+                    Message("The {name} {text!r} is not a date as the standard writes it.", name=name, text=text[:40]),
+                )
+            )
         return day

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from kitewell.core.messages import Message
 from kitewell.formats.dates import find_dates
 from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, opening, values_of
 from kitewell.formats.invoice.titles import CORRECTION, CREDIT_NOTE, INVOICE, NUMBER_WORD, OTHER_PAPER, RECEIPT, Title
@@ -51,7 +52,7 @@ _LOOKALIKE = re.compile(
 
 class Numbers(NamedTuple):
     own: Found[str] | None
-    doubt: str | None
+    doubt: Message | None
     cited: list[str]
     """Those of the invoices that a credit note or a correction names."""
 
@@ -60,7 +61,7 @@ def read_numbers(rows: Sequence[Row], title: Title, by_ocr: bool) -> Numbers:
     refers_back = title.kind in ("credit_note", "correction")
     found = sorted(_candidates(rows, refers_back), key=lambda candidate: max(candidate.rank, 1))
     if not found:
-        return Numbers(None, "No invoice number was found.", [])
+        return Numbers(None, Message("No invoice number was found."), [])
     best = found[0]
     others = {letters_and_digits(other.value): other.value for other in found if refers_back and other.rank >= 4}
     others.pop(letters_and_digits(best.value), None)
@@ -82,22 +83,22 @@ def _is_labelled_as_own(best: Found[str], found: list[Found[str]]) -> bool:
     return bool(label and (label["first"] or label["last"])) and not is_cited
 
 
-def _doubt(found: list[Found[str]], by_ocr: bool) -> str | None:
+def _doubt(found: list[Found[str]], by_ocr: bool) -> Message | None:
     """Why the best candidate may not be the invoice's number."""
     best = found[0]
     labelled_so = any(other.rank == 0 for other in found)
     rivals = [other for other in found if other.rank <= (1 if labelled_so else 3 if best.rank == 1 else best.rank)]
     same = [other for other in found if letters_and_digits(other.value) == letters_and_digits(best.value)]
     if rival := next((other for other in rivals if other not in same), None):
-        return f"The number can be {best.value} or {rival.value}."
+        return Message("The number can be {number} or {other}.", number=best.value, other=rival.value)
     if best.rank >= 4:
-        return f"The number in {best.evidence!r} may be that of another document."
+        return Message("The number in {evidence!r} may be that of another document.", evidence=best.evidence)
     if "/" in best.value and _TWO_LABELS.search(best.place.row.folded):
-        return f"{best.value} may be two numbers, of which only one is the invoice's."
+        return Message("{number} may be two numbers, of which only one is the invoice's.", number=best.value)
     if not _ends_clearly(best):
-        return f"It is not clear where the number {best.value} ends."
+        return Message("It is not clear where the number {number} ends.", number=best.value)
     if by_ocr and (_LOOKALIKE.search(best.value) or not any(o.place.sure and o.value == best.value for o in same)):
-        return f"OCR may have misread the number {best.value}."
+        return Message("OCR may have misread the number {number}.", number=best.value)
     return None
 
 

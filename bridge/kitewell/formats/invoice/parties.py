@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from kitewell.core.messages import Message
 from kitewell.formats.invoice.accounts import read_tax_number, read_vat_id
 from kitewell.formats.invoice.buyer import addressee, unlabelled_buyer
 from kitewell.formats.invoice.labels import Place, neighbours, opening
@@ -63,7 +64,7 @@ _CLOSING = re.compile(r"gru[sß]+e|regards|sincerely|cordialement|salutations|gr
 
 class Parties(NamedTuple):
     seller: str | None
-    doubt: str | None
+    doubt: Message | None
     buyer: str | None
     vat_id: str | None
     tax_number: str | None
@@ -138,18 +139,20 @@ def _candidates(signs: list[_Sign], folded_text: str) -> list[_Candidate]:
     return sorted(found.values(), key=lambda candidate: -candidate.points)
 
 
-def _chosen(ranked: list[_Candidate]) -> tuple[str | None, str | None]:
+def _chosen(ranked: list[_Candidate]) -> tuple[str | None, Message | None]:
     """The supplier, and a reason for doubting that choice if there is one."""
     if not ranked or ranked[0].points < 2:
-        return None, "The supplier is unknown: no name on the page is clearly the sender's."
+        return None, Message("The supplier is unknown: no name on the page is clearly the sender's.")
     best, *others = ranked
     if others and best.points - others[0].points < 1.5 and not name_key(best.name).startswith(name_key(others[0].name)):
-        return best.name, f"The supplier can be {best.name} or {others[0].name.rstrip('.')}."
+        return best.name, Message(
+            "The supplier can be {name} or {other}.", name=best.name, other=others[0].name.rstrip(".")
+        )
     # The first firm on a page may be ours: below a logo, or in the envelope's window beside the sender.
     alone = all("delivery" in other.reasons for other in others)
     beside = any("further right" in other.reasons and other.points > 0 for other in others)
     if best.points < 3 or ((alone or beside) and best.reasons.keys() == {"firm", "first"}):
-        return best.name, f"It is not clear that {best.name} is the supplier."
+        return best.name, Message("It is not clear that {name} is the supplier.", name=best.name)
     return best.name, None
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from kitewell.core.messages import Message
 from kitewell.formats.invoice.figures import Figure
 from kitewell.formats.invoice.remarks import asks_for_payment, remarks_of, reported_payment
 from kitewell.formats.invoice.roles import TOTALS, label_in
@@ -54,7 +55,7 @@ class Balance(NamedTuple):
     due: Decimal
     prepaid: Decimal | None = None
     rounding: Decimal | None = None
-    doubt: str | None = None
+    doubt: Message | None = None
 
 
 def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) -> Balance:
@@ -69,7 +70,10 @@ def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) ->
     if found := _by_remarks(gross, figures, earlier, rows) or _by_means(gross, figures, rows):
         return found
     if deduction := _unexplained_deduction(gross, own):
-        return Balance(gross.value, doubt=f"It is not clear whether {deduction.value} is taken off the total.")
+        return Balance(
+            gross.value,
+            doubt=Message("It is not clear whether {amount} is taken off the total.", amount=deduction.value),
+        )
     accounted_for = {figure.line for figure in earlier}
     on_its_pages = [
         row
@@ -77,7 +81,7 @@ def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) ->
         if row.page in (rows[0].page, gross.place.row.page) and line not in accounted_for
     ]
     if said := reported_payment(on_its_pages):
-        return Balance(gross.value, doubt=f"It says {said!r}, so it may have been paid.")
+        return Balance(gross.value, doubt=Message("It says {said!r}, so it may have been paid.", said=said))
     return Balance(gross.value)
 
 
@@ -144,13 +148,15 @@ def _by_remarks(gross: Figure, figures: Sequence[Figure], earlier: set[Figure], 
             return _perhaps_paid(gross, part)
         if remark.of_the_whole and all(figure.value == gross.value for figure in beside):
             if asks_for_payment(rows):
-                return Balance(gross.value, doubt=f"It says {remark.text!r}, but also asks for payment.")
+                return Balance(
+                    gross.value, doubt=Message("It says {text!r}, but also asks for payment.", text=remark.text)
+                )
             return Balance(_ZERO, gross.value)
     return None
 
 
 def _perhaps_paid(gross: Figure, part: Figure) -> Balance:
-    return Balance(gross.value, doubt=f"It is not clear whether {part.value} has been paid.")
+    return Balance(gross.value, doubt=Message("It is not clear whether {amount} has been paid.", amount=part.value))
 
 
 def _for_earlier_invoices(figures: Sequence[Figure]) -> set[Figure]:
@@ -185,7 +191,9 @@ def _after_deductions(gross: Figure, figures: Sequence[Figure]) -> Balance | Non
         if taken and figure.value == rest != gross.value:
             if all(_may_be_a_payment(f) or (not rest and _is_paid_at_once(f)) for f in taken):
                 return Balance(rest, prepaid=gross.value - rest)
-            return Balance(gross.value, doubt=f"The amount to pay can be {gross.value} or {rest}.")
+            return Balance(
+                gross.value, doubt=Message("The amount to pay can be {total} or {rest}.", total=gross.value, rest=rest)
+            )
         if figure.value:
             rest -= figure.value
             taken.append(figure)

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from kitewell.core.messages import Message
 from kitewell.formats.content import Content
 from kitewell.formats.correspondence import doubt_of_correspondence
 from kitewell.formats.invoice import terms
@@ -18,7 +19,14 @@ from kitewell.formats.invoice.parties import read_parties
 from kitewell.formats.invoice.payments import Balance
 from kitewell.formats.invoice.titles import title_of
 from kitewell.formats.invoice.totals import Totals, settle
-from kitewell.formats.invoice.values import SELF_BILLED, Doubt, InvoiceValues, letters_and_digits, with_parties_swapped
+from kitewell.formats.invoice.values import (
+    SELF_BILLED,
+    Doubt,
+    InvoiceValues,
+    doubt_of,
+    letters_and_digits,
+    with_parties_swapped,
+)
 
 
 def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
@@ -40,7 +48,7 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
     code = type_code(kind, folded, gross)
     reasons = {
         "number": number_doubt,
-        "amounts": totals.doubt if totals else "No total was found.",
+        "amounts": totals.doubt if totals else Message("No total was found."),
         "seller": parties.doubt,
         "typeCode": type_doubt(kind, code, rows, gross, balance.due if balance else None, figures)
         or (self_billing_doubt(title, folded, gross, bool(cited)) if code == "381" else None),
@@ -52,7 +60,7 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
         "seller": parties.seller_label and f"{parties.seller_label} {parties.seller}",
         "buyer": parties.buyer_lines,
     }
-    doubts = [Doubt(field, reason) for field, reason in reasons.items() if reason]
+    doubts = [doubt_of(field, reason) for field, reason in reasons.items() if reason]
     values = InvoiceValues(
         number=number.value if number else None,
         issue_date=issued,
@@ -77,12 +85,14 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
 
 def _written_by_the_buyer(values: InvoiceValues) -> InvoiceValues:
     """Swap the parties of a self-billed invoice, which has the customer's letterhead and goes to the supplier."""
-    reason = (
-        f"It seems to be self-billing, in which {values.seller or 'its sender'} is the customer and"
-        f" {values.buyer or 'its addressee'} is the supplier. If it is not, correct its type."
+    reason = Message(
+        "It seems to be self-billing, in which {sender} is the customer and {addressee} is the supplier. If"
+        " it is not, correct its type.",
+        sender=values.seller or Message("its sender"),
+        addressee=values.buyer or Message("its addressee"),
     )
     evidence = {name: words for name, words in values.evidence.items() if name != "buyer"}
-    doubts = [Doubt("typeCode", reason), *values.doubts]
+    doubts = [doubt_of("typeCode", reason), *values.doubts]
     return replace(values, doubts=doubts, evidence=evidence, **with_parties_swapped(values))
 
 
@@ -113,14 +123,19 @@ def disagreements(stated: InvoiceValues, content: Content) -> list[Doubt]:
     if stated.number and shown.number:
         number = letters_and_digits(stated.number)
         if number not in page if "number" in unsure else number != letters_and_digits(shown.number):
-            reasons.append(("number", shown.number, stated.number))
+            reasons.append((Message("number"), shown.number, stated.number))
     if stated.issue_date and shown.issue_date not in (None, stated.issue_date) and "issueDate" not in unsure:
-        reasons.append(("date", str(shown.issue_date), str(stated.issue_date)))
+        reasons.append((Message("date"), str(shown.issue_date), str(stated.issue_date)))
     if stated.gross is not None and shown.gross is not None:
         accepted = {abs(stated.gross), abs(stated.due or stated.gross)}
         printed = {figure.value for figure in figures_of(content.rows)} if "amounts" in unsure else {abs(shown.gross)}
         if not accepted & printed:
-            reasons.append(("total", str(shown.gross), str(stated.gross)))
+            reasons.append((Message("total"), str(shown.gross), str(stated.gross)))
     if stated.iban and shown.iban and stated.iban not in page:
-        reasons.append(("IBAN", shown.iban, stated.iban))
-    return [Doubt("page", f"The page shows the {name} {seen}, but its XML says {xml}.") for name, seen, xml in reasons]
+        reasons.append((Message("IBAN"), shown.iban, stated.iban))
+    return [
+        doubt_of(
+            "page", Message("The page shows the {name} {seen}, but its XML says {xml}.", name=name, seen=seen, xml=xml)
+        )
+        for name, seen, xml in reasons
+    ]

@@ -8,6 +8,7 @@ from decimal import Decimal
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
+from kitewell.core.messages import Message
 from kitewell.formats.invoice.figures import USUAL_RATES, Figure
 from kitewell.formats.invoice.no_vat import owed_category, says_no_vat
 from kitewell.formats.invoice.payments import Balance, balance_of
@@ -33,7 +34,7 @@ class Totals(NamedTuple):
     net: Decimal | None = None
     tax: Decimal | None = None
     vat: Sequence[VatShare] = ()
-    doubt: str | None = None
+    doubt: Message | None = None
 
 
 def settle(
@@ -132,11 +133,18 @@ class _Page:
     def without_tax(self, gross: Figure, folded_text: str, by_ocr: bool) -> Totals:
         value = gross.value
         if gross.role not in TOTALS and not (gross.role == "net" and says_no_vat(folded_text)):
-            return Totals(gross, doubt=f"No amount is labelled as the total; {value} is the largest.")
+            return Totals(
+                gross, doubt=Message("No amount is labelled as the total; {total} is the largest.", total=value)
+            )
         if any(not tax.in_column for tax in self._taxes):
             net = max((f.value for f in self._figures if f.role == "net" and not f.in_column), default=None)
             tax = self._taxes[-1].value
-            return Totals(gross, net, tax, doubt=f"No net amount and VAT on the page add up to the total of {value}.")
+            return Totals(
+                gross,
+                net,
+                tax,
+                doubt=Message("No net amount and VAT on the page add up to the total of {total}.", total=value),
+            )
         stated = says_no_vat(folded_text) or any(f.role == "tax" and not f.value for f in self._figures)
         totals = Totals(gross)
         if stated and not self._taxes:
@@ -146,30 +154,34 @@ class _Page:
             net = (value * 100 / (100 + gross.rate)).quantize(_CENT, "ROUND_HALF_UP")
             totals = Totals(gross, net, value - net, [VatShare(gross.rate.normalize() + 0, net, value - net)])
         if any(int(count) > folded_text.count("\f") + 1 for count in _PAGE_COUNT.findall(folded_text)):
-            return totals._replace(doubt=f"A page is missing, so {value} may not be the total.")
+            return totals._replace(doubt=Message("A page is missing, so {total} may not be the total.", total=value))
         if totals.tax is None and _TAX_TO_COME.search(folded_text):
-            return totals._replace(doubt=f"VAT may have to be added to {value}, but none was found.")
+            return totals._replace(
+                doubt=Message("VAT may have to be added to {total}, but none was found.", total=value)
+            )
         repeats = [f for f in self._figures if f.value == value and f.role in TOTALS and not f.in_column]
         if any(map(self._is_sum, [gross, *repeats[-1:]])) or (stated and (self._printed[value] > 1 or not by_ocr)):
             return totals
-        return totals._replace(doubt=f"Nothing on the page confirms the total of {value}.")
+        return totals._replace(doubt=Message("Nothing on the page confirms the total of {total}.", total=value))
 
-    def mixed_signs(self, totals: Totals, balance: Balance) -> str | None:
+    def mixed_signs(self, totals: Totals, balance: Balance) -> Message | None:
         gross = totals.gross
         sums = {(gross.value, role) for role in TOTALS}
         if not any(f.value == totals.net and f.negative == gross.negative for f in self._figures):
             sums.add((totals.net or _ZERO, "net"))
         opposed = (f for f in self._figures if f.negative != gross.negative and f.value and not f.in_column)
         if balance.due != -gross.value and any((f.value, f.role) in sums for f in opposed):
-            return f"The sums for the total of {gross.value} are printed with and without a minus sign."
+            return Message(
+                "The sums for the total of {total} are printed with and without a minus sign.", total=gross.value
+            )
         return None
 
-    def rival(self, totals: Totals, balance: Balance, explained: set[Decimal], proven: list[Totals]) -> str | None:
+    def rival(self, totals: Totals, balance: Balance, explained: set[Decimal], proven: list[Totals]) -> Message | None:
         """A doubt if another amount is labelled as the total, and nothing explains the difference."""
         gross = totals.gross
         dues = (f for f in self._figures if f.role == "due" and f.line > gross.line and not f.in_column)
         if totals.tax and totals.net != balance.due and any(due.value == totals.net for due in dues):
-            return f"The amount to pay can be {gross.value} or {totals.net}."
+            return Message("The amount to pay can be {total} or {net}.", total=gross.value, net=totals.net)
         known = {*explained, gross.value, totals.net, totals.tax, _ZERO}
         net_line = min((f.line for f in self._figures if f.value == totals.net), default=0)
         rivals = chain(
@@ -180,7 +192,10 @@ class _Page:
                 if f.value not in known and not f.in_column and f.role in TOTALS
             ),
         )
-        return next((f"The total can be {gross.value} or {rival.value}." for rival in rivals), None)
+        return next(
+            (Message("The total can be {total} or {other}.", total=gross.value, other=rival.value) for rival in rivals),
+            None,
+        )
 
     def _tax_readings(self) -> Iterator[list[Figure]]:
         """The sets of figures that may be the VAT: one amount, or neighbouring amounts with one for each rate."""

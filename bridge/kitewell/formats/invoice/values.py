@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
+from kitewell.core.messages import Message, from_stored
 from kitewell.core.records import Record
 
 Source = Literal["xml", "text", "ocr"]
@@ -14,7 +15,7 @@ Direction = Literal["incoming", "outgoing"]
 CREDIT_NOTE_CODES = frozenset({"81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "532"})
 """Of UNTDID 1001. A correction (384) carries its own sign, and self-billing (389) is an invoice."""
 SELF_BILLED = "389"
-UNCLEAR_CORRECTION = (
+UNCLEAR_CORRECTION = Message(
     "It corrects an invoice, and may replace it, add to it or refund this amount. Confirming adds it to what is owed."
     " If it replaces that invoice, reject that one too. If it is a refund, correct its type to 381."
 )
@@ -63,6 +64,16 @@ class Doubt(Record, frozen=True):
     field: str
     """As in JSON, such as `issueDate`; `amounts` stands for all of them, and `page` and `mail` for the document."""
     reason: str
+    translatable: str | None = None
+    """The reason as a stored message, from which the console shows it in the reader's language."""
+
+    @property
+    def message(self) -> Message:
+        return from_stored(self.translatable or self.reason)
+
+
+def doubt_of(field: str, reason: Message) -> Doubt:
+    return Doubt(field, str(reason), reason.stored())
 
 
 class InvoiceValues(Record, frozen=True, kw_only=True):
@@ -109,10 +120,12 @@ class InvoiceValues(Record, frozen=True, kw_only=True):
         return self.number is None and self.gross is None
 
     @property
-    def outline(self) -> str:
-        kind = "credit note" if self.is_credit_note else "invoice"
-        total = "no total" if self.gross is None else f"{self.gross} {self.currency or ''}".strip()
-        return f"{kind} {self.number or 'with no number'} of {self.seller or 'an unknown supplier'}, {total}"
+    def outline(self) -> Message:
+        total = Message("no total") if self.gross is None else f"{self.gross} {self.currency or ''}".strip()
+        number, seller = self.number or Message("with no number"), self.seller or Message("an unknown supplier")
+        if self.is_credit_note:
+            return Message("credit note {number} of {seller}, {total}", number=number, seller=seller, total=total)
+        return Message("invoice {number} of {seller}, {total}", number=number, seller=seller, total=total)
 
     @property
     def computed_due(self) -> Decimal | None:

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from kitewell.core.messages import Message
 from kitewell.core.robots.options import options
 from kitewell.features.invoices.decisions import require_no_cleared_twin
 from kitewell.features.invoices.records import Invoice, Precedents, invoice_id, invoice_link
@@ -85,22 +86,43 @@ def _findings(ctx: Context, values: InvoiceValues, precedents: Precedents) -> tu
     if isinstance(values, Invoice) and values.direction_unclear:
         found.insert(0, checks.Finding(values.direction_question))
     if precedents.usual_iban and not outgoing:
-        changed = f"The supplier's IBAN has changed from {precedents.usual_iban} to {values.iban}."
-        found.insert(0, checks.Finding(f"{changed} Before you pay, call them on a number that you know."))
+        changed = Message(
+            "The supplier's IBAN has changed from {usual_iban} to {iban}.",
+            usual_iban=precedents.usual_iban,
+            iban=values.iban,
+        )
+        found.insert(
+            0,
+            checks.Finding(Message("{changed} Before you pay, call them on a number that you know.", changed=changed)),
+        )
     if values.issue_date and values.issue_date > ctx.now.date() + _AHEAD:
-        found.append(checks.Finding(f"Its date, {values.issue_date}, lies far in the future."))
+        found.append(
+            checks.Finding(Message("Its date, {issue_date}, lies far in the future.", issue_date=values.issue_date))
+        )
     if not outgoing:
         found += map(checks.Finding, _above_limit(values, options(Config, ctx.config).limits))
     if other := precedents.lookalike:
-        found.append(checks.Finding(f"It may be a duplicate: {other.outline} has the same number, date and amount."))
+        found.append(
+            checks.Finding(
+                Message("It may be a duplicate: {other} has the same number, date and amount.", other=other.outline)
+            )
+        )
     elif other := precedents.corrected_copy:
-        found.append(checks.Finding(f"It may be a duplicate: {other.outline} was the same before it was corrected."))
+        found.append(
+            checks.Finding(
+                Message("It may be a duplicate: {other} was the same before it was corrected.", other=other.outline)
+            )
+        )
     if precedents.rejected and not precedents.original and _is_copy(values, precedents.rejected):
-        found.append(checks.Finding(f"It repeats {precedents.rejected.outline}, which a person has rejected."))
-    return [f.text for f in found if f.blocks], [f.text for f in found if not f.blocks]
+        found.append(
+            checks.Finding(
+                Message("It repeats {other}, which a person has rejected.", other=precedents.rejected.outline)
+            )
+        )
+    return [str(f.text) for f in found if f.blocks], [str(f.text) for f in found if not f.blocks]
 
 
-def _above_limit(values: InvoiceValues, limits: dict[str, Decimal]) -> Iterator[str]:
+def _above_limit(values: InvoiceValues, limits: dict[str, Decimal]) -> Iterator[Message]:
     """The reason for a review if the total is above its limit.
 
     Currencies are never converted, since no rate is known.
@@ -109,9 +131,17 @@ def _above_limit(values: InvoiceValues, limits: dict[str, Decimal]) -> Iterator[
     if not limits or total <= 0 or values.currency is None:
         return
     if values.currency not in limits:
-        yield f"It is in {values.currency}, and the approval limit is set only for {', '.join(limits)}."
+        yield Message(
+            "It is in {currency}, and the approval limit is set only for {currencies}.",
+            currency=values.currency,
+            currencies=", ".join(limits),
+        )
     elif total > limits[values.currency]:
-        yield f"It is above the approval limit of {limits[values.currency]} {values.currency}."
+        yield Message(
+            "It is above the approval limit of {limit} {currency}.",
+            limit=limits[values.currency],
+            currency=values.currency,
+        )
 
 
 def _is_copy(one: InvoiceValues, other: InvoiceValues) -> bool:
