@@ -83,7 +83,7 @@ class Stack:
             parent = documents.receive(change, original, announce=False).document_id if original else None
             documents.receive(change, replace(final, parent_id=parent))
             if fronts:
-                change.tx.execute(Message("DELETE FROM scans WHERE id = ?"), (fronts._id,))
+                change.tx.execute("DELETE FROM scans WHERE id = ?", (fronts._id,))
                 with suppress(NotFound):  # erased meanwhile
                     tasks.complete(change, task_id=fronts._task_id)
 
@@ -119,7 +119,7 @@ class Stack:
         def wait(change: Change) -> None:
             self._store_for_review(change, [pdf], title, advice)
             change.tx.execute("DELETE FROM scans WHERE scanner = ? AND fronts_id IS NOT NULL", (self._scanner,))
-            change.tx.execute(Message("UPDATE scans SET fronts_id = ? WHERE id = ?"), (_produced(pdf).ref, self._id))
+            change.tx.execute("UPDATE scans SET fronts_id = ? WHERE id = ?", (_produced(pdf).ref, self._id))
 
         await self._commit(wait)
         produced = [_produced(pdf), Produced("task", self._task_id, title)]
@@ -153,7 +153,7 @@ class Stack:
     async def _close(self, job: Callable[[Change], None]) -> None:
         def close(change: Change) -> None:
             job(change)
-            change.tx.execute(Message("DELETE FROM scans WHERE id = ?"), (self._id,))
+            change.tx.execute("DELETE FROM scans WHERE id = ?", (self._id,))
 
         await self._commit(close)
 
@@ -168,7 +168,7 @@ class Stack:
 async def remove_unused_spools(project: Project) -> None:
     """Remove the spools that have no row. A scan's row is committed before its spool is made, so none is in use."""
     for spool in await asyncio.to_thread(lambda: list((project.paths.state / SPOOLS).glob("*"))):
-        if not project.db.quick.execute(Message("SELECT 1 FROM scans WHERE id = ?"), (spool.name,)).fetchone():
+        if not project.db.quick.execute("SELECT 1 FROM scans WHERE id = ?", (spool.name,)).fetchone():
             await asyncio.to_thread(shutil.rmtree, spool, ignore_errors=True)
 
 
