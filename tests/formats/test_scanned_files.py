@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
+from kitewell.core.messages import Message
 from kitewell.formats.blank_pages import is_blank
 from kitewell.formats.completeness import what_is_missing
 
@@ -64,7 +65,7 @@ def test_what_programs_append_is_no_obstacle_but_half_an_update_is():
 @given(st.sampled_from(sorted(FILES)), st.integers(4, 200), st.binary(min_size=1, max_size=30))
 def test_a_damaged_file_gets_an_answer(name, place, damage):
     content = FILES[name][:place] + damage + FILES[name][place + len(damage) :]
-    assert isinstance(missing(content, name), str | None)
+    assert isinstance(missing(content, name), Message | None)
 
 
 @pytest.mark.parametrize("dpi", [100, 300])

@@ -71,3 +71,9 @@ def kind_of(db: Reader, ref: str) -> str:
     if kinds := [entry.kind for entry in last if entry.action != "erased"] or objects.kinds_of(db, ref):
         return kinds[0]
     raise NotFound("There is no object {id!r}. Give the id of a document, invoice, task, case or contact.", id=ref)
+
+
+def entries_sql(action: str, **columns: str) -> str:
+    """SQL for the entries with this action: their `seq` and `ref`, and each named key of their details as a column."""
+    details = "".join(f", json_extract(details, '$.{key}') AS {name}" for name, key in columns.items())
+    return f"(SELECT seq, ref{details} FROM history WHERE action = '{action}')"

@@ -1,14 +1,15 @@
 """Documents and set-aside files, for the registry of objects."""
 
+from kitewell.core import history
 from kitewell.core.links import Follow, Link
 from kitewell.core.objects import CREATED_AT, InCases, Kind, Objects, Personal, Retention
 from kitewell.features.documents.records import MAX_TEXT
 
 PARTS = Link("document", "document", "SELECT parent_id, id FROM documents")
-_ARRIVALS = "SELECT ref, {} FROM history WHERE action = 'arrived'"
-ORIGINS = Link("document", "document", _ARRIVALS.format("json_extract(details, '$.from')"))
+_ARRIVALS = history.entries_sql("arrived", origin="from")
+ORIGINS = Link("document", "document", f"SELECT ref, origin FROM {_ARRIVALS}")
 """Each mail or stack that a document came in. Its `parent_id` is only the first."""
-ARRIVALS = Link("document", "document", _ARRIVALS.format("coalesce(json_extract(details, '$.from'), '')"))
+ARRIVALS = Link("document", "document", f"SELECT ref, coalesce(origin, '') FROM {_ARRIVALS}")
 """Like ORIGINS, with an empty id for each time that the document came by itself."""
 
 WITHOUT_TEXT = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from kitewell.core import history
 from kitewell.core.links import GIVEN, Follow, Link
 from kitewell.core.messages import Message
 from kitewell.core.objects import Kind, Objects, Personal
@@ -17,9 +18,8 @@ def _moved_files(db: Reader, project: Project, refs: Collection[str]) -> set[str
     """The arrivals of these documents through folders that move what they have taken."""
     moving = [name for name, folder in FOLDERS.of(project).items() if folder.after == "move"]
     rows = db.execute(
-        f"SELECT seq FROM history WHERE ref IN {GIVEN} AND action = 'arrived'"
-        " AND json_extract(details, '$.channel') IN (SELECT value FROM json_each(?2))"
-        " AND json_extract(details, '$.from') IS NULL",
+        f"SELECT seq FROM {history.entries_sql('arrived', channel='channel', origin='from')} WHERE ref IN {GIVEN}"
+        " AND channel IN (SELECT value FROM json_each(?2)) AND origin IS NULL",
         (to_json(list(refs)), to_json(moving)),
     )
     return {str(seq) for (seq,) in rows}

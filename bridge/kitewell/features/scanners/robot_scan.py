@@ -1,16 +1,28 @@
 """The scanner, for the robot doc-scan. The robot's worker imports this module, so it stays light."""
 
+from collections.abc import Sequence
+
+from kitewell.core.messages import joined
 from kitewell.core.operations import operation
 from kitewell.core.principals import only_robot
-from kitewell.core.records import Payload
+from kitewell.core.records import Payload, Produced, Record
 from kitewell.core.robots.calls import RobotCall
-from kitewell.core.robots.context import Result
 from kitewell.features.scanners.settings import Side
 
 
+class Scanned(Record, frozen=True):
+    """A robot's `Result`, with its summary as a stored message."""
+
+    ok: bool
+    summary: str
+    produced: Sequence[Produced]
+    data: Payload | None
+
+
 @operation(robots=only_robot("doc-scan"))
-async def scan(call: RobotCall, *, scanner: str | None, side: Side | None, changes: Payload) -> Result:
+async def scan(call: RobotCall, *, scanner: str | None, side: Side | None, changes: Payload) -> Scanned:
     """Scan, and commit the documents at once. `changes` replace settings of the profile."""
     from kitewell.features.scanners.channel import scanning
 
-    return await scanning.scan(call, scanner, side, changes)
+    result = await scanning.scan(call, scanner, side, changes)
+    return Scanned(result.ok, joined(result.summary).stored(), result.produced, result.data)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound, TooLarge
 from kitewell.core.ids import keyed_id
-from kitewell.core.messages import Message, plural
+from kitewell.core.messages import Message, joined, plural
 from kitewell.core.project import OpenProject, Project
 from kitewell.core.records import Produced
 from kitewell.core.robots.context import Result
@@ -101,19 +101,19 @@ class Stack:
             return Result(False, problem)
         pdf = await self._pdf(sheets, " incomplete")
         arrivals = [pdf] if pdf else [await self._picture(number, sheet) for number, sheet in enumerate(sheets, 1)]
-        title = f"Check an incomplete scan of {pages(len(sheets))}"
+        title = Message("Check an incomplete scan of {pages}", pages=pages(len(sheets)))
         await self._close(lambda change: self._store_for_review(change, arrivals, title, problem))
         summary = Message(
             "{problem} Kept {pages} as incomplete, held for review.", problem=problem, pages=pages(len(sheets))
         )
-        return Result(False, summary, [*map(_produced, arrivals), Produced("task", self._task_id, title)])
+        return Result(False, summary, [*map(_produced, arrivals), Produced("task", self._task_id, str(title))])
 
     async def await_backs(self, sheets: Sequence[Sheet]) -> Result:
         """Keep the front sides in the spool, and create a task that stays open until the backs are scanned."""
         pdf = await self._pdf(sheets, " fronts")
         if pdf is None:
             return await self.hold(sheets, _TOO_LARGE)
-        title = f"Scan the backs of {pages(len(sheets))}"
+        title = Message("Scan the backs of {pages}", pages=pages(len(sheets)))
         advice = Message("Turn the stack over, and scan again with the side `backs`.")
 
         def wait(change: Change) -> None:
@@ -122,17 +122,26 @@ class Stack:
             change.tx.execute("UPDATE scans SET fronts_id = ? WHERE id = ?", (_produced(pdf).ref, self._id))
 
         await self._commit(wait)
-        produced = [_produced(pdf), Produced("task", self._task_id, title)]
+        produced = [_produced(pdf), Produced("task", self._task_id, str(title))]
         return Result(
             True, Message("Scanned the fronts, {pages}. {next}", pages=pages(len(sheets)), next=advice), produced
         )
 
-    def _store_for_review(self, change: Change, arrivals: Sequence[Arrival], title: str, why: Message) -> None:
+    def _store_for_review(self, change: Change, arrivals: Sequence[Arrival], title: Message, why: Message) -> None:
         for arrival in arrivals:
             documents.receive(change, arrival, announce=False)
         links = [_produced(arrival) for arrival in arrivals]
-        description = f"{why}\nTo use these pages as they are, have their document read again (reprocess it)."
-        tasks.create(change, task_id=self._task_id, title=title, description=description, kind="review", links=links)
+        description = joined(
+            why, Message("To use these pages as they are, have their document read again (reprocess it)."), by="\n"
+        )
+        tasks.create(
+            change,
+            task_id=self._task_id,
+            title=title.stored(),
+            description=description.stored(),
+            kind="review",
+            links=links,
+        )
 
     async def _pdf(self, sheets: Sequence[Sheet], suffix: str = "") -> Arrival | None:
         """Store pages as a PDF, or return None if it is too large. It has the scan's id, so a rescan is new."""

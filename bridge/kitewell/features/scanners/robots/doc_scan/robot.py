@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kitewell.core.messages import from_stored
 from kitewell.features.scanners import robot_scan
 from kitewell.sdk import Context, Result
 
@@ -13,4 +14,5 @@ def run(ctx: Context) -> Result:
     side = words.pop("side")
     settings = words | {"resolution": ctx.inputs.get("resolution"), "remove_blank": ctx.inputs.get("removeBlank")}
     changes = {name: value for name, value in settings.items() if value is not None}
-    return ctx.call(robot_scan.scan, scanner=ctx.inputs.get("scanner"), side=side, changes=changes)
+    scanned = ctx.call(robot_scan.scan, scanner=ctx.inputs.get("scanner"), side=side, changes=changes)
+    return Result(scanned.ok, from_stored(scanned.summary), scanned.produced, scanned.data)
