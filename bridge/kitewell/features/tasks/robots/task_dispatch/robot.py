@@ -108,6 +108,6 @@ def _link(task: Task) -> Produced:
 
 def _result(done: Message, task: Produced, assignee: str | None, due: date | None) -> Result:
     who = Message("for {assignee}", assignee=assignee) if assignee else Message("unassigned")
-    summary = joined(done, who, due and Message("due {day}", day=due), by=", ")
+    summary = joined(done, who, Message("due {day}", day=due) if due else None, by=", ")
     data = {"taskId": task.ref, "assignee": assignee, "dueDate": due and due.isoformat()}
     return Result(True, summary, [task], data)
