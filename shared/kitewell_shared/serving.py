@@ -1,8 +1,10 @@
 """Running an HTTP server as a process: its address, its event loop and its orderly end."""
 
 import asyncio
+import importlib
 import ipaddress
 import logging
+import os
 import signal
 import socket
 import sys
@@ -59,6 +61,22 @@ def is_loopback(host: str | None) -> bool:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
         return False
+
+
+def import_aiohttp() -> None:
+    """Import aiohttp without letting it parse the system's certificates, which costs 30 ms and 1 MiB.
+
+    Each of our HTTPS clients passes a TLS context of its own. Call this before any thread or child process starts.
+    """
+    chosen = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    try:
+        importlib.import_module("aiohttp")
+    finally:
+        if chosen is None:
+            del os.environ["SSL_CERT_FILE"]
+        else:
+            os.environ["SSL_CERT_FILE"] = chosen
 
 
 def quiet_server_log() -> logging.Logger:

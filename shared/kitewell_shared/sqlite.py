@@ -29,6 +29,8 @@ logging.getLogger("aiosqlite").setLevel(logging.INFO)  # at DEBUG it quotes each
 LOCK_TIMEOUT = 10.0
 """Seconds to wait while another process holds the write lock."""
 READERS = 3
+READER_PATIENCE_SECONDS = 0.1
+"""How long a read waits for a busy reader before it opens another. Each one holds its own copy of the schema."""
 IDLE_SECONDS = 0.005
 QUICK_COMMIT_SECONDS = 0.002
 _TRANSIENT_ERRORS = {
@@ -82,7 +84,8 @@ class Database:
         self._write_lock = asyncio.Lock()
         self._synced_at = 0.0
         self._disk_is_quick = False
-        self._idle_readers: list[_Thread] = []
+        self._idle_readers: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
+        self._has_reader = False
         self._reading = asyncio.Semaphore(READERS)
 
     async def __aenter__(self) -> Self:
@@ -97,8 +100,8 @@ class Database:
             await asyncio.shield(self._committing)
         for _slot in range(READERS):
             await self._reading.acquire()
-        for reader in self._idle_readers:
-            await reader.close()
+        while not self._idle_readers.empty():
+            await self._idle_readers.get_nowait().close()
         self.quick.close()
         await self._writer.close()
 
@@ -139,11 +142,21 @@ class Database:
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         """Run a query of any length off the event loop. All its statements see the same commit."""
         async with self._reading:
-            reader = self._idle_readers.pop() if self._idle_readers else await _Thread(self._connect_reader).open()
+            reader = await self._free_reader()
             try:
                 return await reader.call(partial(_in_one_snapshot, query))
             finally:
-                self._idle_readers.append(reader)
+                self._idle_readers.put_nowait(reader)
+
+    async def _free_reader(self) -> _Thread:
+        if self._has_reader and self._idle_readers.empty():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(READER_PATIENCE_SECONDS):
+                    return await self._idle_readers.get()
+        if not self._idle_readers.empty():
+            return self._idle_readers.get_nowait()
+        self._has_reader = True
+        return await _Thread(self._connect_reader).open()
 
     async def alone(self, job: Callable[[sqlite3.Connection], T]) -> T:
         """Run long work, such as VACUUM, off the event loop while writes wait. The job begins its own transaction."""

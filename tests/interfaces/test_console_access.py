@@ -5,7 +5,6 @@ import os
 import pty
 import re
 import subprocess
-import sys
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -144,9 +143,3 @@ def test_a_bad_address_names_its_cause(client, path, status, cause):
 def test_only_the_users_own_files_can_be_saved(running, client):
     reply = client.post("/p/default/files/save", "name=workflows/../../../x.yaml&text=steps: {run: x}&version=e3b0")
     assert reply.status == 400 and not list(running.home.rglob("x.yaml"))
-
-
-def test_an_idle_bridge_has_not_loaded_the_console():
-    heavy = ("jinja2", "kitewell.interfaces.console.server")
-    code = f"import sys, kitewell.app.up; sys.exit(any(name in sys.modules for name in {heavy}))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

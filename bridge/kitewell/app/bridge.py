@@ -22,7 +22,6 @@ from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
 from kitewell.core.project import OpenProject
 from kitewell.core.supervisor import LONGEST_PAUSE, Service, Supervisor
-from kitewell.features.projects.starter import create_project
 from kitewell.features.webhooks.relay.channel import Relay
 from kitewell.features.webhooks.relay.link import Link
 from kitewell_shared.backoff import backoff
@@ -75,6 +74,8 @@ class Bridge:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[Device]:
         if not self.device.home.project_names():
+            from kitewell.features.projects.starter import create_project
+
             create_project(self.device.home, "default")
         if self.device.running:
             state.clear_leftovers(self.device.home)

@@ -20,7 +20,6 @@ from kitewell.core.project import OpenProject, Project
 from kitewell.core.records import moment
 from kitewell.core.store import generation
 from kitewell.core.supervisor import Service, Supervisor
-from kitewell.features.documents import damage, set_aside
 from kitewell_shared.files import sync_folder
 from kitewell_shared.shrinking import shrink_forever
 from kitewell_shared.transactions import Transaction
@@ -81,6 +80,8 @@ class DatabaseWatch:
             await project.engine.catalog.load()
             await (self._pause(project) if self._vanished else self._hold(project, found))
         if lost or project.blobs.set_aside.exists():
+            from kitewell.features.documents import set_aside
+
             await set_aside.sweep(project)
         self._changes = project.db.changes
 
@@ -158,6 +159,8 @@ class _DamageReporter:
         self._loop.call_soon_threadsafe(self._record, content_hash)
 
     def _record(self, content_hash: str) -> None:
+        from kitewell.features.documents import damage
+
         if not self.closed:
             written = self._project.db.write(
                 partial(damage.record, project=self._project, content_hashes=[content_hash])

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 
 from kitewell.app.alerting import alert_forever
@@ -15,7 +15,7 @@ from kitewell.core.device import Device
 from kitewell.core.engine.batches import resume_batches
 from kitewell.core.engine.engine import Engine
 from kitewell.core.engine.pruning import prune_forever
-from kitewell.core.lifecycle import CHANNELS, FILE_FOLLOWERS, PROJECT_SERVICES, REFRESHERS
+from kitewell.core.lifecycle import CHANNELS, FILE_FOLLOWERS, PROJECT_CONTEXTS, PROJECT_SERVICES, REFRESHERS
 from kitewell.core.messages import Advice, Message
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
 from kitewell.core.outbox.sender import send_forever
@@ -24,9 +24,6 @@ from kitewell.core.store.blobs import Blobs
 from kitewell.core.store.database import project_database
 from kitewell.core.store.secrets import Secrets
 from kitewell.core.supervisor import Health, Service, Supervisor
-from kitewell.features.webhooks.relay.channel import Relay
-from kitewell.features.webhooks.relay.hooks import Hooks
-from kitewell.features.webhooks.relay.intake import Intake
 from kitewell_shared.files import sync_folder
 from kitewell_shared.transactions import Transaction
 
@@ -70,13 +67,13 @@ class _Runner:
         self._project = project
         self._engine = engine = Engine(project, device.headroom)
         self._services = Supervisor(project.clock)
+        self._contexts = ExitStack()
         self._refreshing = asyncio.Lock()
         self._unsaved = True
         self._standby = device.standby
         self._followed_standby = self._standby.reason
         self._live = False
         project.engine = engine
-        self._relay, self._hooks = device.part(Relay), project.part(Hooks)
         project.channels, project.refresh = Supervisor(project.clock), self.refresh
         engine.on_working.append(device.awake.on_working)
 
@@ -91,14 +88,15 @@ class _Runner:
             await self._project.db.write(self._follow_files)
             self._unsaved = False
             await self._engine.start()
-            self._relay.intakes[self._project.name] = Intake(self._project, self._engine, self._hooks, self.refresh)
+            for context in PROJECT_CONTEXTS:
+                self._contexts.enter_context(context(self._project))
             self._live = True
             await self.refresh()
 
     async def stop(self) -> None:
         async with self._refreshing:
             self._live = False
-        self._relay.intakes.pop(self._project.name, None)
+        self._contexts.close()
         await self._project.channels.update([])
         await self._engine.stop()
         await self._services.update([])
@@ -117,7 +115,6 @@ class _Runner:
             if self._unsaved:
                 await self._project.db.write(self._follow_files)
                 self._unsaved = False
-            self._relay.hooks_changed()
             stopped, trial = self._engine.queues.stopped, self._standby.reason is Reason.TRIAL
             await self._project.channels.update([] if stopped or self._standby.reason else self._channels())
             await self._services.update([] if stopped or trial else self._background_tasks())
@@ -135,7 +132,6 @@ class _Runner:
         self._engine.catalog.save(tx)
         for follow in FILE_FOLLOWERS:
             follow(tx, self._project)
-        self._hooks.reconcile(tx)  # after them, since one may take a deleted workflow's hooks from its namesake
         if self._standby.reason:
             raise_alert(tx, self._project, "standby", self._standby.message, count=0)
         else:

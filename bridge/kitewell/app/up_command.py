@@ -19,9 +19,11 @@ T = TypeVar("T")
 def up(listen: str | None, relay_listen: str | None, public_url: str | None) -> None:
     """Run the bridge in the foreground."""
     with loading():
+        from kitewell_shared import serving
+
+        serving.import_aiohttp()
         from kitewell.app import up
         from kitewell.app.bridge import Options
-        from kitewell_shared import serving
 
     address = serving.Address.parse
     options = Options(_parsed(listen, address), _parsed(relay_listen, address), _parsed(public_url, serving.base_url))

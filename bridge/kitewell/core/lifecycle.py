@@ -4,6 +4,7 @@ An idle bridge imports the modules that these name, so they import their feature
 """
 
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from kitewell.core.device import Device
@@ -18,11 +19,14 @@ CHANNELS = ExtensionPoint[Callable[[OpenProject], Iterable[Service]]]("channels"
 PROJECT_SERVICES = ExtensionPoint[Callable[[OpenProject], Awaitable[None]]]("project_services")
 """A background task that runs while the project is started. If it raises, it is started again."""
 
+PROJECT_CONTEXTS = ExtensionPoint[Callable[[OpenProject], AbstractContextManager[None]]]("project_contexts")
+"""Is entered for as long as the project's engine runs, even while the project is stopped."""
+
 DEVICE_SERVICES = ExtensionPoint[Callable[[Device], Awaitable[None]]]("device_services")
 """A background task that runs once for the whole bridge. If it raises, it is started again."""
 
 FILE_FOLLOWERS = ExtensionPoint[Callable[[Transaction, OpenProject], None]]("file_followers")
-"""Runs in the transaction that stores the project's changed files, and at each start."""
+"""Runs in the transaction that stores the project's changed files, and at each start, in the features' order."""
 
 REFRESHERS = ExtensionPoint[Callable[[OpenProject], Awaitable[None]]]("refreshers")
 """For work that takes several transactions. Opening a project waits for it, as does each refresh of a running one."""

@@ -57,6 +57,7 @@ def serve(
     max_connections: int,
 ) -> None:
     """Run the gateway until it is stopped. Each option is also a variable, such as KITEWELL_GATEWAY_PUBLIC_URL."""
+    serving.import_aiohttp()
     from kitewell_gateway import app
 
     if metrics_listen and not find_spec("prometheus_client"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -92,8 +93,10 @@ def _parsed(path: str, content: bytes | Problem) -> _File:
 
 @cache
 def _built_in_robots() -> dict[str, RobotEntry]:
+    """Their manifests are known to be valid, so they skip `read_settings`, which would slow down each start."""
+    decode = msgspec.json.Decoder(Manifest, dec_hook=lambda kind, text: kind.parse(text)).decode
     files = sorted(features.FOLDER.glob(f"*/robots/*/{MANIFEST}"), key=lambda file: file.parent.name)
-    manifests = {file.parent: read_settings(file.read_bytes(), Manifest, str(file)) for file in files}
+    manifests = {file.parent: decode(file.read_bytes()) for file in files}
     return {manifest.id: RobotEntry(manifest, folder, built_in=True) for folder, manifest in manifests.items()}
 
 

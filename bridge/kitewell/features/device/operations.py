@@ -3,7 +3,6 @@
 import asyncio
 import os
 
-from kitewell.core.config import editing
 from kitewell.core.config.device import DeviceSettings
 from kitewell.core.config.reading import read_settings
 from kitewell.core.device import Device
@@ -14,7 +13,6 @@ from kitewell.core.operations import Route, Status, operation
 from kitewell.core.principals import OWNER
 from kitewell.core.project import ProjectState
 from kitewell.core.records import Record, RunState
-from kitewell.features.device.autostart import starts_at_login
 from kitewell.features.runs.pruning import count_awaiting_removal
 
 
@@ -32,6 +30,8 @@ class BridgeInfo(Record, frozen=True):
 @operation(OWNER, Route("GET", "/bridge"))
 async def describe_bridge(device: Device) -> BridgeInfo:
     """A summary of the bridge's state. It reads no project's files, so it can be asked often."""
+    from kitewell.features.device.autostart import starts_at_login  # `/status` loads this module too
+
     stopping = device.stopping.is_set()
     projects = {} if stopping else device.projects  # their databases are closing
     states: dict[str, ProjectState] = {} if stopping else dict.fromkeys(device.unopened, "unopened")
@@ -64,6 +64,8 @@ async def stop_bridge(device: Device, *, only_if_idle: bool = False) -> BridgeIn
 @operation(OWNER, Route("POST", "/status:keep-awake"))
 async def set_keep_awake(device: Device, *, enabled: bool) -> AwakeStatus:
     """Switch `keep_awake` in device.yaml. It takes effect at once, also for runs that are working."""
+    from kitewell.core.config import editing
+
     content = editing.current(device.home.device_file)
     changed = editing.edited(content, {("keep_awake",): enabled})
     read_settings(changed, DeviceSettings, device.home.device_file.name)  # a broken file would not take effect

@@ -1,6 +1,8 @@
-"""Keeps hooks and the gateway in step with what other features do to a project."""
+"""Keeps hooks and the gateway in step with a project's files, and with what other features do to it."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from kitewell.core.device import Device
@@ -10,11 +12,33 @@ from kitewell.core.project import OpenProject
 from kitewell.features.webhooks.relay import suspension
 from kitewell.features.webhooks.relay.channel import Relay
 from kitewell.features.webhooks.relay.hooks import Hooks
+from kitewell.features.webhooks.relay.intake import Intake
+from kitewell_shared.transactions import Transaction
 
 HOOKS_BY_WORKFLOW = WorkflowState(
     ids=lambda project: [hook.workflow for hook in project.part(Hooks).by_id.values() if hook.token],
     retire=lambda tx, project, old, new: project.part(Hooks).retire(tx, old, new),
 )
+
+
+@contextmanager
+def taking_requests(project: OpenProject) -> Iterator[None]:
+    intakes = project.device.part(Relay).intakes
+    intakes[project.name] = Intake(project)
+    try:
+        yield
+    finally:
+        del intakes[project.name]
+
+
+def follow_files(tx: Transaction, project: OpenProject) -> None:
+    """This must run after the follower of `projects`, which may take a deleted workflow's hooks from its namesake."""
+    project.part(Hooks).reconcile(tx)
+
+
+async def announce_changes(project: OpenProject) -> None:
+    project.part(Hooks)  # so that a project whose hooks cannot be decrypted does not open
+    project.device.part(Relay).hooks_changed()
 
 
 async def expire_hooks_forever(project: OpenProject) -> None:

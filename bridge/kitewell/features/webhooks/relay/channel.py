@@ -202,7 +202,7 @@ class Relay:
             async with self._turn:
                 return await self.claimant.claim(gateway, reclaim=reclaim, wants_record=wants_record)
         except Displaced:
-            await asyncio.gather(*(intake.refresh() for intake in self.intakes.values()))
+            await asyncio.gather(*(intake.project.refresh() for intake in self.intakes.values()))
             raise
 
     async def _reclaim(self, gateway: Gateway) -> None:

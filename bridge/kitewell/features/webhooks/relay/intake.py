@@ -1,13 +1,11 @@
 """Turns what the gateway delivered for one project into events and runs, in one transaction."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 
-from kitewell.core.engine.engine import Engine
 from kitewell.core.messages import Message
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
-from kitewell.core.project import Project
+from kitewell.core.project import OpenProject
 from kitewell.features.webhooks.relay import set_aside
 from kitewell.features.webhooks.relay.hooks import Hook, Hooks
 from kitewell.features.webhooks.relay.recording import read_request, record_request
@@ -18,19 +16,16 @@ from kitewell_shared.sealing import CannotOpen, Opener
 from kitewell_shared.transactions import Transaction
 
 
-@dataclass
 class Intake:
-    project: Project
-    engine: Engine
-    hooks: Hooks
-    refresh: Callable[[], Awaitable[None]]
-    """Reads the project's files again."""
+    def __init__(self, project: OpenProject) -> None:
+        self.project = project
+        self.hooks = project.part(Hooks)
 
     async def take(self, opener: Opener, messages: Sequence[protocol.Message], notices: Sequence[Notice]) -> None:
         """Store messages and notices, and return once all of them are on the disk."""
         hooks = filter(None, map(self.hooks.by_id.get, {message.hook_id for message in messages}))
-        if any(self.engine.catalog.is_stale(hook.workflow) for hook in hooks):
-            await self.refresh()  # a request can arrive before the file watcher reports the save
+        if any(self.project.engine.catalog.is_stale(hook.workflow) for hook in hooks):
+            await self.project.refresh()  # a request can arrive before the file watcher reports the save
         await self.project.db.write(partial(self._store, opener=opener, messages=messages, notices=notices))
 
     async def set_alert(self, key: str, message: Message | None) -> None:
@@ -55,7 +50,7 @@ class Intake:
         if (hook := self.hooks.by_id.get(message.hook_id)) is None:
             return set_aside.add(tx, self.project, message, "This bridge does not know its hook")
         return record_request(
-            tx, self.engine.dispatch, hook, message, read_request(request, self.project.secrets.vault)
+            tx, self.project.engine.dispatch, hook, message, read_request(request, self.project.secrets.vault)
         )
 
     def _notice(self, tx: Transaction, notice: Notice) -> Entry:
