@@ -18,14 +18,16 @@ def passed_on(raw: Iterable[tuple[bytes, bytes]], token_header: str = "") -> lis
     """
     kept, also_removed = [], [token_header.encode()] if token_header else []
     for name, value in raw:
-        name = name.lower()
-        if name == b"connection":
+        if passed := _passed_name(name):
+            kept.append((passed, value))
+        elif name.lower() == b"connection":
             also_removed += value.lower().replace(b",", b" ").split()
-        elif not _is_removed(name):
-            kept.append((name, value))
     return [header for header in kept if header[0] not in also_removed] if also_removed else kept
 
 
 @lru_cache(256)
-def _is_removed(name: bytes) -> bool:
-    return name in _NAMES or name.startswith(_PREFIXES) or is_credential_header(name.decode("latin-1"))
+def _passed_name(name: bytes) -> bytes | None:
+    """The name in lower case, or None if the header is removed."""
+    name = name.lower()
+    removed = name in _NAMES or name.startswith(_PREFIXES) or is_credential_header(name.decode("latin-1"))
+    return None if removed else name

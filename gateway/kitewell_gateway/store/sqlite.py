@@ -49,10 +49,11 @@ class _Session:
         return await self.run_each(sql, [arguments])
 
     async def run_each(self, sql: str, each: Sequence[Arguments]) -> list[Row]:
-        statement, execute, rows = _translated(sql), self._connection.execute, []
-        for arguments in map(_lists_as_json, each) if "json_each" in statement else each:
-            rows += execute(statement, arguments).fetchall()
-        return rows
+        statement = _translated(sql)
+        all_arguments = map(_lists_as_json, each) if "json_each" in statement else each
+        if statement.startswith(("INSERT", "UPDATE")) and "RETURNING" not in statement:
+            return self._connection.executemany(statement, all_arguments).fetchall()
+        return [row for arguments in all_arguments for row in self._connection.execute(statement, arguments)]
 
     def signal(self, signal: Signal) -> None:
         self.signals.append(signal)

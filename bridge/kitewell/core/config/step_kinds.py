@@ -3,7 +3,6 @@
 import importlib
 import pkgutil
 from collections.abc import Collection
-from difflib import get_close_matches
 from functools import cache
 
 from kitewell.core.errors import BadValue
@@ -31,6 +30,8 @@ def kind_name(keys: Collection[str]) -> str:
     if len(found) > 1:
         found -= {"run"}
     if len(found) != 1:
+        from difflib import get_close_matches
+
         close = next(((key, match) for key in keys for match in get_close_matches(key.lower(), kind_names(), 1)), None)
         hint = Message("")
         if close and not found:

@@ -2,7 +2,6 @@
 
 import re
 import time
-from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import Self
 from zoneinfo import available_timezones
@@ -170,6 +169,8 @@ class Zone(str):
                 "{text!r} is an offset, which knows no summer time. Name a zone, like Europe/Berlin.", text=text
             )
         if spelled not in zones:
+            from difflib import get_close_matches
+
             by_city = {name.rpartition("/")[2]: zone for name, zone in zones.items()}
             close = get_close_matches(spelled.rpartition("/")[2], by_city, 1, 0.75)
             if close:
