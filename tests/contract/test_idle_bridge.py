@@ -37,13 +37,13 @@ PARTS = {
 LIST_MODULES = """
 import atexit, sys
 before = set(sys.modules)
-atexit.register(lambda: print("loaded:", *(n for n, m in sys.modules.items() if n not in before and m.__spec__)))
+atexit.register(lambda: print("loaded:", *(n for n in set(sys.modules) - before if hasattr(sys.modules[n], "__file__"))))
 """
 
 
 def test_an_idle_bridge_loads_only_these_parts_and_libraries(tmp_path, gateway):
-    bridge = BridgeProcess(tmp_path, starter=True).use(gateway)
-    bridge.cli("status")  # makes the starter project and its database
+    bridge = BridgeProcess(tmp_path, starter=True).use(gateway.start())
+    bridge.cli("workflows")  # makes the starter project and its database
     code = f"{LIST_MODULES}\nfrom kitewell.cli import main\nmain()"
     try:
         bridge.launch([sys.executable, "-c", code, "up", "--listen", "127.0.0.1:0"], "Each run shows below")

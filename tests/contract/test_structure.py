@@ -11,6 +11,9 @@ from click.testing import CliRunner
 
 from kitewell.cli import main
 from kitewell.core import errors
+from kitewell.core.config.reading import read_settings
+from kitewell.core.config.robots import Manifest
+from kitewell.core.engine.catalog import _built_in_robots
 from kitewell.core.features import ExtensionPoint, features
 from kitewell.core.operations import declared_in
 from kitewell.core.robots.host import callable_modules
@@ -153,3 +156,8 @@ def test_the_help_of_every_command_starts_without_the_bridges_libraries():
     )
     names = [name for feature in features().values() for name in feature.commands]
     assert subprocess.run([sys.executable, "-c", code, *names], capture_output=True, check=True).stdout.split() == []
+
+
+def test_the_built_in_robots_manifests_read_as_a_users_would():
+    for robot in _built_in_robots().values():
+        assert read_settings((robot.folder / "manifest.json").read_bytes(), Manifest, "manifest.json") == robot.manifest

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from kitewell.core.messages import encode_stored
+from kitewell.core.messages import Message, encode_stored
 from kitewell.core.records import Produced
 
 LENGTH = struct.Struct("!I")
@@ -74,6 +74,10 @@ class Crashed(Frame, frozen=True):
     slow_file: str | None = None
     """The name of a PDF that has missed its deadline. The worker exits after this frame."""
     message: str | None = None
+
+
+def crashed(message: Message, disk_full: bool = False) -> Crashed:
+    return Crashed(str(message), disk_full, message=message.stored())
 
 
 def pack(frame: Frame) -> bytes:

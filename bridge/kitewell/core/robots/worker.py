@@ -12,7 +12,7 @@ import msgspec
 from kitewell.core import errors
 from kitewell.core.messages import Message, encode_english, from_stored
 from kitewell.core.robots.context import Context, Misconfigured, Result
-from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Answer, Ask, Crashed, Done, Frame, Job, pack
+from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Answer, Ask, Crashed, Done, Frame, Job, crashed, pack
 from kitewell.formats.pages.deadlines import deadlines
 
 _decode = msgspec.msgpack.Decoder(Job | Answer).decode
@@ -67,12 +67,15 @@ class Worker:
             try:
                 frame = pack(self._run(job))
                 if len(frame) > MAX_FRAME:
-                    frame = pack(Crashed(f"The robot's result and writes are above {MAX_FRAME // 1024**2} MiB"))
+                    too_large = Message("The robot's result and writes are above {size} MiB", size=MAX_FRAME >> 20)
+                    frame = pack(crashed(too_large))
             except BaseException as error:
                 traceback.print_exc()
-                reason = "ran out of memory" if isinstance(error, MemoryError) else f"raised {type(error).__name__}"
+                reason = Message("The robot raised {error}. The run's log has more.", error=type(error).__name__)
+                if isinstance(error, MemoryError):
+                    reason = Message("The robot ran out of memory. The run's log has more.")
                 disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-                frame = pack(Crashed(f"The robot {reason}. The run's log has more.", disk_full))
+                frame = pack(crashed(reason, disk_full))
             sys.stderr.flush()
             self._send(frame)
             self._tidy()
@@ -91,16 +94,16 @@ class Worker:
             finally:
                 self._code.remember()
             if run is None:
-                return Crashed("robot.py has no function run(ctx)")
+                return crashed(Message("robot.py has no function run(ctx)"))
             result = run(ctx)
         except Misconfigured as wrong:
-            return Crashed(str(wrong), message=wrong.message.stored())
+            return crashed(wrong.message)
         except errors.KitewellError as declined:
             return Done(False, str(declined), message=declined.message.stored())
         finally:
             self._code.remember()
         if not isinstance(result, Result):
-            return Crashed(f"The robot returned {type(result).__name__}, not a kitewell.sdk.Result")
+            return crashed(Message("The robot returned {kind}, not a kitewell.sdk.Result", kind=type(result).__name__))
         summary = result.summary
         text, message = (str(summary), summary.stored()) if isinstance(summary, Message) else (summary, None)
         data = msgspec.Raw(msgspec.msgpack.encode(result.data, enc_hook=encode_english))

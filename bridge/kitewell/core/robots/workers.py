@@ -14,9 +14,10 @@ from kitewell.core.engine.child import Sink, end_group
 from kitewell.core.engine.process import Processes
 from kitewell.core.engine.step import CutOff
 from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message
 from kitewell.core.project import Project
 from kitewell.core.robots.sandbox import worker_command, worker_environment
-from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Ask, Crashed, Done, Frame, pack
+from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Ask, Crashed, Done, Frame, crashed, pack
 from kitewell_shared.ids import new_id
 
 IDLE_SECONDS = 30
@@ -48,14 +49,16 @@ class Worker(asyncio.SubprocessProtocol):
         if content is None:
             await asyncio.shield(self.exited)
             status = self._transport.get_returncode() or 0
-            how = f"by a signal ({signal.strsignal(-status)})" if status < 0 else f"with status {status}"
+            ended = Message("The robot's process ended with status {status}", status=status)
+            if status < 0:
+                ended = Message("The robot's process ended by a signal ({signal})", signal=signal.strsignal(-status))
             if self._ended_from_outside and -status in _FROM_OUTSIDE:
-                raise CutOff("The robot's process ended {how}", how=how)
-            return Crashed(f"The robot's process ended {how}")
+                raise CutOff(ended)
+            return crashed(ended)
         try:
             reply: Ask | Done | Crashed = _decode(content)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            return Crashed(f"The robot's result is not {{ok, summary, produced}}: {error}")
+            return crashed(Message("The robot's result is not {{ok, summary, produced}}: {error}", error=error))
         return reply
 
     def end(self) -> None:

@@ -4,8 +4,9 @@ from datetime import datetime
 
 import click
 
+from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
-from kitewell.interfaces.cli.wording import problem_text, when
+from kitewell.interfaces.cli.wording import problem_text
 
 
 @click.command("next")
@@ -38,18 +39,20 @@ def _iso(time: str) -> str:
     return datetime.fromisoformat(time).isoformat()
 
 
-@click.command()
-@click.argument("workflow", required=False)
-@click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True, metavar="N")
-@with_session(offline=True)
-def missed(session: Session, workflow: str | None, limit: int) -> None:
-    """List the slots that did not start on time, and why."""
-    columns: Columns = {
-        "workflow": lambda m: m["workflow"],
-        "first": lambda m: when(m["first"]),
-        "last": lambda m: when(m["last"]),
-        "slots": lambda m: f"{m['count']}+" if m["atLeast"] else m["count"],
-        "caught up": lambda m: m["caughtUp"],
-        "reason": lambda m: m["reason"],
-    }
-    session.show_table(session.pages("/schedules:missed", limit, id=workflow), columns, "No slot was missed.")
+missed = declare(
+    "missed",
+    "GET /schedules:missed",
+    "List the slots that did not start on time, and why.",
+    click.argument("id", metavar="[WORKFLOW]", required=False),
+    click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True, metavar="N"),
+    columns={
+        "workflow": "workflow",
+        "first": "first:when",
+        "last": "last:when",
+        "slots": lambda missed: f"{missed['count']}+" if missed["atLeast"] else missed["count"],
+        "caught up": "caughtUp",
+        "reason": "reason",
+    },
+    done="No slot was missed.",
+    offline=True,
+)

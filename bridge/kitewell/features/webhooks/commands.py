@@ -2,6 +2,7 @@
 
 import sys
 from base64 import b64decode, b64encode
+from functools import partial
 from typing import BinaryIO
 
 import click
@@ -22,38 +23,24 @@ def _route(workflow: str, *rest: str) -> str:
     return path("workflows", workflow, "hook", *rest)
 
 
-def _show_url(session: Session, found: Json) -> None:
-    session.show(found, lambda _: found["url"])
-    if not found["public"]:
-        say(
-            "Only this computer can reach that URL. For a public one, use a hosted gateway (`kitewell connect URL`), "
-            "or put a tunnel in front of this one and start with `--public-url`."
-        )
+def _if_local(found: Json) -> str:
+    if found["public"]:
+        return ""
+    return (
+        "Only this computer can reach that URL. For a public one, use a hosted gateway (`kitewell connect URL`), "
+        "or put a tunnel in front of this one and start with `--public-url`."
+    )
 
 
-@hook.command()
-@workflow_argument
-@with_session()
-def url(session: Session, workflow: str) -> None:
-    """Print the URL, once the gateway accepts it."""
-    _show_url(session, session.get(_route(workflow)))
-
-
-@hook.command()
-@workflow_argument
-@with_session()
-def rotate(session: Session, workflow: str) -> None:
-    """End the URL, and print a new one."""
-    _show_url(session, session.post(_route(workflow, "rotate")))
-
-
-@hook.command()
-@click.argument("old")
-@click.argument("new")
-@with_session()
-def move(session: Session, old: str, new: str) -> None:
-    """Give a renamed workflow its old URL and held requests."""
-    _show_url(session, session.post(_route(old, "move"), to=new))
+_declare_url = partial(hook.declare, done="{url}", note=_if_local)
+_declare_url("url", "GET /workflows/{workflow}/hook", "Print the URL, once the gateway accepts it.")
+_declare_url("rotate", "POST /workflows/{workflow}/hook/rotate", "End the URL, and print a new one.")
+_declare_url(
+    "move",
+    "POST /workflows/{old}/hook/move",
+    "Give a renamed workflow its old URL and held requests.",
+    click.argument("to", metavar="NEW"),
+)
 
 
 @hook.command()
@@ -73,21 +60,21 @@ def test(session: Session, workflow: str, event: str | None, body: BinaryIO | No
     sys.exit(0 if run and run["ok"] is not False else 1)
 
 
-@hook.command()
-@workflow_argument
-@with_session(offline=True)
-def requests(session: Session, workflow: str) -> None:
-    """List the last 20 requests, and what became of each."""
-    columns = {
-        "request": lambda r: r["id"],
-        "received": lambda r: when(r["receivedAt"]),
-        "event": lambda r: r["event"] or None,
-        "bytes": lambda r: r["size"],
+hook.declare(
+    "requests",
+    "GET /workflows/{workflow}/hook/requests",
+    "List the last 20 requests, and what became of each.",
+    columns={
+        "request": "id",
+        "received": "receivedAt:when",
+        "event": "event",
+        "bytes": "size",
         "outcome": lambda r: "queued" if (r["outcome"], r["runState"]) == ("started", "queued") else r["outcome"],
         "run or reason": lambda r: r["reason"] or r["runId"],
-    }
-    empty = f"No requests yet. `kitewell hook test {workflow}` sends one."
-    session.show_table(session.get(_route(workflow, "requests")), columns, empty)
+    },
+    done="No requests yet. `kitewell hook test {workflow}` sends one.",
+    offline=True,
+)
 
 
 @hook.command()
@@ -125,32 +112,31 @@ def set_aside(session: Session, request: str | None, hook_id: str | None, limit:
     session.show_table(session.pages("/set-aside-requests", limit, hookId=hook_id), columns, "No request is set aside.")
 
 
-@hook.command()
-@workflow_argument
-@click.argument("request_ids", metavar="[REQUEST]...", nargs=-1)
-@hook_option
-@with_session()
-def give(session: Session, workflow: str, request_ids: tuple[str, ...], hook_id: str | None) -> None:
-    """Give set-aside requests to a workflow; by default all, if they came by one hook."""
-    given = session.post("/set-aside-requests:give", to=workflow, requestIds=list(request_ids) or None, hookId=hook_id)
-    session.show(given, lambda _: given["summary"])
-    sys.exit(0 if given["runIds"] or given["duplicates"] else 1)
+requests_argument = click.argument("request_ids", metavar="[REQUEST]...", nargs=-1)
 
-
-@hook.command()
-@click.argument("request_ids", metavar="[REQUEST]...", nargs=-1)
-@hook_option
-@with_session(offline=True)
-def discard(session: Session, request_ids: tuple[str, ...], hook_id: str | None) -> None:
-    """Delete set-aside requests for good."""
-    done = session.post("/set-aside-requests:discard", requestIds=list(request_ids) or None, hookId=hook_id)
-    session.show(done, lambda _: f"Discarded: {done['count']}.")
-
-
-@hook.command("end-url")
-@click.argument("hook_id", metavar="HOOK")
-@with_session()
-def end_url(session: Session, hook_id: str) -> None:
-    """End a URL whose requests are set aside, since no workflow here has it."""
-    session.post("/set-aside-requests:end-url", hookId=hook_id)
-    say("The URL has ended.")
+hook.declare(
+    "give",
+    "POST /set-aside-requests:give",
+    "Give set-aside requests to a workflow; by default all, if they came by one hook.",
+    click.argument("to", metavar="WORKFLOW"),
+    requests_argument,
+    hook_option,
+    done="{summary}",
+    then=lambda _, given: sys.exit(0 if given["runIds"] or given["duplicates"] else 1),
+)
+hook.declare(
+    "discard",
+    "POST /set-aside-requests:discard",
+    "Delete set-aside requests for good.",
+    requests_argument,
+    hook_option,
+    done="Discarded: {count}.",
+    offline=True,
+)
+hook.declare(
+    "end-url",
+    "POST /set-aside-requests:end-url",
+    "End a URL whose requests are set aside, since no workflow here has it.",
+    click.argument("hook_id", metavar="HOOK"),
+    note="The URL has ended.",
+)

@@ -2,6 +2,7 @@
 
 import click
 
+from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.session import Session, read_hidden, say, with_session
 
 
@@ -20,9 +21,10 @@ def connect(session: Session, url: str | None, take_over: bool) -> None:
     say("Connected. `kitewell hook url WORKFLOW` prints a hook's URL there.")
 
 
-@click.command()
-@with_session(offline=True)
-def disconnect(session: Session) -> None:
-    """Forget the hosted gateway, and use the embedded one."""
-    session.call("DELETE", "/gateway")
-    say("Disconnected. The hosted gateway keeps accepting until its operator revokes this device.")
+disconnect = declare(
+    "disconnect",
+    "DELETE /gateway",
+    "Forget the hosted gateway, and use the embedded one.",
+    note="Disconnected. The hosted gateway keeps accepting until its operator revokes this device.",
+    offline=True,
+)

@@ -46,7 +46,7 @@ class Hooks:
         live = [hook for hook in self.by_id.values() if hook.workflow == workflow_id and hook.token]
         if not live:
             entry = self._engine.catalog.workflow(workflow_id)
-            advice = entry.problem or f"Add `on: {{webhook: true}}` to {entry.path}."
+            advice = entry.problem or Message("Add `on: {{webhook: true}}` to {path}.", path=entry.path)
             raise NotFound("Workflow {workflow_id} has no webhook. {remedy}", workflow_id=workflow_id, remedy=advice)
         return live[-1]
 
