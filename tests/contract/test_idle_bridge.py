@@ -17,7 +17,7 @@ PARTS = {
     "features.backup": "service settings",
     "features.compliance": "erasure settings",
     "features.device": "operations",
-    "features.documents": "ignored_names",
+    "features.documents": "damage ignored_names records set_aside store",
     "features.folders": "channel lifecycle settings",
     "features.integrations": "settings",
     "features.invoices": "company settings",
@@ -29,15 +29,16 @@ PARTS = {
     "features.schedules": "cursors firing lifecycle missed scheduler timetable",
     "features.webhooks": "gateway lifecycle relay",
     "interfaces.console": "logins",
-    "formats": "completeness exact_json forms mail media",
+    "formats": "completeness document_types exact_json file_names forms mail media",
     "steps": "programs robot run",
 }
 """The modules or folders that may be loaded in each of these packages."""
 
 LIST_MODULES = """
 import atexit, sys
-before = set(sys.modules)
-atexit.register(lambda: print("loaded:", *(n for n in set(sys.modules) - before if hasattr(sys.modules[n], "__file__"))))
+def from_files():
+    return {name for name, module in list(sys.modules.items()) if hasattr(module, "__file__")}
+atexit.register(lambda before: print("loaded:", *from_files() - before), from_files())
 """
 
 

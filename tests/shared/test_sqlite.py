@@ -71,3 +71,15 @@ async def test_a_read_that_is_cancelled_while_it_connects_leaves_no_thread(db):
     reading.cancel()
     await asyncio.wait([reading])
     assert set(threading.enumerate()) <= before
+
+
+async def test_short_reads_share_one_reader_and_a_long_one_holds_up_none(tmp_path, monkeypatch):
+    async with Database(tmp_path / "readers.db", []) as db:
+        with monkeypatch.context() as patient:
+            patient.setattr("kitewell_shared.sqlite.READER_PATIENCE_SECONDS", 60)
+            assert len(set(await asyncio.gather(*(db.read(id) for _ in range(10))))) == 1
+        done = threading.Event()
+        long = asyncio.ensure_future(db.read(lambda _: done.wait(60)))
+        await asyncio.sleep(0)
+        await db.read(lambda _: done.set())
+        assert await long

@@ -3,6 +3,7 @@
 import gc
 import json
 import logging
+import sys
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -22,9 +23,12 @@ from kitewell_shared.files import write_whole
 from kitewell_shared.open_files import raise_open_files_limit
 from kitewell_shared.serving import stop_on_signal
 
+_M_ARENA_MAX = -8
+
 
 async def up(home: Home, options: Options) -> None:
     raise_open_files_limit(WANTED_OPEN_FILES)
+    _share_one_heap()
     bridge, terminal = Bridge(home, options, running=True), Terminal()
     device = bridge.device
     device.stopping = stop_on_signal()
@@ -56,6 +60,15 @@ async def up(home: Home, options: Options) -> None:
         gc.freeze()  # what start-up made stays, so the collector need not walk it again
         await device.stopping.wait()
         terminal.say("Stopping.", 2)
+
+
+def _share_one_heap() -> None:
+    """Keep glibc from giving each thread a heap of its own. Python's threads take turns, so that only wastes memory."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+            set_option(_M_ARENA_MAX, 1)
 
 
 async def _serve_feature(name: str, device: Device, _: Health) -> None:
