@@ -14,7 +14,7 @@ from kitewell.core import features
 from kitewell.core.config.project import ProjectSettings
 from kitewell.core.config.project_files import MANIFEST, PROJECT_FILE, ConfigFolder
 from kitewell.core.config.reading import BrokenFile, read_settings
-from kitewell.core.config.robots import Manifest, RobotSettings
+from kitewell.core.config.robots import Input, Manifest, RobotSettings
 from kitewell.core.config.schedule.entries import Entry, entries_of
 from kitewell.core.config.step_kinds import step_kind
 from kitewell.core.config.workflow import Step, Workflow, name_matches
@@ -94,7 +94,7 @@ def _parsed(path: str, content: bytes | Problem) -> _File:
 @cache
 def _built_in_robots() -> dict[str, RobotEntry]:
     """Their manifests are known to be valid, so they skip `read_settings`, which would slow down each start."""
-    decode = msgspec.json.Decoder(Manifest, dec_hook=lambda kind, text: kind.parse(text)).decode
+    decode = msgspec.json.Decoder(Manifest, dec_hook=lambda _, text: Input.parse(text)).decode
     files = sorted(features.FOLDER.glob(f"*/robots/*/{MANIFEST}"), key=lambda file: file.parent.name)
     manifests = {file.parent: decode(file.read_bytes()) for file in files}
     return {manifest.id: RobotEntry(manifest, folder, built_in=True) for folder, manifest in manifests.items()}
