@@ -66,7 +66,7 @@ def test_an_invoice_with_a_page_that_was_not_read_is_flagged(tmp_path):
         document.import_pages(pypdfium2.PdfDocument(saved([Image.new("L", (100, 100))], "PDF")))
         document.save(path := tmp_path / "mixed.pdf")
     doubts = read_invoice(Content(path, "application/pdf")).doubts
-    assert [doubt.reason for doubt in doubts] == ["Page 2 is a picture, and was not read."]
+    assert [str(doubt.reason) for doubt in doubts] == ["Page 2 is a picture, and was not read."]
 
 
 def test_without_tesseract_the_message_says_what_to_install(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kitewell.core.messages import Message
 from kitewell.formats.amounts import CURRENCY
 from kitewell.formats.invoice.roles import TOTALS, label_in, role_of
-from kitewell.formats.invoice.values import Doubt, doubt_of
+from kitewell.formats.invoice.values import Doubt
 
 AMOUNT = re.compile(r"\d[.,]\d\d(?![.\d])|\d[.,]-|[€$£] ?\d|\d ?(?:€|eur)")
 _MAIL = "mail from "
@@ -79,9 +79,9 @@ def doubt_of_correspondence(text: str, buyer: str | None) -> Iterator[Doubt]:
     """
     is_mail = text.startswith(_MAIL)
     if (is_mail or is_letter(text)) and _AS_THE_CUSTOMER.search(text) and not _BILLING.search(text):
-        yield doubt_of("page", Message("Its writer has a question or has paid, so it may only speak of an invoice."))
+        yield Doubt("page", Message("Its writer has a question or has paid, so it may only speak of an invoice."))
     elif is_mail and buyer is None:
-        yield doubt_of(
+        yield Doubt(
             "mail", Message("It is the text of a mail that names no buyer, so it may only speak of an invoice.")
         )
 

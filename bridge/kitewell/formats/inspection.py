@@ -37,7 +37,7 @@ def inspect(path: Path, file_name: str, languages: Sequence[str] = LANGUAGES) ->
 def describe_invoice(content: Content) -> Payload:
     values = read_invoice(content)
     findings = list(checks.reliability(values))
-    described: Payload = msgspec.to_builtins(values)
+    described: Payload = msgspec.to_builtins(values, enc_hook=str)
     del described["doubts"]
     return described | {
         "review": [str(finding.text) for finding in findings if finding.blocks],

@@ -90,7 +90,10 @@ def _late_change(db: Reader, row: sqlite3.Row) -> LateChange | None:
     direction: str | None = exported.direction
     if row["as_exported"]:
         kept = msgspec.json.decode(row["as_exported"], type=_AsExported)
-        before, direction = msgspec.convert(kept.reading | kept.corrections, InvoiceValues), kept.direction
+        before, direction = (
+            msgspec.convert(kept.reading | kept.corrections | {"doubts": []}, InvoiceValues),
+            kept.direction,
+        )
     remarks = list(_differences(before, direction, now))
     if not remarks and row["other_keys"] and not row["as_exported"]:  # changed under version 1, which kept no copy
         remarks = [Message("Its amount, date or number was corrected.")]

@@ -91,7 +91,7 @@ def _refuse_reversed_credit_note(before: Invoice, corrections: Payload) -> None:
 
 
 def _add_corrections(change: Change, before: Invoice, corrections: Payload, *, new_version: bool) -> Invoice:
-    invoice_id, was = before.invoice_id, msgspec.to_builtins(before)
+    invoice_id, was = before.invoice_id, msgspec.to_builtins(before, enc_hook=str)
     (earlier,) = change.tx.execute("SELECT corrections FROM invoices WHERE id = ?", (invoice_id,)).fetchone()
     store.update(
         change, invoice_id, new_version=new_version, corrections=to_json(msgspec.json.decode(earlier) | corrections)

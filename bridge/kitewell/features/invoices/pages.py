@@ -25,7 +25,7 @@ async def listed(visit: Visit) -> web.Response:
 
 def _shown(invoice: Invoice) -> dict[str, str]:
     """Each field as the form holds it, which is how a correction is typed."""
-    values = msgspec.to_builtins(msgspec.structs.replace(invoice, lines=[]))
+    values = msgspec.to_builtins(msgspec.structs.replace(invoice, lines=[]), enc_hook=str)
     shares = (f"{share.rate:f}:{share.net or Decimal(0):f}:{share.tax:f}" for share in invoice.vat)
     return {name: " ".join(str(values[name] or "").split()) for name in FIELDS} | {"vat": "; ".join(shares)}
 

@@ -13,10 +13,10 @@ from kitewell.core import history
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound, Stale
 from kitewell.core.history import Happening
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, decode_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
-from kitewell.core.queries import MAX_PAGE, Cursor, Limit, newest_first, to_json
+from kitewell.core.queries import MAX_PAGE, Cursor, Limit, from_json, newest_first, to_json
 from kitewell.core.records import Page, Payload, moment
 from kitewell.features.invoices.open_amounts import OPEN, OWED, money
 from kitewell.features.invoices.records import CLEARED, READ, Filters, Invoice
@@ -45,7 +45,7 @@ def _corrected(reading: str, corrections: Payload) -> InvoiceValues:
     values = _decode(reading) | corrections
     settled = {*corrections, *(["amounts"] if "gross" in corrections else [])}
     values["doubts"] = [doubt for doubt in values["doubts"] if doubt["field"] not in settled]
-    return msgspec.convert(values, InvoiceValues)
+    return msgspec.convert(values, InvoiceValues, dec_hook=decode_stored)
 
 
 def _payable(values: InvoiceValues) -> Decimal | None:
@@ -55,7 +55,7 @@ def _payable(values: InvoiceValues) -> Decimal | None:
 
 def _invoice(row: sqlite3.Row) -> Invoice:
     corrections = _decode(row["corrections"])
-    values = _corrected(row["reading"], corrections) if corrections else _decode(row["reading"], type=InvoiceValues)
+    values = _corrected(row["reading"], corrections) if corrections else from_json(row["reading"], InvoiceValues)
     values = msgspec.structs.replace(values, lines=_decode(row["lines"], type=list[Line]))
     return Invoice(
         **msgspec.structs.asdict(values),
@@ -181,5 +181,5 @@ def update(change: Change, invoice_id: str, *, new_version: bool = True, **colum
 def announce(change: Change, name: str, invoice: Invoice) -> None:
     """Raise an event with the invoice's main values."""
     fields = ("invoiceId", "documentId", "state", "number", "seller", "issueDate", "dueDate", "currency", "gross")
-    values = msgspec.to_builtins(msgspec.structs.replace(invoice, lines=[]))
+    values = msgspec.to_builtins(msgspec.structs.replace(invoice, lines=[]), enc_hook=str)
     change.raise_event(name, {field: values[field] for field in (*fields, "payable", "open", "direction")})

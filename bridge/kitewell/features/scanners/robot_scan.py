@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kitewell.core.messages import joined
+from kitewell.core.messages import Message, joined
 from kitewell.core.operations import operation
 from kitewell.core.principals import only_robot
 from kitewell.core.records import Payload, Produced, Record
@@ -11,10 +11,10 @@ from kitewell.features.scanners.settings import Side
 
 
 class Scanned(Record, frozen=True):
-    """A robot's `Result`, with its summary as a stored message."""
+    """A robot's `Result`, in types that can be sent to its worker."""
 
     ok: bool
-    summary: str
+    summary: Message
     produced: Sequence[Produced]
     data: Payload | None
 
@@ -25,4 +25,4 @@ async def scan(call: RobotCall, *, scanner: str | None, side: Side | None, chang
     from kitewell.features.scanners.channel import scanning
 
     result = await scanning.scan(call, scanner, side, changes)
-    return Scanned(result.ok, joined(result.summary).stored(), result.produced, result.data)
+    return Scanned(result.ok, joined(result.summary), result.produced, result.data)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kitewell.core.errors import Unavailable
 from kitewell.core.messages import Message
 from kitewell.formats.content import Content
-from kitewell.formats.invoice.values import InvoiceValues, doubt_of
+from kitewell.formats.invoice.values import Doubt, InvoiceValues
 
 
 def read_invoice(content: Content) -> InvoiceValues:
@@ -16,7 +16,7 @@ def read_invoice(content: Content) -> InvoiceValues:
         several = Message(
             "It also holds the e-invoice {numbers}, which was not read.", numbers=", ".join(content.other_invoices[:5])
         )
-        stated = replace(stated, doubts=[*stated.doubts, doubt_of("page", several)])
+        stated = replace(stated, doubts=[*stated.doubts, Doubt("page", several)])
     if stated and not content.rows:
         return stated
     from kitewell.formats.invoice.printed import disagreements, read_printed
@@ -26,4 +26,4 @@ def read_invoice(content: Content) -> InvoiceValues:
     with suppress(Unavailable):  # another program's OCR does not say where it was unsure, and ours does
         content.run_ocr(sources=("hidden",))
     values = read_printed(content, content.source == "ocr")
-    return replace(values, doubts=[*values.doubts, *(doubt_of("page", gap) for gap in content.gaps())])
+    return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in content.gaps())])

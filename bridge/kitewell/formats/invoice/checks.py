@@ -23,7 +23,7 @@ class Finding(NamedTuple):
 
 def reliability(values: InvoiceValues) -> Iterator[Finding]:
     """Reasons not to rely on the values: the reader's doubts, wrong sums, missing fields and an invalid IBAN."""
-    yield from (Finding(doubt.message) for doubt in values.doubts)
+    yield from (Finding(doubt.reason) for doubt in values.doubts)
     yield from _arithmetic(values)
     yield from _mandatory_fields(values)
     if values.iban and not iban.is_valid(values.iban, check_country=False):

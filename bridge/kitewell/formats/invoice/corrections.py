@@ -50,7 +50,7 @@ def parse_corrections(typed: Mapping[str, Typed], before: InvoiceValues, today: 
     if any(values.get(name, getattr(before, name)) != getattr(before, name) for name in ("net", "tax")):
         values.setdefault("vat", [])
     if _swaps_the_parties(values, before):
-        swapped = msgspec.to_builtins(msgspec.structs.replace(before, **with_parties_swapped(before)))
+        swapped = msgspec.to_builtins(msgspec.structs.replace(before, **with_parties_swapped(before)), enc_hook=str)
         values = {field: swapped[field] for field in _OF_A_PARTY} | values
     corrections: Payload = msgspec.to_builtins(values)
     return corrections

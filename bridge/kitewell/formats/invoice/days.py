@@ -9,7 +9,7 @@ from kitewell.core.messages import Message
 from kitewell.formats.dates import FoundDate, find_dates
 from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, opening, values_of
 from kitewell.formats.invoice.titles import ITEMS, OTHER_PAPER
-from kitewell.formats.invoice.values import Doubt, doubt_of
+from kitewell.formats.invoice.values import Doubt
 from kitewell.formats.pages.layout import Row
 
 _ISSUED = re.compile(
@@ -91,7 +91,7 @@ def read_days(
 
     days, deadline = list(map(settled, found)), max(map(settled, due), key=lambda f: f.value, default=None)
     if not days:
-        return Days(None, deadline, [doubt_of("issueDate", Message("No invoice date was found."))])
+        return Days(None, deadline, [Doubt("issueDate", Message("No invoice date was found."))])
     best, spelled, reason = days[0], found[0].value, None
     worst = 3 if refers_back and best.rank == 2 else 2 if best.rank == 1 else best.rank
     if rival := next((day for day in days if day.rank <= worst and day.value != best.value), None):
@@ -109,12 +109,12 @@ def read_days(
         reason = Message("The date {printed} may have the month first.", printed=best.place.text)
     elif by_ocr and not any(day.place.sure and day.value == best.value for day in days):
         reason = Message("OCR may have misread the date {printed}.", printed=best.place.text)
-    doubts = [doubt_of("issueDate", reason)] if reason else []
+    doubts = [Doubt("issueDate", reason)] if reason else []
     if deadline is None and allowed is not None:
         deadline = Found(best.value + timedelta(allowed), best.place, f"{allowed} days after the invoice's date")
     elif deadline and by_ocr and not deadline.place.sure and (deadline.value - best.value).days != allowed:
         doubts.append(
-            doubt_of("dueDate", Message("OCR may have misread the due date {printed}.", printed=deadline.place.text))
+            Doubt("dueDate", Message("OCR may have misread the due date {printed}.", printed=deadline.place.text))
         )
     return Days(best, deadline, doubts)
 

@@ -20,7 +20,6 @@ from kitewell.formats.invoice.values import (
     InvoiceValues,
     Line,
     VatShare,
-    doubt_of,
     letters_and_digits,
 )
 from kitewell.formats.pages.layout import fold
@@ -133,7 +132,7 @@ class _Reader:
         elif not (code.isascii() and code.isdigit()):
             reason = Message("Its type is {code!r}, not a code like 380.", code=code[:40])
         if reason:
-            self._doubts.append(doubt_of("typeCode", reason))
+            self._doubts.append(Doubt("typeCode", reason))
         return code
 
     def _line(self, line: Element) -> Line:
@@ -214,7 +213,7 @@ class _Reader:
                 currency=self._currency,
                 other=element.get("currencyID", "")[:10],
             )
-            self._doubts.append(doubt_of("currency", reason))
+            self._doubts.append(Doubt("currency", reason))
         number = self._decimal(element)
         return None if number is None else in_cents(number)
 
@@ -231,7 +230,7 @@ class _Reader:
             line=element.sourceline,
             text=text[:40],
         )
-        self._doubts.append(doubt_of("amounts", reason))
+        self._doubts.append(Doubt("amounts", reason))
         return None
 
     def _date(self, name: str, within: Element | None = None) -> date | None:
@@ -243,7 +242,7 @@ class _Reader:
         day = parse_date(text) if text else None
         if text and (day is None or day != parse_date(text, day_first=False)):
             self._doubts.append(
-                doubt_of(
+                Doubt(
                     name,
                     Message("The {name} {text!r} is not a date as the standard writes it.", name=name, text=text[:40]),
                 )

@@ -23,7 +23,6 @@ from kitewell.formats.invoice.values import (
     SELF_BILLED,
     Doubt,
     InvoiceValues,
-    doubt_of,
     letters_and_digits,
     with_parties_swapped,
 )
@@ -60,7 +59,7 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
         "seller": parties.seller_label and f"{parties.seller_label} {parties.seller}",
         "buyer": parties.buyer_lines,
     }
-    doubts = [doubt_of(field, reason) for field, reason in reasons.items() if reason]
+    doubts = [Doubt(field, reason) for field, reason in reasons.items() if reason]
     values = InvoiceValues(
         number=number.value if number else None,
         issue_date=issued,
@@ -92,7 +91,7 @@ def _written_by_the_buyer(values: InvoiceValues) -> InvoiceValues:
         addressee=values.buyer or Message("its addressee"),
     )
     evidence = {name: words for name, words in values.evidence.items() if name != "buyer"}
-    doubts = [doubt_of("typeCode", reason), *values.doubts]
+    doubts = [Doubt("typeCode", reason), *values.doubts]
     return replace(values, doubts=doubts, evidence=evidence, **with_parties_swapped(values))
 
 
@@ -134,7 +133,7 @@ def disagreements(stated: InvoiceValues, content: Content) -> list[Doubt]:
     if stated.iban and shown.iban and stated.iban not in page:
         reasons.append((Message("IBAN"), shown.iban, stated.iban))
     return [
-        doubt_of(
+        Doubt(
             "page", Message("The page shows the {name} {seen}, but its XML says {xml}.", name=name, seen=seen, xml=xml)
         )
         for name, seen, xml in reasons

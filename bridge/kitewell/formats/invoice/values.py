@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
-from kitewell.core.messages import Message, from_stored
+from kitewell.core.messages import Message
 from kitewell.core.records import Record
 
 Source = Literal["xml", "text", "ocr"]
@@ -63,17 +63,7 @@ class Doubt(Record, frozen=True):
 
     field: str
     """As in JSON, such as `issueDate`; `amounts` stands for all of them, and `page` and `mail` for the document."""
-    reason: str
-    translatable: str | None = None
-    """The reason as a stored message, from which the console shows it in the reader's language."""
-
-    @property
-    def message(self) -> Message:
-        return from_stored(self.translatable or self.reason)
-
-
-def doubt_of(field: str, reason: Message) -> Doubt:
-    return Doubt(field, str(reason), reason.stored())
+    reason: Message
 
 
 class InvoiceValues(Record, frozen=True, kw_only=True):

@@ -9,14 +9,14 @@ from contextlib import suppress
 import msgspec
 
 from kitewell.core.engine.step import StepContext
-from kitewell.core.messages import Message, from_stored, joined
+from kitewell.core.messages import Message, decode_stored, joined
 from kitewell.features.scanners.channel.messages import DriverMessage, End, Request
 from kitewell_shared.ids import new_id
 
 CLOSING_SECONDS = 5
 STARTING_SECONDS = 30
 """Added to the first wait, in which Python starts and SANE looks for devices."""
-_decode = msgspec.json.Decoder(DriverMessage, dec_hook=lambda _, stored: from_stored(stored)).decode
+_decode = msgspec.json.Decoder(DriverMessage, dec_hook=decode_stored).decode
 
 
 async def ask_driver(

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from kitewell.core.messages import from_stored
 from kitewell.features.scanners import robot_scan
 from kitewell.sdk import Context, Result
 
@@ -15,4 +14,4 @@ def run(ctx: Context) -> Result:
     settings = words | {"resolution": ctx.inputs.get("resolution"), "remove_blank": ctx.inputs.get("removeBlank")}
     changes = {name: value for name, value in settings.items() if value is not None}
     scanned = ctx.call(robot_scan.scan, scanner=ctx.inputs.get("scanner"), side=side, changes=changes)
-    return Result(scanned.ok, from_stored(scanned.summary), scanned.produced, scanned.data)
+    return Result(scanned.ok, scanned.summary, scanned.produced, scanned.data)
