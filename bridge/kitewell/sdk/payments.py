@@ -55,7 +55,7 @@ class Payments(Module):
             payment_id=payment.payment_id,
             version=payment.version,
             shares=shares,
-            reason=(reason if isinstance(reason, Message) else Message(reason)).stored(),
+            reason=reason if isinstance(reason, Message) else Message(reason),
             exact=exact,
         )
         return Produced("match", match_id(payment), ", ".join(share.label for share in shares))

@@ -47,8 +47,8 @@ def judge(
     version: int | None,
     state: Literal["review", "checked", "duplicate"],
     *,
-    review: Sequence[str] = (),
-    notes: Sequence[str] = (),
+    review: Sequence[Message] = (),
+    notes: Sequence[Message] = (),
     duplicate_of: str | None = None,
 ) -> None:
     """Store a check's result, unless a person has decided. After a change since `version`, the robot runs again."""

@@ -2,6 +2,7 @@
 
 from kitewell.core.change import Change
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message
 from kitewell.features.invoices import derived, store
 from kitewell.features.invoices.records import Invoice
 from kitewell.features.tasks import store as tasks
@@ -46,8 +47,8 @@ def _ask_whose_it_is(change: Change, invoice: Invoice) -> None:
     tasks.create(
         change,
         task_id=keyed_id("task", f"direction {invoice.invoice_id} {change.now}"),
-        title=f"Review {invoice.outline}",
-        description=str(invoice.direction_question),
+        title=Message("Review {invoice}", invoice=invoice.outline).stored(),
+        description=invoice.direction_question.stored(),
         kind="review",
         links=[invoice.link],
     )

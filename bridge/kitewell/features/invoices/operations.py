@@ -109,7 +109,7 @@ def _csv(found: Sequence[Invoice], delimiter: str) -> bytes:
 
 
 def _row(invoice: Invoice, delimiter: str) -> list[object]:
-    cells = [*(getattr(invoice, column) for column in _COLUMNS), " ".join(invoice.review)]
+    cells = [*(getattr(invoice, column) for column in _COLUMNS), " ".join(map(str, invoice.review))]
     cells += [getattr(invoice, column) for column in _LATER_COLUMNS]
     return [_WithComma(cell) if delimiter == ";" and isinstance(cell, Decimal) else cell for cell in cells]
 

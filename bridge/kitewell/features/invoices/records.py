@@ -24,9 +24,9 @@ class Invoice(InvoiceValues, frozen=True, kw_only=True):
     document_id: str | None
     """None if it was given as text."""
     state: InvoiceState
-    review: list[str]
+    review: list[Message]
     """Why a person should look, or why it was set aside."""
-    notes: list[str]
+    notes: list[Message]
     """What the check saw and let pass."""
     duplicate_of: str | None
     corrected: list[str]

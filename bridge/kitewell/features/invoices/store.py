@@ -13,7 +13,7 @@ from kitewell.core import history
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound, Stale
 from kitewell.core.history import Happening
-from kitewell.core.messages import Advice, decode_stored
+from kitewell.core.messages import Advice, Message, decode_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import MAX_PAGE, Cursor, Limit, from_json, newest_first, to_json
@@ -62,8 +62,8 @@ def _invoice(row: sqlite3.Row) -> Invoice:
         invoice_id=row["id"],
         document_id=row["document_id"],
         state=row["state"],
-        review=_decode(row["review"]),
-        notes=_decode(row["notes"]),
+        review=from_json(row["review"], list[Message]),
+        notes=from_json(row["notes"], list[Message]),
         duplicate_of=row["duplicate_of"],
         corrected=list(corrections),
         payable=_payable(values),

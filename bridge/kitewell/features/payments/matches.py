@@ -9,10 +9,10 @@ from msgspec import Meta
 from kitewell.core.change import Change
 from kitewell.core.errors import Conflict, Invalid, NotFound, Stale
 from kitewell.core.ids import keyed_id
-from kitewell.core.messages import Advice, Message, from_stored, joined
+from kitewell.core.messages import Advice, Message, joined
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
-from kitewell.core.queries import to_json
+from kitewell.core.queries import from_json, to_json
 from kitewell.core.records import Produced
 from kitewell.features.invoices import derived
 from kitewell.features.invoices import store as invoices
@@ -37,18 +37,12 @@ def get(db: Reader, match_id: str) -> Match:
     row = db.execute(f"SELECT {payments.MATCH_AS_JSON} FROM matches m WHERE id = ?", (match_id,)).fetchone()
     if row is None:
         raise NotFound("There is no match {id!r}.", id=match_id, advice=payments.LIST_PAYMENTS)
-    return settling.decode_match(row[0])
+    return from_json(row[0], Match)
 
 
 @operation("payments:read")
 def payment_of_match(db: Reader, match_id: str) -> Payment:
     return payments.get(db, get(db, match_id).payment_id)
-
-
-@operation("payments:read")
-def reason_of(db: Reader, match_id: str) -> Message:
-    (stored,) = db.execute("SELECT coalesce(reason_message, reason) FROM matches WHERE id = ?", (match_id,)).fetchone()
-    return from_stored(str(stored))
 
 
 @operation(robots=ANY_ROBOT, third_party={"exact": False})
@@ -58,7 +52,7 @@ def propose(
     payment_id: str,
     version: int,
     shares: Annotated[Sequence[Share], Meta(min_length=1, max_length=MAX_SHARES)],
-    reason: str,
+    reason: Message,
     exact: bool = False,
 ) -> None:
     payment = payments.get(change.tx, payment_id=payment_id)
@@ -68,7 +62,7 @@ def propose(
         raise Stale(problem)
     if not settling.adds_up(change.tx, payment, shares):
         raise Invalid("The shares of a match must add up to its payment, in the direction in which the money went.")
-    match = add(change, payment, shares, from_stored(reason))
+    match = add(change, payment, shares, reason)
     if exact:
         if not all(invoices.get(change.tx, invoice_id=share.invoice_id).cleared for share in shares):
             raise Stale("An invoice went back to its check meanwhile.")
@@ -80,7 +74,7 @@ def propose(
         change,
         task_id=settling.task_id(match),
         title=Message("Confirm the payment {payment}", payment=payment.link.label).stored(),
-        description=joined(from_stored(reason), what_next, by="\n").stored(),
+        description=joined(reason, what_next, by="\n").stored(),
         kind="review",
         links=[payment.link, *(Produced("invoice", share.invoice_id, share.label) for share in shares)],
     )
@@ -133,11 +127,10 @@ def add(change: Change, payment: Payment, shares: Sequence[Share], reason: Messa
         raise Conflict("This payment is matched already. Reject its match first if that is wrong.")
     if payment.match:
         settling.end(change, payment.match, "withdrawn")
-    match = Match(match_id(payment), payment.payment_id, "proposed", str(reason), list(shares), None)
+    match = Match(match_id(payment), payment.payment_id, "proposed", reason, list(shares), None)
     seq = change.tx.execute(
-        "INSERT INTO matches (id, payment_id, state, reason, reason_message, shares)"
-        " VALUES (?, ?, 'proposed', ?, ?, ?)",
-        (match.match_id, payment.payment_id, match.reason, reason.stored(), to_json(shares)),
+        "INSERT INTO matches (id, payment_id, state, reason, shares) VALUES (?, ?, 'proposed', ?, ?)",
+        (match.match_id, payment.payment_id, reason.stored(), to_json(shares)),
     ).lastrowid
     change.tx.executemany(
         "INSERT INTO match_invoices (invoice_id, match) VALUES (?, ?)", [(share.invoice_id, seq) for share in shares]

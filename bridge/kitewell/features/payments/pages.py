@@ -34,8 +34,7 @@ async def show(visit: Visit) -> web.Response:
     only = {"receivable": True, "customer": party} if side == "receivable" else {"paid": False, "seller": party}
     unpaid = None if payment.state == "matched" else await visit.call(invoices.list_invoices, limit=20, **only)
     noticed = await visit.call(assigning.settled_before, payment_id=payment.payment_id)
-    reason = payment.match and await visit.call(matches.reason_of, match_id=payment.match.match_id)
-    return await visit.page("payment.html", reason=reason, payment=payment, unpaid=unpaid, side=side, noticed=noticed)
+    return await visit.page("payment.html", payment=payment, unpaid=unpaid, side=side, noticed=noticed)
 
 
 async def assign(visit: Visit) -> web.Response:

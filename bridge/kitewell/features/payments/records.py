@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Literal, TypedDict
 
 from kitewell.core.ids import keyed_id
+from kitewell.core.messages import Message
 from kitewell.core.records import Produced, Record
 from kitewell.features.invoices.records import Invoice
 from kitewell.formats.invoice.values import letters_and_digits, name_key
@@ -34,7 +35,7 @@ class Match(Record, frozen=True):
     match_id: str
     payment_id: str
     state: MatchState
-    reason: str
+    reason: Message
     shares: list[Share]
     decided_by: str | None
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
-import msgspec
 from msgspec.structs import replace
 
 from kitewell.core.change import Change
@@ -13,7 +12,7 @@ from kitewell.core.ids import keyed_id
 from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import operation
 from kitewell.core.principals import ANY_ROBOT
-from kitewell.core.queries import to_json
+from kitewell.core.queries import from_json, to_json
 from kitewell.features.invoices import derived, directions
 from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.records import SET_ASIDE, Invoice, Standing
@@ -25,15 +24,13 @@ from kitewell.formats.invoice.direction import payee_account
 from kitewell.formats.statements.records import full_iban
 from kitewell_shared.transactions import Reader
 
-decode_match = msgspec.json.Decoder(Match).decode
-
 
 def in_force(db: Reader, invoice_ids: Sequence[str]) -> list[tuple[Match, Share]]:
     sql = (
         f"SELECT {payments.MATCH_AS_JSON} FROM matches m WHERE +state IN ('proposed', 'confirmed') AND seq IN"
         " (SELECT match FROM match_invoices WHERE invoice_id IN (SELECT value FROM json_each(?)))"
     )
-    matches, wanted = [decode_match(row[0]) for row in db.execute(sql, (to_json(invoice_ids),))], set(invoice_ids)
+    matches, wanted = [from_json(row[0], Match) for row in db.execute(sql, (to_json(invoice_ids),))], set(invoice_ids)
     return [(match, share) for match in matches for share in match.shares if share.invoice_id in wanted]
 
 

@@ -14,7 +14,7 @@ from kitewell.core.history import Happening
 from kitewell.core.messages import Advice
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
-from kitewell.core.queries import Cursor, Limit, newest_first, to_json
+from kitewell.core.queries import Cursor, Limit, from_json, newest_first, to_json
 from kitewell.core.records import Page
 from kitewell.features.payments.records import Filters, Match, Payment, PaymentState
 from kitewell.formats.amounts import cents
@@ -42,11 +42,10 @@ _OF_INVOICE = (
     " WHERE invoice_id = ? AND m.state IN ('proposed', 'confirmed'))"
 )
 _entry = msgspec.json.Decoder(Entry).decode
-_matches = msgspec.json.Decoder(list[Match]).decode
 
 
 def _payment(row: sqlite3.Row) -> Payment:
-    entry, matches = _entry(row["entry"]), _matches(row["matches"])
+    entry, matches = _entry(row["entry"]), from_json(row["matches"], list[Match])
     part = msgspec.json.decode(row["part"], type=Transfer) if row["part"] else entry
     return Payment(
         amount=part.amount,

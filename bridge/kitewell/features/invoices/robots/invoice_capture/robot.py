@@ -1,5 +1,6 @@
 """Records the invoice in a document."""
 
+from kitewell.core.messages import Message
 from kitewell.features.documents.robot_reading import content_of, unreadable
 from kitewell.features.invoices.records import invoice_id
 from kitewell.formats.invoice.capture import read_invoice
@@ -18,6 +19,6 @@ def run(ctx: Context) -> Result:
     except Decline as reason:
         return unreadable(ctx, document, reason)
     if values.is_empty and ctx.trigger != "invoice.detected":  # a detected invoice goes to review instead
-        return Result(False, f"{document.file_name} has neither an invoice number nor a total.")
+        return Result(False, Message("{name} has neither an invoice number nor a total.", name=document.file_name))
     link = Invoices(ctx).record(invoice_id(document.document_id), values, document.document_id)
-    return Result(True, f"Read {values.outline} from {values.source}", [link])
+    return Result(True, Message("Read {invoice} from {source}", invoice=values.outline, source=values.source), [link])

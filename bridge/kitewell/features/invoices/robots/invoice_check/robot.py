@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, joined
 from kitewell.core.robots.options import options
 from kitewell.features.invoices.decisions import require_no_cleared_twin
 from kitewell.features.invoices.records import Invoice, Precedents, invoice_id, invoice_link
@@ -21,7 +21,7 @@ from kitewell.sdk.tasks import Tasks
 
 _AHEAD = timedelta(days=90)
 """Some invoices are dated for the next period, but a later date has a typing error in its year."""
-_WHAT_NEXT = "Look at the invoice, and then correct, confirm or reject it."
+_WHAT_NEXT = Message("Look at the invoice, and then correct, confirm or reject it.")
 
 
 def run(ctx: Context) -> Result:
@@ -29,24 +29,27 @@ def run(ctx: Context) -> Result:
         return _check_stored(ctx, Invoices(ctx).get(ctx.inputs["invoiceId"]))
     if text := ctx.inputs.get("rawText", "").strip():
         return _check_text(ctx, text)
-    return Result(False, "There is no invoice to check. Give invoiceId, or its text as rawText.")
+    return Result(False, Message("There is no invoice to check. Give invoiceId, or its text as rawText."))
 
 
 def _check_stored(ctx: Context, invoice: Invoice) -> Result:
     invoices, id = Invoices(ctx), invoice.invoice_id
-    if invoice.state in ("confirmed", "rejected"):
-        return Result(True, f"A person has {invoice.state} {invoice.outline}", [invoice.link])
+    if invoice.state == "confirmed":
+        return Result(True, Message("A person has confirmed {invoice}", invoice=invoice.outline), [invoice.link])
+    if invoice.state == "rejected":
+        return Result(True, Message("A person has rejected {invoice}", invoice=invoice.outline), [invoice.link])
     precedents = invoices.precedents(invoice, id)
     reasons, notes = _findings(ctx, invoice, precedents)
     original = precedents.original
     if original and not reasons and _is_replaced_by(original, invoice):
-        copy_of = f"It is a duplicate of {invoice.outline}, which was read with more certainty."
+        copy_of = Message("It is a duplicate of {other}, which was read with more certainty.", other=invoice.outline)
         invoices.judge(original.invoice_id, original.version, "duplicate", review=[copy_of], duplicate_of=id)
         original = None
     elif original and not (precedents.usual_iban or precedents.cleared_before) and _is_copy(invoice, original):
-        copy_of = f"It is a duplicate of {original.outline}, which came on {original.created_at.astimezone().date()}."
+        day = original.created_at.astimezone().date()
+        copy_of = Message("It is a duplicate of {other}, which came on {day}.", other=original.outline, day=day)
         invoices.judge(id, invoice.version, "duplicate", review=[copy_of], duplicate_of=original.invoice_id)
-        summary = f"Set aside {invoice.outline}. {copy_of}"
+        summary = joined(Message("Set aside {invoice}.", invoice=invoice.outline), copy_of)
         return Result(True, summary, [invoice.link], {"state": "duplicate", "review": [copy_of]})
     if original:
         reasons.insert(0, _same_number(original))
@@ -65,61 +68,50 @@ def _check_text(ctx: Context, text: str) -> Result:
         raise Invalid("rawText can have up to {most:,} characters.", most=MAX_TYPED)
     invoices, id, values = Invoices(ctx), invoice_id(text), read_invoice(Content(None, "text/plain", text))
     if values.is_empty:
-        return Result(False, "The text has neither an invoice number nor a total.")
+        return Result(False, Message("The text has neither an invoice number nor a total."))
     precedents = invoices.precedents(values, id)
     reasons, notes = _findings(ctx, values, precedents)
     reasons[:0] = [_same_number(precedents.original)] if precedents.original else []
     if not ctx.inputs.get("record"):
         return _result(values, reasons, notes, [])
-    reasons.append("It was given as text, so there is no document to book it by.")
+    reasons.append(Message("It was given as text, so there is no document to book it by."))
     link = invoices.record(id, values)
     invoices.judge(id, None, "review", review=reasons, notes=notes)
     return _result(values, reasons, notes, [link, _review_task(ctx, id, values, reasons, 0)])
 
 
-def _findings(ctx: Context, values: InvoiceValues, precedents: Precedents) -> tuple[list[str], list[str]]:
+def _findings(ctx: Context, values: InvoiceValues, precedents: Precedents) -> tuple[list[Message], list[Message]]:
     """The reasons to review an invoice, and the notes that need no review."""
     if precedents.known_supplier:
         values = replace(values, doubts=[doubt for doubt in values.doubts if doubt.field != "mail"])
     found = [*checks.reliability(values), *checks.tax_ids(values)]
     outgoing = isinstance(values, Invoice) and values.direction == "outgoing"
+    reasons = [finding.text for finding in found if finding.blocks]
     if isinstance(values, Invoice) and values.direction_unclear:
-        found.insert(0, checks.Finding(values.direction_question))
+        reasons.insert(0, values.direction_question)
     if precedents.usual_iban and not outgoing:
         changed = Message(
-            "The supplier's IBAN has changed from {usual_iban} to {iban}.",
-            usual_iban=precedents.usual_iban,
+            "The supplier's IBAN has changed from {usual} to {iban}. Before you pay, call them on a number that"
+            " you know.",
+            usual=precedents.usual_iban,
             iban=values.iban,
         )
-        found.insert(
-            0,
-            checks.Finding(Message("{changed} Before you pay, call them on a number that you know.", changed=changed)),
-        )
+        reasons.insert(0, changed)
     if values.issue_date and values.issue_date > ctx.now.date() + _AHEAD:
-        found.append(
-            checks.Finding(Message("Its date, {issue_date}, lies far in the future.", issue_date=values.issue_date))
-        )
+        reasons.append(Message("Its date, {day}, lies far in the future.", day=values.issue_date))
     if not outgoing:
-        found += map(checks.Finding, _above_limit(values, options(Config, ctx.config).limits))
+        reasons += _above_limit(values, options(Config, ctx.config).limits)
+    reasons += _possible_copies(values, precedents)
+    return reasons, [finding.text for finding in found if not finding.blocks]
+
+
+def _possible_copies(values: InvoiceValues, precedents: Precedents) -> Iterator[Message]:
     if other := precedents.lookalike:
-        found.append(
-            checks.Finding(
-                Message("It may be a duplicate: {other} has the same number, date and amount.", other=other.outline)
-            )
-        )
+        yield Message("It may be a duplicate: {other} has the same number, date and amount.", other=other.outline)
     elif other := precedents.corrected_copy:
-        found.append(
-            checks.Finding(
-                Message("It may be a duplicate: {other} was the same before it was corrected.", other=other.outline)
-            )
-        )
+        yield Message("It may be a duplicate: {other} was the same before it was corrected.", other=other.outline)
     if precedents.rejected and not precedents.original and _is_copy(values, precedents.rejected):
-        found.append(
-            checks.Finding(
-                Message("It repeats {other}, which a person has rejected.", other=precedents.rejected.outline)
-            )
-        )
-    return [str(f.text) for f in found if f.blocks], [str(f.text) for f in found if not f.blocks]
+        yield Message("It repeats {other}, which a person has rejected.", other=precedents.rejected.outline)
 
 
 def _above_limit(values: InvoiceValues, limits: dict[str, Decimal]) -> Iterator[Message]:
@@ -159,15 +151,19 @@ def _is_replaced_by(original: Invoice, later: Invoice) -> bool:
     return untouched and original.source != "xml" and original.iban in (None, later.iban) and _is_copy(later, original)
 
 
-def _same_number(original: Invoice) -> str:
-    return f"It may be a duplicate: {original.outline}, dated {original.issue_date}, has the same supplier and number."
+def _same_number(original: Invoice) -> Message:
+    return Message(
+        "It may be a duplicate: {other}, dated {day}, has the same supplier and number.",
+        other=original.outline,
+        day=original.issue_date,
+    )
 
 
-def _review_task(ctx: Context, id: str, values: InvoiceValues, reasons: list[str], version: int) -> Produced:
+def _review_task(ctx: Context, id: str, values: InvoiceValues, reasons: list[Message], version: int) -> Produced:
     """The invoice's one open review task, which lists the current reasons."""
-    tasks, description = Tasks(ctx), "\n".join([*reasons, _WHAT_NEXT])
+    tasks, description = Tasks(ctx), joined(*reasons, _WHAT_NEXT, by="\n")
     for task in tasks.find(kind="review", link=id).items:
-        if task.links[0].ref == id and task.description == description:
+        if task.links[0].ref == id and task.description == str(description):
             return Produced("task", task.task_id, task.title)
         if task.links[0].ref == id:
             tasks.complete(task.task_id)
@@ -175,9 +171,14 @@ def _review_task(ctx: Context, id: str, values: InvoiceValues, reasons: list[str
     if isinstance(values, Invoice) and values.document_id:
         links.append(Produced("document", values.document_id))
     key = f"invoice-check {id} {version}"
-    return tasks.create(f"Review {values.outline}", key=key, description=description, kind="review", links=links)
+    title = Message("Review {invoice}", invoice=values.outline)
+    return tasks.create(title, key=key, description=description, kind="review", links=links)
 
 
-def _result(values: InvoiceValues, reasons: list[str], notes: list[str], produced: list[Produced]) -> Result:
-    summary = " ".join([f"{'Review' if reasons else 'Passed'} {values.outline}.", *reasons, *notes])
+def _result(values: InvoiceValues, reasons: list[Message], notes: list[Message], produced: list[Produced]) -> Result:
+    if reasons:
+        verdict = Message("Review {invoice}.", invoice=values.outline)
+    else:
+        verdict = Message("Passed {invoice}.", invoice=values.outline)
+    summary = joined(verdict, *reasons, *notes)
     return Result(True, summary, produced, {"state": "review" if reasons else "checked", "review": reasons})
