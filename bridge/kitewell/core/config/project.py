@@ -5,15 +5,23 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta
 
 from kitewell.core.config.alerts import AlertTarget
-from kitewell.core.config.endpoints import Endpoint
+from kitewell.core.config.remote import Remote
 from kitewell.core.config.robots import RobotSettings
 from kitewell.core.config.schedule import CatchUp
 from kitewell.core.config.sections import Section, SettingsFile
 from kitewell.core.config.values import Name
+from kitewell.core.config.workflow import EventFilter
 from kitewell.core.features import ExtensionPoint
 
 ROBOT_QUEUE = "robots"
 _QUEUES = {"default": 5, ROBOT_QUEUE: 4}
+
+
+class Endpoint(Remote, frozen=True, kw_only=True):
+    """Where outgoing webhooks go."""
+
+    events: list[EventFilter] = []
+    """With none, it gets only what `api-bridge` routes to it."""
 
 
 class ProjectSettings(SettingsFile, frozen=True, kw_only=True):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 
+from kitewell.core.change import Change
 from kitewell.core.clock import TICK
 from kitewell.core.errors import Conflict, NotFound
 from kitewell.core.messages import Advice, Message, from_stored
@@ -13,6 +14,7 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import clear_alert
 from kitewell.core.outbox.queue import SEE_DELIVERIES, DeliveryState, dead_alert, failing_alert, wake_sender
 from kitewell.core.outbox.transports import TRANSPORTS
+from kitewell.core.principals import OPERATE
 from kitewell.core.project import Project
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
 from kitewell.core.records import Page, Record, moment
@@ -166,7 +168,10 @@ def _make_due(tx: Transaction, project: Project, which: str, values: Mapping[str
     return len(rows)
 
 
-def discard(tx: Transaction, project: Project, delivery_id: str) -> None:
+@operation(OPERATE, Route("DELETE", "/webhook-events/{deliveryId}"))
+def discard_delivery(change: Change, delivery_id: str) -> None:
+    """Give up a dead or waiting delivery for good."""
+    tx, project = change.tx, change.project
     delivery = _undelivered(tx, delivery_id)
     tx.execute("DELETE FROM outbox WHERE id = ?", (delivery_id,))
     clear_alert(tx, project, failing_alert(delivery.transport, delivery.endpoint))  # another's failure raises it again

@@ -41,9 +41,3 @@ async def move_deliveries(project: OpenProject, *, old: str, new: str) -> Requeu
     """Send the deliveries of a deleted endpoint or mailbox to another one."""
     await project.refresh()
     return Requeued(await project.db.write(lambda tx: deliveries.move(tx, project, old, new)))
-
-
-@operation(OPERATE, Route("DELETE", "/webhook-events/{deliveryId}"))
-async def discard_delivery(project: OpenProject, *, delivery_id: str) -> None:
-    """Give up a dead or waiting delivery for good."""
-    await project.db.write(lambda tx: deliveries.discard(tx, project, delivery_id))

@@ -43,5 +43,5 @@ PAGES = [
     PageRoute("POST", "deliveries/retry", retry_all),
     action("deliveries/move", outbox.move_deliveries, unless_stopped("They are being sent there.")),
     action("deliveries/{delivery_id}/retry", outbox.retry_delivery, unless_stopped("It is being sent again.")),
-    action("deliveries/{delivery_id}/discard", outbox.discard_delivery, "The delivery is discarded."),
+    action("deliveries/{delivery_id}/discard", deliveries.discard_delivery, "The delivery is discarded."),
 ]

@@ -14,27 +14,30 @@ STATES = ("received", "accepted", "review", "refused", "skipped", "outgoing")
 mail = listing_group("mail")
 
 
-@mail.command("list")
-@click.argument("mailbox", required=False)
-@click.option("--state", type=click.Choice(STATES, case_sensitive=False))
-@click.option("--address", metavar="ADDRESS", help="Only those from or to this address.")
-@limit_option
-@with_session(offline=True)
-def list_mails(session: Session, mailbox: str | None, state: str | None, address: str | None, limit: int) -> None:
-    """List mails, newest first, with the reason for each that was not accepted."""
-    columns = {
-        "mail": lambda m: m["mailId"],
-        "received": lambda m: when(m["receivedAt"]),
-        "mailbox": lambda m: m["mailbox"],
-        "from": lambda m: m["sender"] and short(m["sender"], 40),
-        "subject": lambda m: m["subject"] and short(m["subject"], 40),
-        "documents": lambda m: sum(1 for file in m["attachments"] if file["documentId"]),
-        "state": lambda m: ": ".join(
-            filter(None, (m["delivery"] or m["state"], m["reason"] and short(m["reason"], 200)))
-        ),
-    }
-    found = session.pages("/mails", limit, mailbox=mailbox, state=state, address=address)
-    session.show_table(found, columns, "No mails. A new mailbox starts at now, unless it has `since:`.")
+def _state(mail: Json) -> str:
+    return ": ".join(filter(None, (mail["delivery"] or mail["state"], mail["reason"])))
+
+
+mail.declare(
+    "list",
+    "GET /mails",
+    "List mails, newest first, with the reason for each that was not accepted.",
+    click.argument("mailbox", required=False),
+    click.option("--state", type=click.Choice(STATES, case_sensitive=False)),
+    click.option("--address", metavar="ADDRESS", help="Only those from or to this address."),
+    limit_option,
+    columns={
+        "mail": "mailId",
+        "received": "receivedAt:when",
+        "mailbox": "mailbox",
+        "from": "sender:40",
+        "subject": "subject:40",
+        "documents": lambda mail: sum(1 for file in mail["attachments"] if file["documentId"]),
+        "state": lambda mail: short(_state(mail), 210),
+    },
+    done="No mails. A new mailbox starts at now, unless it has `since:`.",
+    offline=True,
+)
 
 
 def _mail_text(mail: Json) -> str:
@@ -44,7 +47,7 @@ def _mail_text(mail: Json) -> str:
         "To": ", ".join(mail["recipients"]),
         "Date": when(mail["sentAt"]),
         "Mailbox": " ".join(filter(None, (mail["mailbox"], mail["folder"]))),
-        "State": ": ".join(filter(None, (mail["delivery"] or mail["state"], mail["reason"]))),
+        "State": _state(mail),
         "No reply": mail["automatic"],
     }
     lines = [f"{label}: {value}" for label, value in fields.items() if value]

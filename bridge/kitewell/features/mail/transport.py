@@ -1,8 +1,9 @@
-"""Sends a stored mail to one recipient, and then queues its copy for the folder Sent."""
+"""Sends a stored mail to one recipient, and then puts its copy into the folder Sent."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import msgspec
 
@@ -38,7 +39,7 @@ async def connections() -> AsyncIterator[asyncio.Semaphore]:
     yield asyncio.Semaphore(2)
 
 
-async def opened(project: Project, delivery: Delivery) -> tuple[Account, Envelope, bytes]:
+async def _opened(project: Project, delivery: Delivery) -> tuple[Account, Envelope, bytes]:
     envelope = msgspec.json.decode(delivery.content, type=Envelope)
     try:
         content = await asyncio.to_thread(project.blobs.read, envelope.content_hash)
@@ -53,7 +54,7 @@ async def send(project: Project, delivery: Delivery, turn: asyncio.Semaphore) ->
     alert = f"mailbox {delivery.endpoint} smtp"
     try:
         async with turn:
-            account, envelope, content = await opened(project, delivery)
+            account, envelope, content = await _opened(project, delivery)
             async with smtp_session(account) as smtp:
                 await smtp.send(envelope.sender, envelope.recipient, content)
     except Refused as refusal:
@@ -73,4 +74,24 @@ async def send(project: Project, delivery: Delivery, turn: asyncio.Semaphore) ->
     await project.db.write_patiently(sent)
 
 
+async def keep_copy(project: Project, delivery: Delivery, turn: asyncio.Semaphore) -> None:
+    """Put a sent mail into the folder Sent, unless the provider or an earlier attempt has."""
+    from kitewell.features.mail.servers.imap import imap_session
+    from kitewell.features.mail.servers.imap_folders import sent_folder
+
+    try:
+        async with turn:
+            account, envelope, content = await _opened(project, delivery)
+            async with imap_session(account) as imap:
+                named = account.settings.sent_folder
+                name = named if isinstance(named, str) else sent_folder(await imap.folders())
+                folder = await imap.folder(name, create=True)
+                await imap.open(folder)
+                if not await imap.has_message(envelope.message_id):
+                    await imap.append(folder, content)
+    except LoginRefused as refusal:
+        raise NotDelivered(refusal.message, retry_after=REFUSED_PAUSE) from None
+
+
 TRANSPORT = Transport(send, connections, lambda project, name: name in MAILBOXES.of(project), ATTEMPT_SECONDS)
+COPY_TRANSPORT = replace(TRANSPORT, send=keep_copy)

@@ -3,9 +3,9 @@
 from aiohttp import web
 
 from kitewell.core import editing_files as files
-from kitewell.core.config.endpoints import Endpoint
 from kitewell.core.config.fields import Field
 from kitewell.core.config.models import Model
+from kitewell.core.config.project import Endpoint
 from kitewell.features.settings.entries import SECRET_HINT, EntryForm
 from kitewell.interfaces.console.pages import PageRoute
 from kitewell.interfaces.console.visit import Visit
