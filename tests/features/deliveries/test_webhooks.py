@@ -13,7 +13,7 @@ from kitewell.core.engine.pruning import prune
 from kitewell.core.outbox import sender
 from kitewell.core.outbox.alerts import active_alerts
 from kitewell.core.outbox.backlog import hold_pending
-from kitewell.core.outbox.deliveries import listed, prune_finished, send_all_again
+from kitewell.core.outbox.deliveries import discard_delivery, listed, prune_finished, send_all_again
 from kitewell.core.outbox.queue import enqueue
 from kitewell.features.deliveries import operations as outbox
 from kitewell.features.runs import operations as runs
@@ -143,7 +143,7 @@ async def test_discarding_what_keeps_failing_ends_its_alert(project, monkeypatch
         await publish(project)
         delivery = await tried(project)
     assert "keep failing" in alerts(project)[0]
-    await outbox.discard_delivery(project, delivery_id=delivery.delivery_id)
+    await project.engine.commit("owner", lambda change: discard_delivery(change, delivery.delivery_id))
     assert alerts(project) == deliveries(project) == []
 
 

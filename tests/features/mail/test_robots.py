@@ -170,7 +170,7 @@ async def test_a_reply_counts_as_sent_only_once_the_server_has_taken_it(office, 
 
     deferred = await answer("451 Try again later")
     assert reply().delivery == "queued"
-    await project.db.write(lambda tx: outbox.discard(tx, project, deferred))
+    await project.engine.commit("owner", lambda change: outbox.discard_delivery(change, deferred))
     assert reply().delivery == "failed" and "taken out of the outbox" in str(reply().reason)
 
 

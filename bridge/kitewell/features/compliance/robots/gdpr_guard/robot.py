@@ -31,9 +31,7 @@ def _plan(ctx: Context, person: list[str], spare: list[str]) -> Result:
         )
         summary = kept if keep else Message("Nothing to erase: this person was not found.")
         return Result(False, joined(summary, _remarks(plan)), data={"keep": plan.keep})
-    ctx.propose(
-        "erase", str(Message("Erase {erased} for good?", erased=count_by_kind(erase))), msgspec.to_builtins(plan)
-    )
+    ctx.propose("erase", Message("Erase {erased} for good?", erased=count_by_kind(erase)), msgspec.to_builtins(plan))
     summary = Message(
         "An erasure of {erased} waits for approval. It keeps {kept}.",
         erased=count_by_kind(erase),
