@@ -4,6 +4,7 @@ from datetime import date
 from gettext import NullTranslations
 
 import pytest
+from msgspec import defstruct
 
 from kitewell.core.arguments import checked
 from kitewell.core.engine.masking import Mask
@@ -70,6 +71,10 @@ def test_only_trusted_arguments_can_hold_a_stored_message():
     sent = {"reasons": [Message("See", advice=Advice("Click", page="settings")).stored()]}
     assert checked(Doubt, sent, trusted=True)["reasons"][0].advice().page == "settings"
     assert checked(Doubt, sent)["reasons"][0].advice() is None
+
+
+def test_an_argument_of_the_type_object_takes_any_value():
+    assert checked(defstruct("Change", [("value", object)]), {"value": "text"}) == {"value": "text"}
 
 
 def test_an_argument_that_no_text_names_is_not_stored():

@@ -129,17 +129,14 @@ def encode_english(value: object) -> str:
     return str(_encodable(value))
 
 
-def decode_stored(kind: type, value: object) -> Message:
-    """msgspec's `dec_hook` for what Kitewell itself has encoded."""
-    message = decode_literal(kind, value)
-    return message if message is value else from_stored(message.text)
+def decode_stored(kind: type, value: object) -> object:
+    """msgspec's `dec_hook` for what Kitewell itself has encoded. msgspec checks the type of any other value."""
+    return from_stored(value) if kind is Message and type(value) is str else value
 
 
-def decode_literal(kind: type, value: object) -> Message:
+def decode_literal(kind: type, value: object) -> object:
     """msgspec's `dec_hook` for data from outside, whose text must not become a link or a template."""
-    if kind is not Message or not isinstance(value, str | Message):
-        raise TypeError(f"Expected `{'str' if kind is Message else kind.__name__}`, got `{type(value).__name__}`")
-    return value if isinstance(value, Message) else _as_text(Message(value))
+    return _as_text(Message(value)) if kind is Message and type(value) is str else value
 
 
 def plural(count: int, one: str, many: str, /, *, advice: Advice | None = None, **arguments: object) -> Message:
