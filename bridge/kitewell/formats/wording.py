@@ -1,11 +1,7 @@
-"""Counts, amounts and days, written for a person."""
+"""Amounts and days, written for a person."""
 
 from datetime import date
 from decimal import Decimal
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def day(value: date | None) -> str:

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from kitewell.core.engine.batches import Batch
 from kitewell.core.messages import Message, plural
 from kitewell.core.records import Problem, Run, StepRecord
-from kitewell.formats.wording import counted, day, money
+from kitewell.formats.wording import day, money
 
 PROJECT_URL = ContextVar[str]("project_url", default="")
 """The address of the project whose page is being rendered. It is no template variable, as imported macros see none."""
@@ -138,7 +138,6 @@ _FILTERS: list[Callable[..., object]] = [
     brief,
     prose,
     words,
-    counted,
     day,
     clock_time,
     ago,
