@@ -164,7 +164,7 @@ class _Runner:
         yield Service("task", "outbox", lambda _: send_forever(self._project))
         yield Service("task", "alerts", lambda _: alert_forever(self._project, self._project.channel_statuses))
         yield Service("task", "batches", lambda _: resume_batches(self._project, self._engine))
-        yield Service("task", "retries", lambda _: self._engine.wake_retries())
+        yield Service("task", "retries", lambda _: self._engine.keep_time())
         yield Service("task", "clock", lambda _: follow_clock_forever(self._project, self._engine))
         yield Service("task", "pruning", lambda _: prune_forever(self._project), self._project.device_settings.history)
         for name in PROJECT_SERVICES.keys():  # noqa: SIM118

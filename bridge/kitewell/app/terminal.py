@@ -54,7 +54,7 @@ class Terminal(logging.Handler):
             name = plain(f"{prefix}{run.target}  {run.trigger}")
             self.say(f"{time.strftime('%H:%M:%S')}  {run.state:<9}  {name}  {run.seconds:.2f} s  {run.run_id}{reason}")
 
-        project.engine.transitions.observers.append(show)
+        project.engine.progress.observers.append(show)
 
     async def greet(self, device: Device) -> None:
         relay = device.part(Relay)

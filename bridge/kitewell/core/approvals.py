@@ -106,7 +106,8 @@ def last_seq(db: Reader) -> int:
 def open_run_with(db: Reader, kind: str, details: Mapping[str, str]) -> str | None:
     """The run in which a plan of this kind, with these among its details, waits or is being carried out."""
     sql = (
-        "SELECT run_id FROM agent_runs r INDEXED BY runs_by_state CROSS JOIN approvals a ON a.id = approval_id"
+        "SELECT run_id FROM agent_runs r INDEXED BY runs_by_state CROSS JOIN run_steps s INDEXED BY steps_unfinished"
+        " ON s.run = r.seq AND s.finished_at IS NULL CROSS JOIN approvals a ON a.id = s.approval_id"
         f" WHERE r.state IN ('queued', 'running', 'waiting') AND {_MATCHES}"
     )
     row = db.execute(sql, (kind, to_json(details))).fetchone()

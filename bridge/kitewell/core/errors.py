@@ -26,6 +26,14 @@ class BadValue(Invalid, ValueError):
     """A setting cannot have this value. The reader of the settings file adds the line and the key to the message."""
 
 
+class BadKey(BadValue):
+    """The same for a rule that spans a mapping. `key` is the path from that mapping to the setting that is wrong."""
+
+    def __init__(self, key: str, message: Message) -> None:
+        super().__init__(message)
+        self.key = key
+
+
 class Unauthorized(KitewellError):
     code = "unauthorized"
     status = 401

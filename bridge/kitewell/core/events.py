@@ -7,7 +7,8 @@ import msgspec
 from kitewell.core.features import features
 
 WEBHOOK_RECEIVED = "webhook.received"
-_PLUMBING = (WEBHOOK_RECEIVED, "run.requested")
+PLUMBING = (WEBHOOK_RECEIVED, "run.requested")
+"""These only carry a request to its run. Nothing can subscribe to them."""
 
 
 class KnownEvent(msgspec.Struct, frozen=True):
@@ -24,4 +25,4 @@ def known_events() -> dict[str, KnownEvent]:
 
 def is_reserved(name: str) -> bool:
     """Whether a trigger on one of Kitewell's own events would match this name."""
-    return any(f"{name.lower()}.".replace("/", ".").startswith(f"{own}.") for own in (*known_events(), *_PLUMBING))
+    return any(f"{name.lower()}.".replace("/", ".").startswith(f"{own}.") for own in (*known_events(), *PLUMBING))

@@ -78,6 +78,7 @@ class RunState(StrEnum):
     DECLINED = "declined"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    SKIPPED = "skipped"
 
     @property
     def finished(self) -> bool:
@@ -124,6 +125,8 @@ class StepRecord(Explained, frozen=True):
     exit_code: int | None
     started_at: datetime
     finished_at: datetime
+    child_run_id: str | None = None
+    """The run that a `workflow` step has started."""
 
 
 class RunAdvice(Record, frozen=True):
@@ -150,7 +153,7 @@ class Run(Explained, frozen=True):
     held: str | None
     """Why a queued run cannot start yet."""
     approval_id: str | None
-    """The decision that the run waits for."""
+    """The decision that the run, or a run that it has called, waits for. If there are several, the oldest."""
     event_id: str
     batch: str | None
     scheduled_at: datetime | None
@@ -158,6 +161,12 @@ class Run(Explained, frozen=True):
     started_at: datetime | None
     finished_at: datetime | None
     steps: list[StepRecord]
+    at_rest: bool = True
+    """Whether nothing more will happen until a person acts or an event comes."""
+    outputs: Payload | None = None
+    """The values of the workflow's `outputs`, once its steps have succeeded."""
+    parent_run_id: str | None = None
+    """The run whose `workflow` step has started this one."""
     dismissed_by: str | None = None
     """Who accepted that the run has failed or declined."""
     unresolved: bool = False

@@ -116,7 +116,9 @@ OBJECTS = Objects(
     },
     personal=[
         Personal("events", "name payload body", "event", binary="body"),
-        Personal("run_steps", "summary produced output", "run", _RUN_OF_STEP, binary="output"),
+        Personal("run_steps", "summary produced output cancelled", "run", _RUN_OF_STEP, binary="output"),
+        Personal("loop_parts", "items", "run", _RUN_OF_STEP),
+        Personal("event_waits", "value filter", "run", _RUN_OF_STEP),
         Personal("outbox", "subject content last_error", "delivery", binary="content"),
         Personal("alerts", "key message", "alert", "key", binary="message"),
         Personal("alert_news", "key message", "alert message", "key", binary="message"),
@@ -126,5 +128,5 @@ OBJECTS = Objects(
     ],
     derived_tables="delivery_objects event_objects locked_results",
     impersonal_tables="clock_logs config_files erasures event_keys failing generation history_in_force"
-    " past_pauses pauses secrets suspended_tokens",
+    " past_pauses pauses recent_starts secrets suspended_tokens",
 )

@@ -28,7 +28,9 @@ class Approve(Action, frozen=True, kw_only=True):
         return self.approve
 
     async def execute(self, attempt: Attempt) -> Outcome:
-        following = attempt.run.workflow.steps[attempt.run.step + 1 :]
+        graph = attempt.run.workflow.graph
+        after = {node for around in attempt.node.lineage() for node in around.downstream if node.role != "outputs"}
+        following = [node.step for node in graph.nodes if node in after]
         details = {"workflow": attempt.run.target, "then": [_shown(attempt, step) for step in following]}
         question = Message(as_text(attempt.fill(self.approve)))
         return Outcome(RunState.SUCCEEDED, Message("Waits for approval"), plan=Plan("proceed", question, details))

@@ -67,7 +67,7 @@ class Docker(Scripted, frozen=True, kw_only=True):
                 raise BadValue("Give either `run`, for a shell, or `args`, for the image's own entry point.")
 
     async def execute(self, attempt: Attempt) -> Outcome:
-        context, name = attempt.context, outside_name(attempt.run.id, attempt.run.step)
+        context, name = attempt.context, outside_name(attempt.step.file_name)
         engine = await containers.remove_container(context, self.engine, name)
         arguments, values = await self._arguments(attempt)
         try:
@@ -84,8 +84,8 @@ class Docker(Scripted, frozen=True, kw_only=True):
             await containers.require_image(context, engine, self.docker)
         return exit_outcome(attempt, status)
 
-    async def clear_up(self, context: StepContext, run_id: str, position: int) -> None:
-        await containers.remove_container(context, self.engine, outside_name(run_id, position))
+    async def clear_up(self, context: StepContext, file_name: str) -> None:
+        await containers.remove_container(context, self.engine, outside_name(file_name))
 
     async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
         problems = never_filled([self.run, *self.args])
@@ -151,7 +151,7 @@ def _gathered(attempt: Attempt, files: list[Path]) -> Path:
 
 
 async def _try(context: StepContext, wanted: str | None, image: str | None) -> None:
-    engine = await containers.remove_container(context, wanted, outside_name("check", 0))
+    engine = await containers.remove_container(context, wanted, outside_name("check-1"))
     if image:
         await containers.require_image(context, engine, image)
 

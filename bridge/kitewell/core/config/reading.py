@@ -23,7 +23,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from kitewell.core.config.sections import SettingsFile
 from kitewell.core.config.values import BACKSLASHES
-from kitewell.core.errors import BadValue, Invalid
+from kitewell.core.errors import BadKey, BadValue, Invalid
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.records import Problem
 
@@ -209,6 +209,8 @@ class _Reader:
                 raise BadValue("The file holds more than {limit:,} values.", limit=MAX_VALUES)
             _join_halves(node)
             return self._value(node, kind, key)
+        except BadKey as error:
+            raise BrokenFile(Problem(self._file, error.message, f"{key}.{error.key}" if key else error.key)) from None
         except ValueError as error:
             message = error.message if isinstance(error, BadValue) else Message(str(error))
             raise self._broken(node, key, message) from None

@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Collection
 from functools import cache
 
+from kitewell.core.config.steps import Group
 from kitewell.core.errors import BadValue
 from kitewell.core.messages import Message
 
@@ -19,6 +20,8 @@ def kind_names() -> frozenset[str]:
 
 def step_kind(keys: Collection[str]) -> type:
     """The class of a step with these keys."""
+    if "steps" in keys:
+        return Group
     module = importlib.import_module(f"{_PACKAGE}.{kind_name(keys)}")
     kind: type = (importlib.import_module(f"{module.__name__}.step") if hasattr(module, "__path__") else module).KIND
     return kind

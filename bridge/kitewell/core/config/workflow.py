@@ -1,66 +1,20 @@
-"""workflows/<id>.yaml: when to start, and a list of steps."""
+"""workflows/<id>.yaml: when to start, how many runs at a time, and the steps."""
 
 import re
-import unicodedata
-from decimal import Decimal
-from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from msgspec import Meta
+from msgspec import Meta, field
 
+from kitewell.core.config.event_filters import EventFilter
+from kitewell.core.config.graph import Graph
 from kitewell.core.config.schedule import CatchUp, Schedule
+from kitewell.core.config.steps import Step
 from kitewell.core.config.values import Duration, Name, Settings, Variable
 from kitewell.core.config.webhook import Webhook
 from kitewell.core.errors import BadValue
-from kitewell.core.records import Event
-from kitewell.formats.exact_json import as_text, value_at
 
 DEFAULT_TIMEOUT = Duration(3600)
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-
-
-def name_matches(pattern: str, name: str) -> bool:
-    """`issues` covers `issues.opened`, `orders` covers `orders/paid`, and `*` stands for anything."""
-    pattern, name = _folded(pattern), _folded(name)
-    return name == pattern or name.startswith((f"{pattern}.", f"{pattern}/")) or fnmatchcase(name, pattern)
-
-
-class EventFilter(Settings, frozen=True, kw_only=True):
-    name: str
-    where: dict[str, list[str]] = {}
-    """For each field of the payload, patterns of which one must fit. A dot leads into a nested field."""
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        return cls(name=text)
-
-    def matches(self, event: Event) -> bool:
-        return name_matches(self.name, event.name) and all(
-            _fits(value_at(event.payload, field), patterns) for field, patterns in self.where.items()
-        )
-
-
-def _fits(value: Any, patterns: list[str]) -> bool:
-    """Whether a value matches one of the patterns. A list matches if any of its items does."""
-    if isinstance(value, list):
-        return any(_fits(item, patterns) for item in value)
-    text = _folded(as_text(value))
-    return value is not None and any(
-        text == pattern or fnmatchcase(text, pattern) or _same_number(value, text, pattern)
-        for pattern in map(_folded, patterns)
-    )
-
-
-def _folded(text: str) -> str:
-    """Normalise the text. macOS stores the ü in a file's name as two characters, and a keyboard types one."""
-    return unicodedata.normalize("NFC", text.lower())
-
-
-def _same_number(value: Any, text: str, pattern: str) -> bool:
-    """The number 19.90 fits `19.9`, and the amount "2000.00" fits `2000`. The version "1.10" does not fit `1.1`."""
-    if not (_NUMBER.fullmatch(text) and _NUMBER.fullmatch(pattern)):
-        return False
-    return (not isinstance(value, str) or "." not in pattern) and Decimal(text) == Decimal(pattern)
 
 
 class Triggers(Settings, frozen=True, kw_only=True):
@@ -75,56 +29,71 @@ class Triggers(Settings, frozen=True, kw_only=True):
         return Webhook() if self.webhook is True else self.webhook or None
 
 
-class Retry(Settings, frozen=True, kw_only=True):
-    limit: Annotated[int, Meta(ge=0, le=1000)] = 3
-    """Further attempts after the first."""
-    delay: Duration = Duration(10)
+class Concurrency(Settings, frozen=True, kw_only=True):
+    """Limits the unfinished runs that have the same key. A run keeps its turn while it waits."""
+
+    key: str = ""
+    """Without one, all the workflow's runs count together."""
+    policy: Literal["queue", "cancel", "skip"] = "queue"
+    """Whether a run beyond the limit waits, cancels the oldest, or is skipped."""
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 1
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        if not text.isdecimal() or int(text) > 1000:
-            raise BadValue("Expected a number up to 1000, or {{limit: 3, delay: 10s}}, not {text!r}.", text=text)
+        if not text.isdecimal() or not 1 <= int(text) <= 1000:
+            raise BadValue('Expected a number from 1 to 1000, or {{key: "${{event.ref}}"}}, not {text!r}.', text=text)
         return cls(limit=int(text))
 
 
-class Step(Settings, frozen=True, kw_only=True):
-    """The keys that every kind of step has. The kinds are in `kitewell.steps`."""
+class Rate(str):
+    """So many starts in a period, written like `10/m` or `3/15m`."""
 
-    example: ClassVar[str] = "`- run: echo hello`"
+    starts: int
+    seconds: float
 
-    id: Name | None = None
-    name: str | None = None
-    timeout: Duration | None = None
-    """0 means none."""
-    retry: Retry = Retry(limit=0)
-    continue_on_error: bool = False
-    on_interrupt: Literal["repeat", "hold"] | None = None
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        written = re.fullmatch(r"\s*([1-9]\d{0,5})\s*(?:/|per )\s*(\d*)(.+)", text)
+        if not written:
+            raise BadValue("Expected a number of starts in a period, like 10/m or 3/15m, not {text!r}.", text=text)
+        rate = cls(text)
+        rate.starts, rate.seconds = int(written[1]), Duration.parse(f"{written[2] or 1}{written[3]}")
+        return rate
 
 
-class Workflow(Settings, frozen=True, kw_only=True):
+class Workflow(Settings, frozen=True, kw_only=True, dict=True):
     steps: list[Step]
     name: str | None = None
     description: str | None = None
     on: Triggers = Triggers()
     catch_up: bool | CatchUp | None = None
     queue: Name = "default"
+    concurrency: Concurrency | None = None
+    throttle: Rate | None = None
     secrets: dict[Variable, Name] = {}
     env: dict[Variable, str] = {}
     on_interrupt: Literal["repeat", "hold"] = "repeat"
+    outputs: dict[Name, Any] = {}
+    """What a run gives to its caller. The values may hold references."""
+    on_failure: list[Step] = []
+    finally_: list[Step] = field(default=[], name="finally")
 
     def __post_init__(self) -> None:
-        ids = [self.step_id(index) for index in range(len(self.steps))]
-        if not 0 < len(ids) <= 500:
-            raise BadValue("`steps` needs between 1 and 500 steps, such as `- run: echo hello`.")
-        if twice := [id for id in ids if ids.count(id) > 1]:
-            raise BadValue("Two steps have the id {id!r}. Give each its own.", id=twice[0])
+        if not self.steps:
+            raise BadValue("`steps` needs at least one step, such as `- run: echo hello`.")
+        _ = self.graph  # this checks how the steps relate
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.steps, self.on_failure, self.finally_, bool(self.outputs))
 
     def step_id(self, index: int) -> str:
-        return self.steps[index].id or f"step-{index + 1}"
+        """The id of an entry of `steps`."""
+        return self.graph.sections["steps"][index].id
 
     def robot_ids(self) -> list[str]:
         """The ids of the robots that the workflow's steps run."""
-        return list(dict.fromkeys(step.robot for step in self.steps if hasattr(step, "robot")))
+        return list(dict.fromkeys(node.step.robot for node in self.graph.actions if hasattr(node.step, "robot")))
 
     def timeout(self, step: Step) -> Duration | None:
         if step.timeout is not None:

@@ -7,6 +7,7 @@ from functools import partial
 
 import msgspec
 
+from kitewell.core.engine import journal
 from kitewell.core.engine.engine import Engine
 from kitewell.core.engine.runs import Kind, NewRun
 from kitewell.core.errors import NotFound
@@ -20,7 +21,7 @@ from kitewell_shared.transactions import Reader, Transaction
 
 PART = 200
 """Rows for each commit."""
-UNSUCCESSFUL = (RunState.FAILED, RunState.DECLINED, RunState.CANCELLED)
+UNSUCCESSFUL = (RunState.FAILED, RunState.DECLINED, RunState.CANCELLED, RunState.SKIPPED)
 
 NumberedRow = tuple[int, Payload]
 """A row's line in its file, and its run's inputs."""
@@ -117,13 +118,15 @@ def rows_of(
 def _batch(db: Reader, row: sqlite3.Row) -> Batch:
     states, moving = dict.fromkeys(RunState, 0), 0
     for state, count, unhindered in db.execute(
-        "SELECT state, count(*), sum(state = 'running' OR wake_at IS NOT NULL OR (state = 'queued' AND held IS NULL))"
+        f"SELECT state, count(*), sum({journal.MOVING})"
         " FROM agent_runs INDEXED BY runs_in_batch WHERE batch = ?1 GROUP BY state"
         " UNION ALL SELECT 'queued', count, count FROM batch_parts WHERE batch = ?1",
         (row["id"],),
     ):
         states[RunState(state)] += count
         moving += unhindered
+    waiting = "SELECT id FROM agent_runs INDEXED BY runs_in_batch WHERE batch = ? AND state = 'waiting'"
+    at_rest = not moving and all(journal.is_at_rest(db, id) for (id,) in db.execute(waiting, (row["id"],)))
     workflow, robot = (row["target"], None) if row["kind"] == "workflow" else (None, row["target"])
     return Batch(
         batch_id=row["id"],
@@ -132,6 +135,6 @@ def _batch(db: Reader, row: sqlite3.Row) -> Batch:
         name=row["name"],
         rows=row["rows"],
         states=states,
-        at_rest=not moving,
+        at_rest=at_rest,
         created_at=moment(row["created_at"]),
     )

@@ -11,13 +11,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kitewell.core import features
+from kitewell.core.config.event_filters import name_matches
 from kitewell.core.config.project import ProjectSettings
 from kitewell.core.config.project_files import MANIFEST, PROJECT_FILE, ConfigFolder
 from kitewell.core.config.reading import BrokenFile, read_settings
 from kitewell.core.config.robots import Input, Manifest, RobotSettings
 from kitewell.core.config.schedule.entries import Entry, entries_of
 from kitewell.core.config.step_kinds import step_kind
-from kitewell.core.config.workflow import Step, Workflow, name_matches
+from kitewell.core.config.steps import Step
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.errors import NotFound
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.project import Project
@@ -73,7 +75,14 @@ def read_file(path: str, content: bytes) -> Workflow | Manifest | ProjectSetting
 
 
 def _read_workflow(path: str, content: bytes) -> Workflow:
-    return read_settings(content, Workflow, path, {Step: step_kind})
+    try:
+        return read_settings(content, Workflow, path, {Step: step_kind})
+    except BrokenFile as broken:
+        if broken.problem.line or not broken.problem.key:
+            raise
+        from kitewell.core.config.lines import with_line  # only for a mistake, to keep an idle bridge small
+
+        raise BrokenFile(with_line(broken.problem, content)) from None
 
 
 def _workflow_id(path: str) -> str:
@@ -109,6 +118,8 @@ class Catalog:
         """The enabled schedules of all workflows."""
         self.robots = _built_in_robots()
         self.problems: list[Problem] = []
+        self.awaited: set[str] = set()
+        """The names of the events that the workflows' steps can wait for."""
         self.saved = False
         """Whether the database has the files as they were last read."""
         self._indexed = self.folder.contents
@@ -245,4 +256,6 @@ class Catalog:
         self.timetable = [entry for workflow in self.workflows.values() for entry in workflow.timetable]
         self._manifests = [path for path in self._files if path.startswith("robots/")]
         self._listening = [(e.id, e.workflow) for e in self.workflows.values() if e.workflow and e.workflow.on.events]
+        steps = (node.step for e in self.workflows.values() if e.workflow for node in e.workflow.graph.actions)
+        self.awaited = {name for step in steps if (name := getattr(step, "awaited_event", None))}
         self.subscribers.cache_clear()

@@ -9,8 +9,10 @@ from msgspec import Struct
 
 from kitewell.core import subjects
 from kitewell.core.change import Change
+from kitewell.core.config.event_filters import name_matches
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.chains import Chain, admit, chain_after
+from kitewell.core.engine.event_waits import EventWaits
 from kitewell.core.engine.queues import Queues
 from kitewell.core.engine.runs import RUN_ACTOR, NewRun
 from kitewell.core.events import WEBHOOK_RECEIVED
@@ -36,10 +38,15 @@ class Recorded(Struct, frozen=True):
 
 
 class Dispatch:
-    def __init__(self, project: Project, catalog: Catalog, queues: Queues) -> None:
+    def __init__(
+        self, project: Project, catalog: Catalog, queues: Queues, admit: Callable[[Transaction, str], None]
+    ) -> None:
+        """`admit` gets the id of each new run whose workflow has `concurrency`."""
         self._project = project
         self._catalog = catalog
         self._queues = queues
+        self._admit = admit
+        self.waits = EventWaits(project.db.quick)
 
     def record(
         self, tx: Transaction, event: Event, runs: list[NewRun], chain: Chain = _FROM_OUTSIDE, looping_runs: int = 0
@@ -68,7 +75,14 @@ class Dispatch:
         )
         if event.name != WEBHOOK_RECEIVED:
             subjects.store_for_event(tx, event_id, [event.payload, *(run.inputs for run in runs)])
-        return Recorded(event_id, [self._queues.add(tx, event_id, run, now) for run in runs])
+        return Recorded(event_id, [self._add(tx, event_id, run, now) for run in runs])
+
+    def _add(self, tx: Transaction, event_id: str, run: NewRun, now: float) -> str:
+        run_id = self._queues.add(tx, event_id, run, now)
+        entry = self._catalog.workflows.get(run.target) if run.kind == "workflow" else None
+        if entry and entry.workflow and entry.workflow.concurrency:
+            self._admit(tx, run_id)
+        return run_id
 
     def publish(
         self,
@@ -97,10 +111,13 @@ class Dispatch:
         recorded = self.record(tx, event, admitted.runs, chain, admitted.looping_runs)
         if not recorded.duplicate:
             deliver_event(tx, self._project, recorded.event_id, event)
+            if self.waits.deliver(tx, recorded.event_id, event):
+                tx.after_commit(self._queues.timer.set)
         return recorded
 
     def wanted(self, event_name: str) -> bool:
-        return any(self._catalog.subscribers(event_name)) or has_subscribers(self._project, event_name)
+        is_awaited = self.waits.wanted(event_name) or any(name_matches(n, event_name) for n in self._catalog.awaited)
+        return any(self._catalog.subscribers(event_name)) or has_subscribers(self._project, event_name) or is_awaited
 
     def apply(
         self,

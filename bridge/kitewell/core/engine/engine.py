@@ -2,25 +2,31 @@
 
 import asyncio
 import shutil
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
 from typing import TypeVar
 
 from kitewell.core.change import Change
+from kitewell.core.config.graph import Node
+from kitewell.core.config.reading import BrokenFile
+from kitewell.core.engine import step_rows
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.dispatch import Dispatch
-from kitewell.core.engine.execution import Execution, failure
+from kitewell.core.engine.execution import Execution
 from kitewell.core.engine.file_loops import FileLoops
 from kitewell.core.engine.headroom import Headroom
-from kitewell.core.engine.journal import definition_of, run_row
-from kitewell.core.engine.masking import Mask
+from kitewell.core.engine.journal import definition_of
 from kitewell.core.engine.process import Processes
+from kitewell.core.engine.progress import Progress
 from kitewell.core.engine.queues import Queues
-from kitewell.core.engine.runs import ActiveRun, Ended
-from kitewell.core.engine.step import StepContext, action_at, remove_payload_file
+from kitewell.core.engine.runs import RUN_ACTOR, ActiveStep, Ended, file_name
+from kitewell.core.engine.settling import Settling
+from kitewell.core.engine.step import StepContext, action_of, remove_payload_file
+from kitewell.core.engine.step_rows import Place
 from kitewell.core.engine.transitions import Transitions
 from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message
 from kitewell.core.project import OpenProject
 from kitewell.core.robots.host import RobotHost
 from kitewell_shared.transactions import Transaction
@@ -34,38 +40,34 @@ class Engine:
         self._headroom = headroom
         self.file_loops = FileLoops()
         self.catalog = Catalog(project)
-        self.queues = Queues(project, self.catalog, self._launch)
-        self.dispatch = Dispatch(project, self.catalog, self.queues)
-        self.transitions = Transitions(project, self.catalog, self.queues, self.dispatch)
+        self.queues = Queues(project, self.catalog, lambda *claim: self.progress.claimed(*claim))
+        self.dispatch = Dispatch(project, self.catalog, self.queues, lambda *run: self.transitions.admit(*run))
+        self.progress: Progress = Progress(project, self.catalog, self.queues, self.dispatch, self._launch)
+        self.transitions: Transitions = Transitions(
+            project, self.catalog, self.queues, self.dispatch, self.progress, self._interrupt
+        )
+        self.settling = Settling(project, self.queues, self.dispatch, self.progress, self.transitions)
         processes = Processes(project.paths.state / "processes")
         self.robots = RobotHost(project, self.catalog, processes)
         self.context = StepContext(project, self.catalog, processes, self.robots, self.queues)
         self.on_working: list[Callable[[bool], None]] = []
-        """Called when the first run starts working, and when the last one stops."""
+        """Called when the first step starts working, and when the last one stops."""
         self._active: dict[asyncio.Task[None], Execution] = {}
         self._waiters: dict[str, list[asyncio.Event]] = {}
-        self.transitions.observers.append(self._release_waiters)
+        self.progress.observers.append(self._release_waiters)
 
     def commit(self, actor: str, job: Callable[[Change], T]) -> "asyncio.Future[T]":
         """Write in one transaction. The events that the job raises commit with it, and so do their runs."""
         return self._project.db.write(lambda tx: self.dispatch.apply(tx, actor, job))
 
-    def cancel(self, tx: Transaction, run_id: str, actor: str) -> None:
-        def interrupt() -> None:
-            for execution in self._active.values():
-                if execution.run.id == run_id:
-                    execution.cancel(actor)
-
-        self.transitions.cancel(tx, run_id, actor)
-        tx.after_commit(interrupt)
-
     @contextmanager
-    def watching(self, run_id: str) -> Iterator[asyncio.Event]:
-        """An event that is set when the run finishes or begins to wait for a person."""
-        ended = asyncio.Event()
+    def watching(self, run_id: str, actor: str = "") -> Iterator[asyncio.Event]:
+        """An event that is set when the run finishes or comes to rest. `actor` is who waits for it."""
+        ended, is_step = asyncio.Event(), actor.startswith(RUN_ACTOR)
         self._waiters.setdefault(run_id, []).append(ended)
         try:
-            yield ended
+            with self.queues.lending_slot(actor.removeprefix(RUN_ACTOR)) if is_step else nullcontext():
+                yield ended
         finally:
             self._waiters[run_id].remove(ended)
             if not self._waiters[run_id]:
@@ -73,35 +75,44 @@ class Engine:
 
     async def start(self) -> None:
         """Recover the runs that the last bridge left running, and start claiming queued runs."""
-        cut_off = self.transitions.cut_off()
-        await asyncio.to_thread(self.context.processes.open, set(cut_off.items()))
-        await asyncio.gather(*map(self._clear_up, cut_off))
+        db = self._project.db.quick
+        runs = db.execute("SELECT * FROM agent_runs WHERE state = 'running'").fetchall()
+        cut_off = [step for run in runs for step in self._cut_off(run)]
+        await asyncio.to_thread(self.context.processes.open, {(run_id, node.id) for run_id, node, _ in cut_off})
+        await asyncio.gather(*(self._clear_up(node, name) for _, node, name in cut_off))
         await asyncio.to_thread(shutil.rmtree, self._project.paths.scratch, ignore_errors=True)
         self._project.paths.scratch.mkdir(exist_ok=True)
 
         def recover(tx: Transaction) -> None:
-            for run_id in cut_off:
-                self.transitions.recover(tx, run_id)
+            for run in runs:
+                self.transitions.recover(tx, run["seq"])
             self.queues.open = True
             self.queues.reconsider(tx)
 
         await self._project.db.write(recover)
 
-    async def _clear_up(self, run_id: str) -> None:
-        remove_payload_file(run_id)
-        row = run_row(self._project.db.quick, run_id)
-        with suppress(KitewellError):  # it is tried again before the step repeats
-            await action_at(definition_of(self.catalog, row), row["step"]).clear_up(self.context, run_id, row["step"])
+    def _cut_off(self, run: sqlite3.Row) -> Iterator[tuple[str, Node, str]]:
+        """The run's id, the node and the file name of each of its steps that was running."""
+        with suppress(BrokenFile):
+            for step in step_rows.in_state(self._project.db.quick, run["seq"], "running"):
+                name = file_name(run["id"], step["position"], step["item"])
+                remove_payload_file(name)
+                yield run["id"], definition_of(self.catalog, run).graph.nodes[step["position"]], name
 
-    async def wake_retries(self) -> None:
-        """Queue each run whose retry delay is over. This runs until it is cancelled."""
-        clock, delayed = self._project.clock, self.transitions.delayed
+    async def _clear_up(self, node: Node, name: str) -> None:
+        if node.role == "action":
+            with suppress(KitewellError):  # it is tried again before the step repeats
+                await action_of(node).clear_up(self.context, name)
+
+    async def keep_time(self) -> None:
+        """Wake each step and run whose wait is over. This runs until it is cancelled."""
+        clock, timer = self._project.clock, self.queues.timer
         while True:
-            delayed.clear()
-            due = await self._project.db.write_patiently(self.transitions.wake_due)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(None if due is None else min(5, max(0.001, due - clock.now()))):
-                    await delayed.wait()
+            timer.clear()
+            due = await self._project.db.write_patiently(self.settling.wake_due)
+            with suppress(TimeoutError):  # the event loop's own clock may stand still while the computer sleeps
+                async with asyncio.timeout(None if due is None else min(5, max(0, due - clock.now()))):
+                    await timer.wait()
 
     async def stop(self) -> None:
         """Give running steps the grace time to end. Those that are interrupted then are recovered at the next start."""
@@ -116,8 +127,8 @@ class Engine:
         await self.robots.close()
         self.context.processes.close()
 
-    def _launch(self, run: ActiveRun) -> None:
-        execution = Execution(self.context, self.transitions, self._headroom, run)
+    def _launch(self, step: ActiveStep) -> None:
+        execution = Execution(self.context, self.settling, self._headroom, step)
         task = asyncio.create_task(self._drive(execution))
         self._active[task] = execution
         task.add_done_callback(self._forget)
@@ -125,14 +136,17 @@ class Engine:
             self._tell_working(True)
 
     async def _drive(self, execution: Execution) -> None:
-        run = execution.run
-        generation = None if self.catalog.is_built_in(run.kind, run.target) else run.file_generation
-        try:
-            with nullcontext() if generation is None else self.file_loops.working(generation):
+        run = execution.step.run
+        if run.file_generation is None or self.catalog.is_built_in(run.kind, run.target):
+            await execution.drive()
+        else:
+            with self.file_loops.working(run.file_generation):
                 await execution.drive()
-        except Exception as error:
-            outcome = failure(error, Mask([]))
-            await self._project.db.write_patiently(partial(self.transitions.fail, seq=run.seq, outcome=outcome))
+
+    def _interrupt(self, place: Place, why: Message) -> None:
+        for execution in self._active.values():
+            if execution.step.place == place:
+                execution.cancel(why)
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         del self._active[task]

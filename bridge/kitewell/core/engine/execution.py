@@ -1,21 +1,28 @@
-"""Takes one claimed run through its steps."""
+"""Makes one attempt at one claimed step, and commits it."""
 
 import asyncio
 import logging
-from functools import partial
+from typing import NoReturn
+
+from msgspec.structs import replace
 
 from kitewell.core import approvals
 from kitewell.core.clock import AwakeTimer
+from kitewell.core.engine import loop_items
+from kitewell.core.engine.expressions import is_true
 from kitewell.core.engine.headroom import Headroom, is_shortage
-from kitewell.core.engine.logs import StepLog
+from kitewell.core.engine.logs import MAX_OUTPUT, StepLog
 from kitewell.core.engine.masking import DISTINCT, Mask, mask_of
-from kitewell.core.engine.runs import ActiveRun
-from kitewell.core.engine.step import Attempt, CutOff, Outcome, StepContext, action_at, secret_names
+from kitewell.core.engine.runs import ActiveRun, ActiveStep
+from kitewell.core.engine.settling import Settling, Superseded
+from kitewell.core.engine.step import Attempt, CutOff, Enter, Outcome, StepContext, action_of, repeats, secret_names
 from kitewell.core.engine.step_results import masked
-from kitewell.core.engine.transitions import MAX_INTERRUPTS, Transitions
-from kitewell.core.errors import KitewellError, Stale
+from kitewell.core.engine.transitions import MAX_INTERRUPTS
+from kitewell.core.errors import KitewellError, Stale, TooLarge
 from kitewell.core.messages import Message
 from kitewell.core.plans import plan_kind
+from kitewell.core.project import Project
+from kitewell.core.queries import to_json
 from kitewell.core.records import RunState
 from kitewell.core.store.secrets import MissingSecret
 from kitewell_shared.backoff import backoff
@@ -29,77 +36,70 @@ _LONG_WAIT = 8
 
 
 class Execution:
-    def __init__(self, context: StepContext, transitions: Transitions, headroom: Headroom, run: ActiveRun) -> None:
+    def __init__(self, context: StepContext, settling: Settling, headroom: Headroom, step: ActiveStep) -> None:
         self._context = context
-        self._transitions = transitions
+        self._settling = settling
         self._headroom = headroom
-        self.run = run
+        self.step = step
         self._scope: asyncio.Timeout | None = None
-        self._cancelled_by: str | None = None
+        self._cancelled: Message | None = None
 
-    def cancel(self, actor: str) -> None:
-        self._cancelled_by = actor
+    def cancel(self, why: Message) -> None:
+        self._cancelled = why
         self._interrupt()
 
     async def drive(self) -> None:
-        project, run = self._context.project, self.run
+        project, mask = self._context.project, mask_of(())
+        began = project.clock.now()
         try:
-            secrets = {name: project.secrets.require(name) for name in secret_names(run.workflow)}
-        except MissingSecret as missing:
-            await project.db.write_patiently(
-                partial(self._transitions.fail, seq=run.seq, outcome=failure(missing, Mask([])))
-            )
-            return
-        hook = run.workflow.on.webhook
-        senders = [project.secrets.get(name) or "" for name in getattr(hook, "secret", ())]
-        mask = mask_of((*secrets.values(), *(secret for secret in senders if len(secret) >= DISTINCT)))
-        while await self._step(secrets, mask):
-            pass
+            secrets = _Secrets.of(project, self.step.run)
+            mask = secrets.mask
+            if self.step.node.section == "steps":  # a handler may still be able to tell someone
+                secrets.require_all()
+            await self._work(secrets)
+        except Superseded:
+            log.warning("The result of a step of run %s came too late, and was dropped", self.step.run.id)
+        except Exception as error:
+            outcome = replace(failure(error, mask), final=isinstance(error, MissingSecret))
+            await self._commit(outcome, began, mask)
 
-    async def _step(self, secrets: dict[str, str], mask: Mask) -> bool:
-        """Make an attempt at the current step and commit it. Returns whether the next step follows."""
-        project, run = self._context.project, self.run
-        conflicts = cut_offs = repeats = 0
+    async def _work(self, secrets: "_Secrets") -> None:
+        """Execute the step, and again after a conflict, a cut-off or a shortage. Those do not count as attempts."""
+        project, step, mask = self._context.project, self.step, secrets.mask
+        conflicts = cut_offs = repetitions = 0
         while True:
             async with self._headroom.for_step():
                 began = project.clock.now()
-                attempt = Attempt(self._context, run, secrets, StepLog(project.paths.logs, run.id, run.step, mask))
+                step_log = StepLog(project.paths.logs, step.run.id, step.node.position, mask, step.item)
+                attempt = Attempt(self._context, step, secrets, step_log)
                 try:
                     outcome = await self._attempt(attempt, may_repeat=cut_offs + 1 < MAX_INTERRUPTS)
                 finally:
                     await attempt.close()
             if isinstance(outcome, Exception):
-                repeats += 1
+                repetitions += 1
                 if not is_shortage(outcome):
                     cut_offs += 1
-                elif repeats == _LONG_WAIT:
-                    log.warning("Run %s waits for the system: %s", run.id, mask.text(str(outcome)))
-                await self._wait_for_room(repeats)
+                elif repetitions == _LONG_WAIT:
+                    log.warning("Run %s waits for the system: %s", step.run.id, mask.text(str(outcome)))
+                await self._wait_for_room(repetitions)
                 continue
             try:
                 return await self._commit(outcome, began, mask)
-            except Stale as stale:
+            except Stale:
                 conflicts += 1
                 if conflicts == MAX_CONFLICTS:
-                    return await self._commit(Outcome(RunState.FAILED, stale.message), began, mask)
+                    raise
                 await asyncio.sleep(backoff(conflicts, 0.002, 0.25))
-            except Exception as error:
-                return await self._commit(failure(error, mask), began, mask)
 
-    async def _commit(self, outcome: Outcome, began: float, mask: Mask) -> bool:
-        run = self.run
-        outcome = masked(outcome, mask, self._context.project.secrets.vault, run)
-        goes_on = await self._context.project.db.write_patiently(
-            lambda tx: self._transitions.settle(tx, run, outcome, began)
-        )
-        if goes_on:
-            run.step, run.attempt, run.failures, run.approval_id = run.step + 1, 1, 0, None
-            run.produced += outcome.produced
-        return goes_on
+    async def _commit(self, outcome: Outcome, began: float, mask: Mask) -> None:
+        project = self._context.project
+        outcome = masked(outcome, mask, project.secrets.vault)
+        await project.db.write_patiently(lambda tx: self._settling.settle(tx, self.step, outcome, began))
 
     async def _wait_for_room(self, times: int) -> None:
         await asyncio.sleep(backoff(times, 0.1, 5))
-        while not (self._cancelled_by or has_room(self._context.project.paths.state)):
+        while not (self._cancelled or has_room(self._context.project.paths.state)):
             await asyncio.sleep(0.5)
 
     async def _attempt(self, attempt: Attempt, may_repeat: bool) -> Outcome | Exception:
@@ -107,40 +107,90 @@ class Execution:
 
         Returns the error if it should start again, after a cut-off or a shortage of resources.
         """
-        run, project = self.run, self._context.project
-        step = action_at(run.workflow, run.step)
-        limit = step.time_limit(self._context, run.workflow)
-        timer = AwakeTimer(project.clock, limit, self._interrupt) if limit else None
+        node, workflow = self.step.node, self.step.run.workflow
+        limit = action_of(node).time_limit(self._context, workflow) if node.role == "action" else None
+        timer = AwakeTimer(self._context.project.clock, limit, self._interrupt) if limit else None
         try:
             async with asyncio.timeout(None) as scope:
                 self._scope = scope
-                if self._cancelled_by is None:
-                    if run.approval_id is None:
-                        return await step.execute(attempt)
-                    approval = approvals.get(project.db.quick, run.approval_id)
-                    return await plan_kind(approval.kind).act(approval, attempt)
+                if self._cancelled is None:
+                    return await _execute(attempt)
         except Exception as error:
             if not scope.expired():
                 cut_off = isinstance(error, CutOff) or is_disk_full(error)
-                if ((cut_off and may_repeat) or is_shortage(error)) and step.repeats(
-                    self._context.catalog, run.workflow
-                ):
+                if ((cut_off and may_repeat) or is_shortage(error)) and repeats(node, self._context.catalog, workflow):
                     attempt.log.say(f"[Cut off, and starts again: {error}]")
                     return error
-                return failure(error, attempt.log.mask)
+                return replace(failure(error, attempt.log.mask), final=node.role != "action")
         finally:
             self._scope = None
             if timer:
                 timer.cancel()
-        if self._cancelled_by:
-            return Outcome(
-                RunState.CANCELLED, Message("Cancelled by {actor}", actor=self._cancelled_by), attempt.log.output()
-            )
+        if self._cancelled:
+            return Outcome(RunState.CANCELLED, self._cancelled, attempt.log.output())
         return Outcome(RunState.FAILED, Message("Timed out after {limit}", limit=limit), attempt.log.output())
 
     def _interrupt(self) -> None:
         if self._scope and not self._scope.expired():
             self._scope.reschedule(0)
+
+
+async def _execute(attempt: Attempt) -> Outcome:
+    node, project = attempt.node, attempt.project
+    if attempt.step.approval_id:
+        approval = approvals.get(project.db.quick, attempt.step.approval_id)
+        return await plan_kind(approval.kind).act(approval, attempt)
+    if node.condition is not None:
+        try:
+            holds = is_true(node.condition, attempt.scope)
+        except KitewellError as error:
+            return Outcome(RunState.FAILED, Message("if: {error}", error=error), final=True)
+        if not holds:
+            why = Message("Skipped, since this is false: {condition}", condition=node.condition)
+            return Outcome(RunState.SKIPPED, why)
+    if node.role == "action":
+        return await action_of(node).execute(attempt)
+    if node.role == "group":
+        return Outcome(RunState.SUCCEEDED, Message(""), then=Enter(len(node.children)))
+    if node.role == "loop":
+        items = loop_items.as_list(attempt.fill(node.step.for_each))
+        parts = await asyncio.to_thread(loop_items.parts_of, items, attempt.log.mask, project.secrets.vault)
+        return Outcome(RunState.SUCCEEDED, Message(""), then=Enter(len(items), parts))
+    return _outputs(attempt)
+
+
+def _outputs(attempt: Attempt) -> Outcome:
+    values = attempt.fill(attempt.run.workflow.outputs)
+    if attempt.run.parent and attempt.log.mask.distinct.value(values) != values:
+        raise KitewellError("An output holds a secret, which the calling workflow would not know to mask.")
+    if len(text := to_json(values)) > MAX_OUTPUT:
+        raise TooLarge("The outputs are above {size} MiB. Pass them on in a file.", size=MAX_OUTPUT // 1024**2)
+    return Outcome(RunState.SUCCEEDED, Message("Done"), text)
+
+
+class _Secrets(dict[str, str]):
+    """The values of the secrets that a run's workflow names, and their mask."""
+
+    def __init__(self, project: Project, run: ActiveRun) -> None:
+        values = {name: project.secrets.get(name) for name in secret_names(run.workflow)}
+        super().__init__({name: value for name, value in values.items() if value is not None})
+        self._unset = [name for name in values if name not in self]
+        senders = [project.secrets.get(name) or "" for name in getattr(run.workflow.on.webhook, "secret", ())]
+        self.mask = mask_of((*self.values(), *(secret for secret in senders if len(secret) >= DISTINCT)))
+
+    @classmethod
+    def of(cls, project: Project, run: ActiveRun) -> "_Secrets":
+        if cls not in run.cache:
+            run.cache[cls] = cls(project, run)
+        secrets: _Secrets = run.cache[cls]
+        return secrets
+
+    def require_all(self) -> None:
+        if self._unset:
+            raise MissingSecret(self._unset[0])
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise MissingSecret(name)
 
 
 def failure(error: Exception, mask: Mask) -> Outcome:

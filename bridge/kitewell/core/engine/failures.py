@@ -59,6 +59,8 @@ class Failures:
 
     def on_finish(self, tx: Transaction, ended: Ended) -> None:
         """Update the streak and the alert. The alert leaves out the run's summary, which may quote its inputs."""
+        if ended.parent and _is_awaited(tx, ended.run_id):  # the run that called it fails too, or deals with it
+            return
         if ended.state is RunState.FAILED:
             tx.execute(_KEEP, (ended.run_id,))
             self._extend_streak(tx, ended)
@@ -206,6 +208,10 @@ def _name(kind: str, target: str) -> Message:
 
 def _key(kind: str, target: str) -> str:
     return f"{_KEY_PREFIX}{kind} {target}"
+
+
+def _is_awaited(db: Reader, run_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM run_steps WHERE link = ?", (run_id,)).fetchone())
 
 
 def _has_streak(db: Reader, kind: str, target: str) -> bool:

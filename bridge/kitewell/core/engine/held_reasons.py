@@ -3,7 +3,11 @@
 from kitewell.core.messages import Advice, Message
 
 BEHIND = "behind"
-"""It waits for its turn in a lane. This is the only hold that ends without a person's help."""
+"""It waits for its turn in a lane."""
+SAME_KEY = "same_key"
+THROTTLED = "throttled"
+PASSING = (BEHIND, SAME_KEY, THROTTLED)
+"""The holds that end without a person's help."""
 PROJECT_STOPPED = "project_stopped"
 PROJECT_PAUSED = "project_paused"
 WORKFLOW_PAUSED = "workflow_paused"
@@ -14,6 +18,8 @@ _BROKEN = "broken"
 
 _SENTENCES = {
     BEHIND: Message("An earlier run has not ended yet"),
+    SAME_KEY: Message("An earlier run with the same concurrency key has not ended yet"),
+    THROTTLED: Message("It waits for the workflow's throttle"),
     PROJECT_STOPPED: Message("The project is stopped"),
     PROJECT_PAUSED: Message("The project is paused"),
     WORKFLOW_PAUSED: Message("The workflow is paused"),

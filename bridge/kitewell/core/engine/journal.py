@@ -10,14 +10,15 @@ from urllib.parse import quote
 import msgspec
 
 from kitewell.core.config.workflow import Workflow
-from kitewell.core.engine import held_reasons
+from kitewell.core.engine import held_reasons, step_rows
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.runs import robot_workflow
+from kitewell.core.engine.step_results import OUTPUTS
 from kitewell.core.errors import NotFound
 from kitewell.core.messages import Advice, from_stored
 from kitewell.core.project import Project
 from kitewell.core.queries import newest_first, to_json
-from kitewell.core.records import Event, Page, Produced, Record, Run, RunAdvice, RunState, StepRecord, moment
+from kitewell.core.records import Event, Page, Payload, Produced, Record, Run, RunAdvice, RunState, StepRecord, moment
 from kitewell_shared.transactions import Reader
 
 _LISTED_OUTPUT = 4096
@@ -28,6 +29,21 @@ _HAS_TARGET = (
 """Reads two indexes, and not the many scattered rows that have another target."""
 _UNRESOLVED = "(SELECT * FROM agent_runs INDEXED BY runs_unresolved WHERE unresolved = 1)"
 _STATES = {state.value: state for state in RunState}
+_STATES |= {"open": RunState.RUNNING, "pending": RunState.QUEUED, "blocked": RunState.SKIPPED}
+_TOP_STEPS = """
+WITH RECURSIVE places (run, position) AS (
+    SELECT value, -1 FROM json_each(?2) UNION ALL
+    SELECT run, (SELECT min(position) FROM run_steps s WHERE s.run = places.run AND s.position > places.position)
+    FROM places WHERE position IS NOT NULL
+)
+SELECT run, id, state, attempts, summary, iif(length(output) > ?1, NULL, output) AS output, exit_code, started_at,
+    finished_at, waits_for, waits_since, (SELECT id FROM agent_runs WHERE id = link) AS child
+FROM places CROSS JOIN run_steps USING (run, position)
+WHERE item = '' AND (finished_at IS NOT NULL OR state = 'waiting') ORDER BY run, position
+"""
+"""Jumps from one position to the next, so that it does not read the items of a long loop."""
+MOVING = f"state = 'running' OR (state = 'queued' AND (held IS NULL OR held IN {held_reasons.PASSING}))"
+"""A condition for the runs that are working, or will start by themselves."""
 _decode_produced = msgspec.json.Decoder(list[Produced]).decode
 
 
@@ -55,6 +71,15 @@ def run_row(db: Reader, run_id: str) -> sqlite3.Row:
     return row
 
 
+def run_at(db: Reader, seq: int) -> sqlite3.Row:
+    row: sqlite3.Row = db.execute("SELECT * FROM agent_runs WHERE seq = ?", (seq,)).fetchone()
+    return row
+
+
+def has_run(db: Reader, run_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM agent_runs WHERE id = ?", (run_id,)).fetchone())
+
+
 def get_run(db: Reader, run_id: str) -> Run:
     return _records(db, [run_row(db, run_id)], max_output=2**31)[0]
 
@@ -65,12 +90,20 @@ def definition_of(catalog: Catalog, row: sqlite3.Row) -> Workflow:
 
 
 def progress(db: Reader, catalog: Catalog, run_id: str) -> tuple[list[str], int]:
-    """The ids of a run's steps, which are none before it has begun, and the position that it has reached."""
+    """The ids of a run's nodes, which are none before it has begun, and the first position that has not ended."""
     row = run_row(db, run_id)
     if row["definition"] is None:
         return [], 0
-    workflow = definition_of(catalog, row)
-    return [workflow.step_id(position) for position in range(len(workflow.steps))], row["step"]
+    ids = [node.id for node in definition_of(catalog, row).graph.nodes]
+    (first,) = db.execute(f"SELECT min(position) FROM {step_rows.UNFINISHED}", (row["seq"],)).fetchone()
+    return ids, len(ids) - 1 if first is None else first
+
+
+def has_changed(db: Reader, catalog: Catalog, run_id: str) -> bool:
+    """Whether the workflow's file is valid, and differs from the one that the run began with."""
+    row = run_row(db, run_id)
+    entry = catalog.workflows.get(row["target"]) if row["kind"] == "workflow" else None
+    return entry is not None and not entry.problem and row["definition"] not in (None, entry.hash)
 
 
 def list_runs(
@@ -103,7 +136,7 @@ def list_runs(
     select = f"SELECT * FROM {_UNRESOLVED} AS agent_runs" if unresolved else "SELECT * FROM agent_runs"
     page = newest_first(db, select, conditions, lambda row: row, limit, cursor)
     if max_output is None:
-        return Page([_record(row, []) for row in page.items], page.next)
+        return Page([_record(db, row, []) for row in page.items], page.next)
     return Page(_records(db, page.items, max_output), page.next)
 
 
@@ -141,19 +174,37 @@ def queue_status(db: Reader, project: Project) -> list[QueueStatus]:
 
 
 def _records(db: Reader, rows: list[sqlite3.Row], max_output: int) -> list[Run]:
-    steps = defaultdict(list)
-    for run, id, state, attempts, summary, output, exit_code, started, finished in db.execute(
-        "SELECT run, id, state, attempts, summary, iif(length(output) > ?, NULL, output), exit_code, started_at,"
-        " finished_at FROM run_steps WHERE run IN (SELECT value FROM json_each(?)) ORDER BY run, position",
-        (max_output, to_json([row["seq"] for row in rows])),
-    ):
-        message, times = from_stored(summary), (moment(started), moment(finished))
-        step = StepRecord(id, _STATES[state], attempts, message.sentence(), output, exit_code, *times)
-        steps[run].append(step.explained_by(message))
-    return [_record(row, steps[row["seq"]]) for row in rows]
+    """The runs with those of their steps that have a result or wait. The steps inside loops are left out."""
+    steps, outputs = defaultdict(list), {}
+    for step in db.execute(_TOP_STEPS, (max_output, to_json([row["seq"] for row in rows]))):
+        if (step["id"], step["state"]) == (OUTPUTS, RunState.SUCCEEDED):
+            outputs[step["run"]] = step["output"] and msgspec.json.decode(step["output"])
+        else:
+            steps[step["run"]].append(_step_record(step))
+    return [_record(db, row, steps[row["seq"]], outputs.get(row["seq"])) for row in rows]
 
 
-def _record(row: sqlite3.Row, steps: list[StepRecord]) -> Run:
+def _step_record(row: sqlite3.Row) -> StepRecord:
+    summary, finished_at = from_stored(row["summary"]), row["finished_at"] or row["waits_since"]
+    return StepRecord(
+        id=row["id"],
+        state=RunState.FAILED if row["waits_for"] == "retry" else shown_state(row["state"]),
+        attempts=row["attempts"],
+        summary=summary.sentence(),
+        output=row["output"],
+        exit_code=row["exit_code"],
+        started_at=moment(row["started_at"] or finished_at),
+        finished_at=moment(finished_at),
+        child_run_id=row["child"],
+    ).explained_by(summary)
+
+
+def shown_state(stored: str) -> RunState:
+    """A step's state as a person sees it."""
+    return _STATES[stored]
+
+
+def _record(db: Reader, row: sqlite3.Row, steps: list[StepRecord], outputs: Payload | None = None) -> Run:
     state, summary = _STATES[row["state"]], from_stored(row["summary"])
     held = held_reasons.explain(row["held"], row["id"], row["kind"], row["target"]) if row["held"] else None
     advice = (held or summary).advice(quote=partial(quote, safe="", errors="replace"))
@@ -170,7 +221,7 @@ def _record(row: sqlite3.Row, steps: list[StepRecord]) -> Run:
         inputs=msgspec.json.decode(row["inputs"]),
         queue=row["queue"],
         held=str(held) if held else None,
-        approval_id=row["approval_id"] if _awaits_decision(row) else None,
+        approval_id=None if state.finished else _awaited_approval(db, row),
         event_id=row["event_id"],
         batch=row["batch"],
         scheduled_at=moment(row["scheduled_at"]),
@@ -178,6 +229,9 @@ def _record(row: sqlite3.Row, steps: list[StepRecord]) -> Run:
         started_at=moment(row["started_at"]),
         finished_at=moment(row["finished_at"]),
         steps=steps,
+        at_rest=_is_at_rest(db, row),
+        outputs=outputs,
+        parent_run_id=row["parent"],
         dismissed_by=row["dismissed_by"],
         unresolved=bool(row["unresolved"]),
         advice=RunAdvice(advice.text, advice.command, advice.page) if advice else None,
@@ -200,13 +254,32 @@ def count_by_hour(db: Reader, start: float, end: float, but_run: str) -> list[Ho
 
 
 def is_at_rest(db: Reader, run_id: str) -> bool:
-    """Whether nothing more will happen to the run until a person acts."""
-    row = run_row(db, run_id)
-    return _STATES[row["state"]].finished or _awaits_decision(row) or row["held"] not in (None, held_reasons.BEHIND)
+    """Whether nothing more will happen to the run until a person acts or an event comes."""
+    return _is_at_rest(db, run_row(db, run_id))
 
 
-def _awaits_decision(row: sqlite3.Row) -> bool:
-    return bool(row["state"] == RunState.WAITING and row["wake_at"] is None)
+def _is_at_rest(db: Reader, row: sqlite3.Row) -> bool:
+    if row["state"] == RunState.QUEUED:
+        return row["held"] not in (None, *held_reasons.PASSING)
+    if row["state"] != RunState.WAITING or row["approval_id"]:
+        return bool(row["state"] != RunState.RUNNING)
+    for step in step_rows.in_state(db, row["seq"], "waiting"):
+        if step["waits_for"] in ("retry", "time", "overdue child") or step["wake_at"] == 0:
+            return False
+        if step["waits_for"] == "child" and has_run(db, step["link"]) and not is_at_rest(db, step["link"]):
+            return False
+    return True
+
+
+def _awaited_approval(db: Reader, row: sqlite3.Row) -> str | None:
+    if row["approval_id"] or row["definition"] is None:
+        return str(row["approval_id"]) if row["approval_id"] else None
+    waiting = step_rows.in_state(db, row["seq"], "waiting")
+    own = [step["approval_id"] for step in waiting if step["waits_for"] == "approval"]
+    children = (step["link"] for step in waiting if step["waits_for"] == "child" and has_run(db, step["link"]))
+    return min(own, default=None) or next(
+        filter(None, (_awaited_approval(db, run_row(db, id)) for id in children)), None
+    )
 
 
 def is_busy(db: Reader) -> bool:
@@ -238,3 +311,12 @@ def event_names(db: Reader) -> list[str]:
     """The names among the newest 100,000 events."""
     sql = "SELECT DISTINCT name FROM (SELECT name FROM events ORDER BY rowid DESC LIMIT 100000)"
     return [name for (name,) in db.execute(sql)]
+
+
+def lineage(db: Reader, run_id: str | None) -> list[str]:
+    """The workflow of each run that has called this one, from the outermost in, and then its own."""
+    targets: list[str] = []
+    while row := db.execute("SELECT target, parent FROM agent_runs WHERE id = ?", (run_id,)).fetchone():
+        target, run_id = row
+        targets.insert(0, target)
+    return targets

@@ -12,15 +12,16 @@ TAIL = 16 * 1024
 MAX_OUTPUT = 1024 * 1024
 
 
-def log_path(logs: Path, run_id: str, position: int) -> Path:
-    return logs / run_id[:6] / f"{run_id}.{position}.log"  # ids begin with the time: a folder spans some hours
+def log_path(logs: Path, run_id: str, position: int, item: str = "") -> Path:
+    name = f"{run_id}.{position}.{item}.log" if item else f"{run_id}.{position}.log"
+    return logs / run_id[:6] / name  # ids begin with the time: a folder spans some hours
 
 
 class StepLog:
     """One step's log. The file is created at the first write. On a full disk the log is lost, but the step goes on."""
 
-    def __init__(self, logs: Path, run_id: str, position: int, mask: Mask) -> None:
-        self._place = (logs, run_id, position)
+    def __init__(self, logs: Path, run_id: str, position: int, mask: Mask, item: str = "") -> None:
+        self._place = (logs, run_id, position, item)
         self.mask = mask
         self._file: int | None = None
         self._size = 0

@@ -31,6 +31,7 @@ class Mask:
         texts: list[str | bytes] = sorted([*parts, *encoded], key=len, reverse=True)
         self._spellings = [_escaped(text) if isinstance(text, str) else _wrapped(text) for text in texts]
         self._pattern = re.compile(b"|".join(map(_as_pattern, self._spellings))) if texts else None
+        self.is_empty = not texts
 
     @cached_property
     def distinct(self) -> "Mask":

@@ -29,7 +29,12 @@ NOTICE_SECONDS = DAY
 """How long a shorter `history` is announced before it removes runs."""
 _HISTORY, _NOTICE = "history", "shorter history"
 """The purposes of the clock logs. The second is also the alert's key."""
-_PRUNABLE = f"created_at < :before AND {Expiry.sql('finished_at')} AND unresolved IS NULL"
+_PRUNABLE = (
+    f"created_at < :before AND {Expiry.sql('finished_at')} AND unresolved IS NULL AND NOT EXISTS"
+    " (SELECT 1 FROM run_steps s JOIN agent_runs caller ON caller.seq = s.run WHERE link = agent_runs.id"
+    " AND s.state != 'succeeded' AND (caller.finished_at IS NULL OR caller.unresolved))"
+)
+"""A child run stays while its caller may still go on with it."""
 
 
 async def prune_forever(project: Project) -> None:

@@ -2,39 +2,41 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
-
-import msgspec
 
 from kitewell.core.config.project import ROBOT_QUEUE
 from kitewell.core.config.reading import BrokenFile
 from kitewell.core.config.workflow import Workflow
-from kitewell.core.engine import held_reasons, pauses
+from kitewell.core.engine import held_reasons, pauses, run_limits
 from kitewell.core.engine.catalog import Catalog
-from kitewell.core.engine.runs import ActiveRun, NewRun, robot_workflow
+from kitewell.core.engine.runs import WITH_EVENT, ActiveRun, NewRun, active_run, robot_workflow
 from kitewell.core.project import Project
 from kitewell.core.queries import to_json
-from kitewell.core.records import Origin, Produced
-from kitewell.formats import exact_json
+from kitewell.core.records import Origin
 from kitewell_shared.ids import new_id
 from kitewell_shared.transactions import Transaction
 
-_READY = (
-    "SELECT r.seq, r.id, kind, target, origin, trigger, queue, lane, scheduled_at, step, attempt, failures,"
-    " approval_id, started_at, inputs, produced, e.name, e.payload, e.body, e.file_generation, definition, urgent"
-    " FROM agent_runs r INDEXED BY runs_ready JOIN events e ON e.id = r.event_id"
-    " WHERE state = 'queued' AND held IS NULL AND queue = ? ORDER BY urgent DESC, r.seq"
+_QUEUED = " WHERE state = 'queued' AND held IS NULL AND queue = ?"
+_READY = WITH_EVENT.format(index="INDEXED BY runs_ready") + _QUEUED + " ORDER BY urgent DESC, r.seq"
+_CALLED = (
+    WITH_EVENT.format(index="INDEXED BY runs_called") + _QUEUED + " AND started_by GLOB 'run:*' ORDER BY r.seq LIMIT ?"
 )
-_decode_produced = msgspec.json.Decoder(list[Produced]).decode
 
 
 class Queues:
-    def __init__(self, project: Project, catalog: Catalog, start: Callable[[ActiveRun], None]) -> None:
+    def __init__(
+        self, project: Project, catalog: Catalog, claimed: Callable[[Transaction, ActiveRun, bool], None]
+    ) -> None:
+        """`claimed` gets each run that has got a slot, and whether that is its first."""
         self._project = project
         self._catalog = catalog
-        self._start = start
+        self._claimed = claimed
+        self._blocked: list[str] = []
+        """The ids of the runs whose command waits for another run."""
+        self.timer = asyncio.Event()
+        """Set when a step or a run has got a time to wake."""
         self._dirty: set[str] = set()
         self.next_change = asyncio.Event()
         """Set, and replaced, once a change of the project's files or pauses has been committed."""
@@ -45,6 +47,11 @@ class Queues:
     @property
     def stopped(self) -> bool:
         return ("stopped", "") in self._pauses
+
+    @property
+    def is_working(self) -> bool:
+        """Whether steps may start."""
+        return self.open and not self.stopped
 
     def paused(self, workflow_id: str = "") -> bool:
         return ("paused", "") in self._pauses or ("paused", workflow_id) in self._pauses
@@ -59,13 +66,11 @@ class Queues:
         in_lane = "SELECT 1 FROM agent_runs WHERE lane = ? AND finished_at IS NULL"
         behind = run.lane and tx.execute(in_lane, (run.lane,)).fetchone()
         held = held_reasons.BEHIND if behind else self._hold(run.kind, run.target, run.origin, begun=False)
-        urgent = run.urgent and held in (
-            None,
-            held_reasons.BEHIND,
-        )  # a restart is behind the run that it has just stopped
+        urgent = run.urgent and held in (None, held_reasons.BEHIND)  # a restart is behind the run that it stops
         tx.execute(
             "INSERT INTO agent_runs (id, event_id, kind, target, origin, trigger, started_by, queue, urgent, lane,"
-            " batch, scheduled_at, created_at, held, inputs) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            " batch, scheduled_at, created_at, held, inputs, parent)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 run_id,
                 event_id,
@@ -82,6 +87,7 @@ class Queues:
                 now,
                 held,
                 to_json(run.inputs),
+                run.parent,
             ),
         )
         self.mark_dirty(tx, queue)
@@ -92,14 +98,35 @@ class Queues:
         self._dirty.add(queue)
         tx.before_commit(self._claim)
 
+    @contextmanager
+    def lending_slot(self, run_id: str) -> Iterator[None]:
+        """While a run's command waits for another run, a run that a step has started can use its slot."""
+
+        def offer(tx: Transaction) -> None:
+            for (queue,) in tx.execute("SELECT queue FROM agent_runs WHERE id = ?", (run_id,)).fetchall():
+                self.mark_dirty(tx, queue)
+
+        self._blocked.append(run_id)
+        self._project.db.write(offer).add_done_callback(lambda done: done.exception())  # the next claim would do
+        try:
+            yield
+        finally:
+            self._blocked.remove(run_id)
+
+    def release_delayed(self, tx: Transaction, now: float) -> None:
+        """Release the runs that were held until a time."""
+        sql = "UPDATE agent_runs SET held = NULL, wake_at = NULL WHERE wake_at <= ? RETURNING queue"
+        for (queue,) in tx.execute(sql, (now,)).fetchall():
+            self.mark_dirty(tx, queue)
+
     def put_ahead(self, tx: Transaction, lane: str, run_id: str) -> None:
-        """Make a lane's queued runs wait for this one, if it is still running."""
-        sql = "UPDATE agent_runs SET lane = ? WHERE id = ? AND state = 'running' RETURNING seq"
+        """Make a lane's queued runs wait for this one, if it has not ended yet."""
+        sql = "UPDATE agent_runs SET lane = ? WHERE id = ? AND finished_at IS NULL RETURNING seq"
         if tx.execute(sql, (lane, run_id)).fetchall():
             tx.execute(
                 "UPDATE agent_runs INDEXED BY runs_in_lane SET held = ?"
-                " WHERE lane = ? AND finished_at IS NULL AND state = 'queued' AND held IS NULL",
-                (held_reasons.BEHIND, lane),
+                " WHERE lane = ? AND finished_at IS NULL AND state = 'queued' AND held IS NULL AND id != ?",
+                (held_reasons.BEHIND, lane, run_id),
             )
 
     def rejoin_lane(self, tx: Transaction, lane: str, seq: int) -> None:
@@ -172,47 +199,47 @@ class Queues:
                     rows.append(row)
             for row in rows:
                 self._take(tx, row)
+            if self._blocked:
+                self._claim_lent(tx, queue, room - len(rows))
+
+    def _claim_lent(self, tx: Transaction, queue: str, room: int) -> None:
+        blocked = "id IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT count(*) FROM agent_runs WHERE {blocked} AND +state = 'running' AND queue = ?"
+        (lent,) = tx.execute(sql, (to_json(self._blocked), queue)).fetchone()
+        for row in tx.execute(_CALLED, (queue, max(0, room + lent))).fetchall():
+            self._take(tx, row)
 
     def _take(self, tx: Transaction, row: sqlite3.Row) -> None:
         seq, kind, target, origin, definition = row["seq"], row["kind"], row["target"], row["origin"], row["definition"]
+        now, workflow = self._project.clock.now(), None
         if not (held := self._hold(kind, target, origin, definition is not None)):
             try:
                 definition, workflow = self._steps(tx, kind, target, definition)
             except BrokenFile:  # raised from here, it would fail every commit that touches this queue
                 held = held_reasons.INVALID_STEPS
+        if workflow and (workflow.throttle or row["concurrency"]):
+            held = self._take_turn(tx, row, workflow, now)
         if held:
             tx.execute("UPDATE agent_runs SET held = ? WHERE seq = ?", (held, seq))
             self.mark_dirty(tx, row["queue"])
             return
         assert workflow
-        run = ActiveRun(
-            seq=seq,
-            id=row["id"],
-            kind=kind,
-            target=target,
-            origin=origin,
-            trigger=row["trigger"],
-            queue=row["queue"],
-            lane=row["lane"],
-            scheduled_at=row["scheduled_at"],
-            step=row["step"],
-            attempt=row["attempt"] + 1,
-            failures=row["failures"],
-            approval_id=row["approval_id"],
-            started_at=row["started_at"] or self._project.clock.now(),
-            inputs=exact_json.decode(row["inputs"]),
-            produced=_decode_produced(row["produced"]),
-            event_name=row["name"],
-            event_payload=row["payload"],
-            event_body=row["body"],
-            file_generation=row["file_generation"],
-            workflow=workflow,
-        )
-        tx.execute(
-            "UPDATE agent_runs SET state = 'running', attempt = ?, started_at = ?, definition = ? WHERE seq = ?",
-            (run.attempt, run.started_at, definition, seq),
-        )
-        tx.after_commit(partial(self._start, run))
+        sql = "UPDATE agent_runs SET state = 'running', started_at = ?, definition = ? WHERE seq = ?"
+        tx.execute(sql, (row["started_at"] or now, definition, seq))
+        self._claimed(tx, active_run(row, workflow), row["definition"] is None)
+
+    def _take_turn(self, tx: Transaction, row: sqlite3.Row, workflow: Workflow, now: float) -> str | None:
+        held = run_limits.take_turn(tx, row, workflow, now)
+        if held == held_reasons.THROTTLED:
+            tx.after_commit(self.timer.set)
+        elif workflow.throttle:
+            self.release_after(tx, row["target"])
+        return held
+
+    def release_after(self, tx: Transaction, target: str, key: str | None = None) -> None:
+        """A run of this workflow has started or ended, so the next that its limits have held may try."""
+        for queue in run_limits.release_after(tx, target, key):
+            self.mark_dirty(tx, queue)
 
     def _steps(self, tx: Transaction, kind: str, target: str, pinned: str | None) -> tuple[str | None, Workflow | None]:
         """The hash under which a run's workflow is stored, and that workflow."""

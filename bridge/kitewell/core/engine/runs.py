@@ -1,18 +1,28 @@
-"""The engine's records of a run: when it is requested, when it is claimed, and when it has ended."""
+"""The engine's records of a run: when it is requested, while it is worked on, and when it has ended."""
 
+import sqlite3
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
+from kitewell.core.config.graph import Node
 from kitewell.core.config.step_kinds import step_kind
 from kitewell.core.config.workflow import Workflow
+from kitewell.core.engine.step_rows import Item, Place, indexes_of
 from kitewell.core.messages import Message
-from kitewell.core.records import Origin, Payload, Produced, RunState
+from kitewell.core.records import Origin, Payload, RunState
+from kitewell.formats import exact_json
 
 Kind = Literal["workflow", "robot"]
 RUN_ACTOR = "run:"
 """Followed by a run's id, the actor of a request that one of its steps has made."""
+WITH_EVENT = (
+    "SELECT r.seq, r.id, kind, target, origin, trigger, queue, scheduled_at, round, parent, inputs, event_id,"
+    " e.name, e.payload, e.body, e.file_generation, definition, state, urgent, started_at, concurrency, has_turn"
+    " FROM agent_runs r {index} JOIN events e ON e.id = r.event_id"
+)
+"""The query for `active_run`, with the columns that a claim needs too."""
 
 
 class NewRun(Struct, frozen=True):
@@ -29,6 +39,7 @@ class NewRun(Struct, frozen=True):
     """Runs that share a lane go one at a time, in order."""
     batch: str | None = None
     scheduled_at: float | None = None
+    parent: str | None = None
 
     @property
     def actor(self) -> str:
@@ -36,7 +47,7 @@ class NewRun(Struct, frozen=True):
 
 
 class ActiveRun(Struct):
-    """A claimed run. `step` and the counts are kept equal to its row's."""
+    """The parts of a run that do not change while it works. Its steps share this record until it gives up its slot."""
 
     seq: int
     id: str
@@ -45,29 +56,81 @@ class ActiveRun(Struct):
     origin: str
     trigger: str
     queue: str
-    lane: str | None
     scheduled_at: float | None
-    step: int
-    attempt: int
-    failures: int
-    approval_id: str | None
-    started_at: float
+    round: int
+    """How often a person has retried it."""
+    parent: str | None
     inputs: Payload
-    produced: list[Produced]
+    event_id: str
     event_name: str
     event_payload: str
     event_body: bytes | None
     file_generation: int | None
     """Set if it follows from a file in a watched folder."""
     workflow: Workflow
+    cache: dict[object, Any] = {}
+    """What its steps have read or decoded, so that each item of a loop need not do that again."""
 
     @property
     def actor(self) -> str:
         return f"{self.kind}:{self.target}"
 
 
+def active_run(row: sqlite3.Row, workflow: Workflow) -> ActiveRun:
+    return ActiveRun(
+        seq=row["seq"],
+        id=row["id"],
+        kind=row["kind"],
+        target=row["target"],
+        origin=row["origin"],
+        trigger=row["trigger"],
+        queue=row["queue"],
+        scheduled_at=row["scheduled_at"],
+        round=row["round"],
+        parent=row["parent"],
+        inputs=exact_json.decode(row["inputs"]),
+        event_id=row["event_id"],
+        event_name=row["name"],
+        event_payload=row["payload"],
+        event_body=row["body"],
+        file_generation=row["file_generation"],
+        workflow=workflow,
+    )
+
+
+class ActiveStep(Struct, frozen=True):
+    """A step instance that has been claimed for one attempt."""
+
+    run: ActiveRun
+    node: Node
+    item: Item
+    attempt: int = 1
+    failures: int = 0
+    round: int = 0
+    approval_id: str | None = None
+    """An approved plan, which the attempt carries out."""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.run.seq, self.node.position, self.item)
+
+    @property
+    def file_name(self) -> str:
+        return file_name(self.run.id, self.node.position, self.item)
+
+    @property
+    def key(self) -> str:
+        """The same at every attempt, and different for each step and item. It changes when a run starts over."""
+        return ":".join(map(str, (self.run.id, self.round, self.node.id, *indexes_of(self.item))))
+
+
+def file_name(run_id: str, position: int, item: Item) -> str:
+    """Names what a step instance keeps outside the database. Each attempt finds there what the last one left."""
+    return "-".join(map(str, (run_id, position + 1, *indexes_of(item))))
+
+
 class Ended(Struct, frozen=True):
-    """A run that has finished or has begun to wait for a person."""
+    """A run that has finished, or that can go on only when a person acts or an event comes."""
 
     run_id: str
     kind: Kind
@@ -76,6 +139,7 @@ class Ended(Struct, frozen=True):
     state: RunState
     summary: Message
     seconds: float
+    parent: str | None = None
 
 
 @cache

@@ -1,37 +1,144 @@
-"""What `event`, `inputs`, `run` and `steps` mean in a reference. No payload can change that."""
+"""What `event`, `inputs`, `run`, `steps`, `item` and `index` mean in a reference. No payload can change that."""
 
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from kitewell.core.engine.runs import ActiveRun
-from kitewell.core.engine.step_results import earlier_results
+from kitewell.core.config.graph import Node
+from kitewell.core.engine import loop_items, step_results
+from kitewell.core.engine.runs import ActiveRun, ActiveStep
+from kitewell.core.engine.step_rows import DIGITS, Place, indexes_of
+from kitewell.core.engine.walk import ending_of
 from kitewell.core.errors import KitewellError
 from kitewell.core.project import Project
-from kitewell.core.records import Origin, Payload
-from kitewell.formats.exact_json import decode_leniently
+from kitewell.core.records import Origin, Payload, RunState
+from kitewell.formats.exact_json import decode, decode_leniently
 from kitewell.formats.forms import ESCAPED_BYTE, body_text, text_fields
 
 REQUEST_FIELDS = ("headers", "query")
 ABOUT_EVENT = ("payload", *REQUEST_FIELDS)
 """After `event.`, these names never mean a field of the payload, and every other name always does."""
 RUN_FIELDS = ("id", "event", "trigger")
+HANDLER_FIELDS = ("state", "failed_step", "error")
+"""The further fields of `run` in `on_failure` and `finally`."""
 STEP_FIELDS = ("output", "summary", "produced", "ok", "state", "exit_code")
+LOOP_FIELDS = ("item", "index")
+"""Roots inside a loop, and the fields of `steps.ID` for each loop around a step."""
 
 
-def scope_of(root: str, project: Project, run: ActiveRun, stored: Payload) -> Any:
-    """`stored` is the event's stored payload. For a webhook, that describes the request."""
-    is_webhook = run.origin == Origin.WEBHOOK
-    if root == "inputs":
-        return run.inputs
-    if root == "steps":
-        return earlier_results(project, run)
-    if root == "run":
-        return {"id": run.id, "event": stored["event"] if is_webhook else run.event_name, "trigger": run.trigger}
-    if not is_webhook:
+class Scopes:
+    """Gives the value of a root. Without a step, as before a run starts, there are no results and no item."""
+
+    def __init__(self, project: Project, run: ActiveRun, step: ActiveStep | None = None) -> None:
+        self._project = project
+        self._run = run
+        self._step = step
+
+    def __call__(self, root: str) -> Any:
+        """Raises LookupError for a root that has no meaning here."""
+        run, step = self._run, self._step
+        if root == "inputs":
+            return run.inputs
+        if root == "event":
+            if root not in run.cache:
+                run.cache[root] = event_scope(run.origin, event_payload(run), run.event_body)
+            return run.cache[root]
+        if root == "run":
+            return self._about_run()
+        if root == "steps":
+            return _Results(self._project, step) if step else {}
+        if step and step.node.loops:
+            return _current_item(self._project, step, step.node.loops[-1])[root]
+        raise LookupError(root)
+
+    def _about_run(self) -> dict[str, Any]:
+        run = self._run
+        event = event_payload(run)["event"] if run.origin == Origin.WEBHOOK else run.event_name
+        about = {"id": run.id, "event": event, "trigger": run.trigger}
+        if self._step is None or self._step.node.section == "steps":
+            return about
+        state, summary, node = ending_of(self._project.db.quick, run.seq, run.workflow.graph.sections["steps"])
+        failed = node if state is RunState.FAILED else None
+        error = summary.sentence() if failed else ""
+        return about | {"state": state.value, "failed_step": failed.id if failed else "", "error": error}
+
+
+def event_payload(run: ActiveRun) -> Payload:
+    """The event's stored payload. For a webhook, that describes the request."""
+    if "payload" not in run.cache:
+        run.cache["payload"] = decode(run.event_payload)
+    payload: Payload = run.cache["payload"]
+    return payload
+
+
+def event_scope(origin: str, stored: Payload, body: bytes | None) -> dict[str, Any]:
+    if origin != Origin.WEBHOOK:
         absent = KitewellError("has no value: only a webhook has that. For a field, write ${event.payload.NAME}.")
         return _Event(stored, dict.fromkeys(REQUEST_FIELDS, absent))
-    headers = _headers(stored)
-    return _Event(webhook_content(stored, run.event_body), {"headers": headers, "query": stored["query"]})
+    return _Event(webhook_content(stored, body), {"headers": _headers(stored), "query": stored["query"]})
+
+
+def _current_item(project: Project, step: ActiveStep, loop: Node) -> dict[str, Any]:
+    depth = len(loop.loops)
+    place, index = Place(step.run.seq, loop.position, step.item[: depth * DIGITS]), indexes_of(step.item)[depth]
+    return {"item": loop_items.value(project, step.run, place, index), "index": index}
+
+
+class _Results(Mapping[str, Any]):
+    """The results of the steps that come before a step, by id. Each is read when it is asked for."""
+
+    def __init__(self, project: Project, step: ActiveStep) -> None:
+        self._project = project
+        self._step = step
+        self._graph = step.run.workflow.graph
+
+    def __iter__(self) -> Iterator[str]:
+        return (id for id, node in self._graph.by_id.items() if self._can_see(node))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getitem__(self, id: str) -> Any:
+        node, step = self._graph.by_id[id], self._step
+        if node in step.node.loops:
+            return _current_item(self._project, step, node)
+        if not self._can_see(node):
+            raise KeyError(id)
+        place = Place(step.run.seq, node.position, step.item[: len(node.loops) * DIGITS])
+        if (result := step.run.cache.get(place)) is None:
+            result = step_results.result(self._project, place)
+            if node.role == "loop" and result["state"] != "skipped":
+                result = _LoopResult(result, self._project, place._replace(position=node.children[0].position))
+            if step.node.loops and not node.loops:
+                step.run.cache[place] = result
+        return result
+
+    def _can_see(self, node: Node) -> bool:
+        """A step inside a loop has a result only for the steps of the same item."""
+        own = self._step.node
+        return node.loops == own.loops[: len(node.loops)] and self._graph.precedes(node, own)
+
+
+class _LoopResult(Mapping[str, Any]):
+    """A loop's result. Its output is put together from its items only if it is asked for."""
+
+    def __init__(self, own: dict[str, Any], project: Project, bodies: Place) -> None:
+        self._values = {name: value for name, value in own.items() if name != "output"}
+        self._project = project
+        self._bodies = bodies
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(STEP_FIELDS)
+
+    def __len__(self) -> int:
+        return len(STEP_FIELDS)
+
+    def __getitem__(self, name: str) -> Any:
+        if name == "output" and name not in self._values:
+            self._values[name] = step_results.loop_output(
+                self._project.db.quick, self._project.secrets.vault, self._bodies
+            )
+        return self._values[name]
 
 
 def webhook_content(request: Payload, body: bytes | None) -> Any:

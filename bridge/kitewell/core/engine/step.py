@@ -12,22 +12,26 @@ from typing import Any, ClassVar, Protocol
 from msgspec import Struct
 
 from kitewell.core.change import Change
+from kitewell.core.config.event_filters import EventFilter
 from kitewell.core.config.fields import Field
+from kitewell.core.config.graph import Node
+from kitewell.core.config.steps import Step
 from kitewell.core.config.values import Duration
-from kitewell.core.config.workflow import Step, Workflow
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog, RobotEntry
 from kitewell.core.engine.logs import StepLog
+from kitewell.core.engine.loop_items import Part
 from kitewell.core.engine.masking import Mask
 from kitewell.core.engine.process import Processes
 from kitewell.core.engine.queues import Queues
-from kitewell.core.engine.runs import ActiveRun
-from kitewell.core.engine.scopes import scope_of
+from kitewell.core.engine.runs import ActiveRun, ActiveStep
+from kitewell.core.engine.scopes import Scopes, event_payload
+from kitewell.core.engine.step_rows import indexes_of
 from kitewell.core.engine.templates import fill
 from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
 from kitewell.core.project import Project
 from kitewell.core.records import Payload, Produced, RunState
-from kitewell.formats import exact_json
 
 
 class CutOff(KitewellError):
@@ -42,11 +46,36 @@ class Plan(Struct, frozen=True):
     details: Payload = {}
 
 
+class Wait(Struct, frozen=True):
+    """The step ends at a time, or when an event comes. `until` is then the time at which it fails."""
+
+    until: float | None
+    event: EventFilter | None = None
+    found: str | None = None
+    searched_to: str | None = None
+    """These two are what `event_waits.search` gave."""
+
+
+class Call(Struct, frozen=True):
+    """The step starts a run of another workflow, and ends as that does."""
+
+    workflow: str
+    inputs: Payload
+    until: float | None
+
+
+class Enter(Struct, frozen=True):
+    """A group or a loop goes on with the steps in it."""
+
+    total: int
+    parts: Sequence[Part] = ()
+
+
 class Outcome(Struct, frozen=True):
     """The result of an attempt. A step returns unmasked values, and the engine masks secrets before it stores them."""
 
     state: RunState
-    """Succeeded, declined or failed."""
+    """Succeeded, declined or failed. Only the engine skips or cancels a step."""
     summary: Message
     """For a person. That of a command holds none of its output, since summaries go into logs and alerts."""
     output: str | None = ""
@@ -55,7 +84,13 @@ class Outcome(Struct, frozen=True):
     effects: Callable[[Change], object] | None = None
     """Writes that commit in the transaction that finishes the step. If they raise Stale, the step runs again."""
     plan: Plan | None = None
-    """Makes the run wait for a decision."""
+    """Makes the step wait for a decision."""
+    then: Wait | Call | Enter | None = None
+    """How the step goes on after this attempt, without a slot."""
+    retry_after: float = 0
+    """The least delay before the next attempt, if this one has failed."""
+    final: bool = False
+    """Whether another attempt would be of no use, whatever the step's `retry` says."""
     locked: bytes | None = None
     """Set by the engine where it has masked a value: the true values, encrypted."""
 
@@ -86,39 +121,53 @@ class Attempt:
     """One attempt at one step."""
 
     context: StepContext
-    run: ActiveRun
+    step: ActiveStep
     secrets: dict[str, str]
     """The values of the secrets that the workflow names, by name. They are masked in `log`."""
     log: StepLog
     files: list[Path] = field(default_factory=list)
     """Removed when the attempt ends."""
-    _scopes: dict[str, Any] = field(default_factory=dict)
 
     @property
     def project(self) -> Project:
         return self.context.project
 
     @property
-    def step_id(self) -> str:
-        return self.run.workflow.step_id(self.run.step)
+    def run(self) -> ActiveRun:
+        return self.step.run
+
+    @property
+    def node(self) -> Node:
+        return self.step.node
+
+    @property
+    def item(self) -> tuple[int, ...]:
+        """Its index in each loop around it."""
+        return indexes_of(self.step.item)
+
+    @property
+    def number(self) -> int:
+        return self.step.attempt
+
+    @property
+    def key(self) -> str:
+        return self.step.key
+
+    @property
+    def event(self) -> Payload:
+        return event_payload(self.run)
 
     @cached_property
-    def event(self) -> Payload:
-        payload: Payload = exact_json.decode(self.run.event_payload)
-        return payload
+    def scope(self) -> Scopes:
+        return Scopes(self.project, self.run, self.step)
 
     def fill(self, template: Any) -> Any:
         """Text, a list or a mapping with its references filled in."""
-        return fill(template, self._scope)
-
-    def _scope(self, root: str) -> Any:
-        if root not in self._scopes:
-            self._scopes[root] = scope_of(root, self.project, self.run, self.event)
-        return self._scopes[root]
+        return fill(template, self.scope)
 
     def scratch(self, name: str) -> Path:
         """A free path for a file or a folder, which is removed when the attempt ends."""
-        path = self.project.paths.scratch / f"{self.run.id}.{name}"
+        path = self.project.paths.scratch / f"{self.step.file_name}.{name}"
         self.files.append(path)
         return path
 
@@ -157,7 +206,7 @@ class Action(Step, frozen=True, kw_only=True):
         """The problems that would keep the step from running unattended. A check may also raise a KitewellError."""
         return []
 
-    async def clear_up(self, context: StepContext, run_id: str, position: int) -> None:
+    async def clear_up(self, context: StepContext, file_name: str) -> None:
         """Remove what an attempt that a crash cut off may have left outside the bridge's own processes."""
 
     def secret_names(self) -> Sequence[str]:
@@ -172,23 +221,27 @@ class Action(Step, frozen=True, kw_only=True):
         return (self.on_interrupt or workflow.on_interrupt) == "repeat"
 
 
-def payload_path(run_id: str) -> Path:
+def payload_path(file_name: str) -> Path:
     """Where a step may keep a webhook's body in memory. After a crash the engine removes that file."""
-    return Path(f"/dev/shm/kitewell-{run_id}.payload")
+    return Path(f"/dev/shm/kitewell-{file_name}.payload")
 
 
-def remove_payload_file(run_id: str) -> None:
+def remove_payload_file(file_name: str) -> None:
     with suppress(OSError):
-        payload_path(run_id).unlink()
+        payload_path(file_name).unlink()
 
 
-def action_at(workflow: Workflow, position: int) -> Action:
-    step = workflow.steps[position]
-    assert isinstance(step, Action)
-    return step
+def action_of(node: Node) -> Action:
+    assert isinstance(node.step, Action)
+    return node.step
+
+
+def repeats(node: Node, catalog: Catalog, workflow: Workflow) -> bool:
+    """Whether a node starts again by itself after a crash. Only an action can have done anything."""
+    return node.role != "action" or action_of(node).repeats(catalog, workflow)
 
 
 def secret_names(workflow: Workflow) -> list[str]:
     """The names of all the secrets that a run of the workflow needs."""
-    own = [name for position in range(len(workflow.steps)) for name in action_at(workflow, position).secret_names()]
+    own = [name for node in workflow.graph.actions for name in action_of(node).secret_names()]
     return list(dict.fromkeys([*workflow.secrets.values(), *own]))

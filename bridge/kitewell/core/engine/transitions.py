@@ -1,137 +1,193 @@
-"""Every change of a run's state after its claim. Each is a part of the caller's transaction.
+"""What a person, a rule or a restart does to a run: cancel, retry, decide, hold and recover it.
 
-queued ──claim──▶ running ──▶ succeeded | declined | failed | cancelled
-  ▲  ▲               │                          │
-  │  └── waiting ◀───┘ (approval, retry delay)  │
-  └───────────────────────── retry ─────────────┘
+Each method is a part of the caller's transaction.
 """
 
-import asyncio
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-import msgspec
-
 from kitewell.core import approvals
 from kitewell.core.config.reading import BrokenFile
-from kitewell.core.engine import held_reasons, step_results
+from kitewell.core.engine import journal, mending, run_limits, step_rows
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.dispatch import Dispatch
 from kitewell.core.engine.failures import Failures
-from kitewell.core.engine.journal import definition_of, run_row
+from kitewell.core.engine.progress import Progress
 from kitewell.core.engine.queues import Queues
-from kitewell.core.engine.runs import ActiveRun, Ended
-from kitewell.core.engine.step import Outcome, Plan, action_at
-from kitewell.core.errors import Conflict, Invalid
-from kitewell.core.messages import Message, plural
+from kitewell.core.engine.runs import WITH_EVENT, ActiveRun, ActiveStep, active_run
+from kitewell.core.engine.step import Plan, repeats
+from kitewell.core.engine.step_rows import AT, UNFINISHED, Place
+from kitewell.core.engine.walk import Walk
+from kitewell.core.errors import Conflict, Invalid, KitewellError
+from kitewell.core.messages import Advice, Message, from_stored, plural
 from kitewell.core.plans import plan_kind
 from kitewell.core.project import Project
-from kitewell.core.queries import to_json
-from kitewell.core.records import Event, Payload, Produced, RunState
+from kitewell.core.records import Payload, RunState
 from kitewell_shared.transactions import Transaction
 
 MAX_INTERRUPTS = 5
 REPEAT = "repeat"
-"""The kind of approval that asks whether a step that was cut off should start again."""
+"""The kind of approval that asks whether a step that was cut off, or a run that was restored, should start again."""
+RETRYABLE = (RunState.FAILED, RunState.DECLINED, RunState.CANCELLED, RunState.SKIPPED)
 
 
 class Transitions:
-    def __init__(self, project: Project, catalog: Catalog, queues: Queues, dispatch: Dispatch) -> None:
+    def __init__(
+        self,
+        project: Project,
+        catalog: Catalog,
+        queues: Queues,
+        dispatch: Dispatch,
+        progress: Progress,
+        interrupt: Callable[[Place, Message], None],
+    ) -> None:
         self._project = project
         self._catalog = catalog
         self._queues = queues
         self._dispatch = dispatch
-        self.delayed = asyncio.Event()
-        """Set when a run has begun to wait for a retry."""
+        self._progress = progress
+        self._interrupt = interrupt
         self.failures = Failures(project, catalog)
-        self.on_finish: list[Callable[[Transaction, Ended], None]] = [self.failures.on_finish]
-        """Called inside the transaction that finishes a run."""
-        self.observers: list[Callable[[Ended], None]] = []
-        """Called after the commit, when a run has finished or has begun to wait for a person."""
+        progress.on_finish.append(self.failures.on_finish)
 
-    def settle(self, tx: Transaction, run: ActiveRun, outcome: Outcome, began: float) -> bool:
-        """Commit an attempt with its effects. Returns whether the run goes straight on to its next step."""
-        now, step = self._project.clock.now(), run.workflow.steps[run.step]
-        if outcome.effects:
-            self._dispatch.apply(tx, run.actor, outcome.effects, run.id, after_run=run.id)
-        step_results.record(tx, run, outcome, began, now)
-        produced = [*run.produced, *outcome.produced]
-        summary = outcome.summary
-        if run.kind == "workflow" and outcome.state is RunState.FAILED:
-            summary = Message("Step {step}: {summary}", step=run.workflow.step_id(run.step), summary=summary)
-        retries = outcome.state is RunState.FAILED and run.failures < step.retry.limit
-        passed = outcome.state is RunState.SUCCEEDED or (step.continue_on_error and outcome.state != RunState.CANCELLED)
-        if not (outcome.plan or retries) and (not passed or run.step + 1 == len(run.workflow.steps)):
-            self._finish(tx, run.seq, RunState.SUCCEEDED if passed else outcome.state, summary, produced)
-            return False
-
-        sql = "UPDATE agent_runs SET produced = ?, summary = ? WHERE seq = ? RETURNING cancelled_by"
-        [(cancelled_by,)] = tx.execute(sql, (to_json(produced), summary.stored(), run.seq)).fetchall()
-        goes_on = not (outcome.plan or retries or cancelled_by) and self._queues.open and not self._queues.stopped
-        if not (outcome.plan or retries):
-            tx.execute(
-                "UPDATE agent_runs SET step = step + 1, attempt = ?, failures = 0, interrupts = 0, approval_id = NULL,"
-                " state = ?, summary = '' WHERE seq = ?",
-                (int(goes_on), "running" if goes_on else "queued", run.seq),
-            )
-        if cancelled_by:
-            self.finish_cancelled(tx, run.seq, cancelled_by)
-        elif outcome.plan:
-            self._ask(tx, run_row(tx, run.id), outcome.plan, summary)
-        elif retries:
-            sql = "UPDATE agent_runs SET state = 'waiting', failures = failures + 1, wake_at = ? WHERE seq = ?"
-            tx.execute(sql, (now + step.retry.delay, run.seq))
-            tx.after_commit(self.delayed.set)
-        self._queues.mark_dirty(tx, run.queue)
-        return goes_on
-
-    def fail(self, tx: Transaction, seq: int, outcome: Outcome) -> None:
-        """End a run that cannot begin its step."""
-        self._finish(tx, seq, RunState.FAILED, outcome.summary)
-
-    def finish_cancelled(self, tx: Transaction, seq: int, actor: str) -> None:
-        self._finish(tx, seq, RunState.CANCELLED, Message("Cancelled by {actor}", actor=actor))
+    def admit(self, tx: Transaction, run_id: str) -> None:
+        """Apply the `concurrency` of a new run's workflow. This may end the new run, or older ones."""
+        row = tx.execute(WITH_EVENT.format(index="") + " WHERE r.id = ?", (run_id,)).fetchone()
+        entry = self._catalog.workflows.get(row["target"])
+        if not (entry and entry.workflow and (rule := entry.workflow.concurrency)):
+            return
+        try:
+            key = run_limits.assign_key(tx, self._project, active_run(row, entry.workflow), rule)
+        except KitewellError as error:
+            self._progress.finish(tx, row["seq"], RunState.FAILED, Message("concurrency: {error}", error=error))
+            return
+        others = [] if rule.policy == "queue" else run_limits.sharing(tx, key, but=row["seq"])
+        if rule.policy == "skip" and len(others) >= rule.limit:
+            why = Message("Skipped, since the run {other} has the same concurrency key", other=others[0]["id"])
+            self._progress.finish(tx, row["seq"], RunState.SKIPPED, why)
+        elif rule.policy == "cancel":
+            for older in others[: max(0, len(others) + 1 - rule.limit)]:
+                why = Message("Cancelled for the newer run {newer}, which has the same concurrency key", newer=run_id)
+                self.stop(tx, older, why, f"workflow:{row['target']}")
 
     def cancel(self, tx: Transaction, run_id: str, actor: str) -> None:
-        """End a run, or mark one that is running so that it ends when its step does."""
-        row = run_row(tx, run_id)
+        """End a run with its branches and children. Its `finally` steps still run, unless it is cancelled again."""
+        row = journal.run_row(tx, run_id)
         if RunState(row["state"]).finished:
             raise Conflict("The run has already ended, as {state}.", state=row["state"])
-        if row["state"] == RunState.RUNNING:
-            tx.execute("UPDATE agent_runs SET cancelled_by = ? WHERE seq = ?", (actor, row["seq"]))
-            return
-        if (approval := self._awaited(tx, row)) is not None:
-            self._dispatch.apply(tx, actor, partial(approvals.decide, approval=approval, state="withdrawn"), run_id)
-        self.finish_cancelled(tx, row["seq"], actor)
+        self.stop(tx, row, Message("Cancelled by {actor}", actor=actor), actor, also_finally=bool(row["cancelled"]))
 
-    def retry(self, tx: Transaction, run_id: str, actor: str, fresh: bool = False) -> None:
-        """Queue a run again at the step where it stopped or, if `fresh`, from the start of today's definition."""
-        row = run_row(tx, run_id)
-        if (approval := self._awaited(tx, row)) is not None:
-            if approval.kind != REPEAT:
-                raise Conflict("The run waits for a decision. Approve or reject it.")
-            self.decide(tx, approval.approval_id, actor, approve=True)
-        elif row["state"] not in (RunState.FAILED, RunState.DECLINED, RunState.CANCELLED, RunState.WAITING):
-            raise Conflict(
-                "Only a run that did not succeed can be retried, and this one's state is {state}.", state=row["state"]
-            )
+    def stop(self, tx: Transaction, row: sqlite3.Row, why: Message, actor: str, also_finally: bool = False) -> None:
+        """Cancel an unfinished run. A step that is running, or has a child run, ends when that has ended."""
+        self._progress.withdraw(tx, row["approval_id"], actor)
+        sql = "UPDATE agent_runs SET cancelled = coalesce(cancelled, ?), approval_id = NULL WHERE seq = ?"
+        tx.execute(sql, (why.stored(), row["seq"]))
+        if (run := self._load(tx, row)) is None:
+            self._progress.abandon(tx, row, RunState.CANCELLED, why, actor)
+            return
+        nodes = run.workflow.graph.nodes
+        sql = f"SELECT run, position, item FROM {UNFINISHED} AND state IN ('queued', 'running', 'waiting')"
+        for place in map(Place._make, tx.execute(sql, (run.seq,)).fetchall()):
+            if also_finally or nodes[place.position].section != "finally":
+                self._stop_step(tx, run, place, why, actor, also_finally)
+        if row["approval_id"] and journal.run_at(tx, run.seq)["finished_at"] is None:
+            self._progress.update(tx, run)
+
+    def _stop_step(
+        self, tx: Transaction, run: ActiveRun, place: Place, why: Message, actor: str, also_finally: bool
+    ) -> None:
+        step = step_rows.get(tx, place)
+        assert step
+        has_child = step["waits_for"] in ("child", "overdue child")
+        if step["state"] == "running" or has_child:
+            tx.execute(f"UPDATE run_steps SET cancelled = ? WHERE {AT}", (why.stored(), *place))
+        if step["state"] == "running":
+            tx.after_commit(partial(self._interrupt, place, why))
+        elif has_child and journal.has_run(tx, step["link"]):
+            if (child := journal.run_row(tx, step["link"]))["finished_at"] is None:
+                self.stop(tx, child, why, actor, also_finally)
+        else:
+            self._progress.withdraw(tx, step["approval_id"], actor)
+            self._progress.end_step(tx, run, place, RunState.CANCELLED, why)
+
+    def retry(self, tx: Transaction, run_id: str, actor: str, fresh: bool = False, current: bool = False) -> None:
+        """Go on at the steps that did not succeed. A run that waits for a retry's delay goes on at once.
+
+        With `current` it goes on with today's file, and with `fresh` it starts over with that.
+        """
+        row = journal.run_row(tx, run_id)
+        current = current and row["kind"] == "workflow"  # a robot always runs as it is today
+        if row["state"] not in RETRYABLE:
+            self._cut_waits_short(tx, row, actor)
+            if not (fresh or current):
+                self._resume(tx, row)
+                return
+            self._close_steps(tx, row)
         if fresh:
             tx.execute("DELETE FROM run_steps WHERE run = ?", (row["seq"],))
-            sql = "UPDATE agent_runs SET definition = NULL, step = 0, produced = '[]', approval_id = NULL WHERE seq = ?"
-            tx.execute(sql, (row["seq"],))
+            tx.execute("UPDATE agent_runs SET definition = NULL, produced = '[]' WHERE seq = ?", (row["seq"],))
+        elif row["definition"] is not None:
+            self._prepare_steps(tx, row, current)
         tx.execute(
-            "UPDATE agent_runs SET failures = 0, interrupts = 0, cancelled_by = NULL, finished_at = NULL,"
-            " unresolved = NULL, dismissed_by = NULL,"
-            " approval_id = (SELECT id FROM approvals WHERE id = approval_id AND state = 'approved') WHERE seq = ?",
+            "UPDATE agent_runs SET round = round + 1, cancelled = NULL, finished_at = NULL, unresolved = NULL,"
+            " dismissed_by = NULL, has_turn = has_turn AND finished_at IS NULL WHERE seq = ?",
             (row["seq"],),
         )
+        self._progress.requeue(tx, row["seq"])
         if row["lane"] and row["finished_at"] is not None:
             self._queues.rejoin_lane(tx, row["lane"], row["seq"])
         if row["unresolved"]:
             self.failures.resolved(tx, row["kind"], row["target"])
-        self._requeue(tx, row)
+        if run := self._load(tx, journal.run_at(tx, row["seq"])):
+            self._progress.move(tx, run, Walk.begin_run)
+        elif row["kind"] == "workflow" and row["concurrency"] is None:
+            self.admit(tx, run_id)
+
+    def _cut_waits_short(self, tx: Transaction, row: sqlite3.Row, actor: str) -> None:
+        """End the retry delays of an unfinished run, and say yes where it asks whether to start again."""
+        waiting = step_rows.in_state(tx, row["seq"], "waiting")
+        asked = [row["approval_id"], *(step["approval_id"] for step in waiting if step["waits_for"] == "approval")]
+        questions = [id for id in asked if id and approvals.get(tx, id).kind == REPEAT]
+        delayed = [step_rows.place_of(step) for step in waiting if step["waits_for"] == "retry"]
+        if not (questions or delayed):
+            if any(asked):
+                raise Conflict("The run waits for a decision. Approve or reject it.")
+            raise Conflict(
+                "Only a run that did not succeed can be retried, and this one's state is {state}.", state=row["state"]
+            )
+        for approval_id in questions:
+            self.decide(tx, approval_id, actor, approve=True)
+        for place in delayed:
+            step_rows.requeue(tx, place)
+            tx.execute(f"UPDATE run_steps SET failures = 0, interrupts = 0 WHERE {AT}", place)
+
+    def _close_steps(self, tx: Transaction, row: sqlite3.Row) -> None:
+        """End the queued steps of an unfinished run, so that it can go on with another definition."""
+        if tx.execute(f"SELECT 1 FROM {UNFINISHED} AND state IN ('running', 'waiting')", (row["seq"],)).fetchone():
+            cancel = Advice("Cancel the run", "cancel {run_id}", "runs/{run_id}")
+            raise Conflict("Other steps of the run are still under way.", run_id=row["id"], advice=cancel)
+        sql = "UPDATE run_steps SET state = 'cancelled', finished_at = ? WHERE run = ? AND finished_at IS NULL"
+        tx.execute(sql, (self._project.clock.now(), row["seq"]))
+
+    def _prepare_steps(self, tx: Transaction, row: sqlite3.Row, current: bool) -> None:
+        """Forget the rejected plans, and the handlers' results if the main steps will run again."""
+        tx.execute(
+            "UPDATE run_steps SET approval_id = NULL"
+            " WHERE run = ? AND approval_id IS NOT NULL"
+            " AND (SELECT state FROM approvals WHERE id = approval_id) IS NOT 'approved'",
+            (row["seq"],),
+        )
+        if run := self._load(tx, row):
+            graph = run.workflow.graph
+            if not mending.all_passed(tx, run.seq, graph.sections["steps"]):
+                step_rows.forget(tx, run.seq, [node for node in graph.nodes if node.section != "steps"])
+        if current:
+            mending.switch_to_current(tx, self._project, self._catalog, row)
+            for child in mending.unsuccessful_children(tx, row["seq"]):
+                if child["definition"] is not None:
+                    self._prepare_steps(tx, child, current)
 
     def decide(
         self,
@@ -142,7 +198,7 @@ class Transitions:
         note: str | None = None,
         edits: Payload | None = None,
     ) -> None:
-        """Record a decision, and queue or end the run that waited for it."""
+        """Record a decision, and queue or end the step or the run that waited for it."""
         approval, details, title = approvals.get(tx, approval_id), None, None
         kind = plan_kind(approval.kind) if approve and approval.kind != REPEAT else None
         if edits and approve:
@@ -156,141 +212,103 @@ class Transitions:
         )
         if kind:
             kind.check_approved(tx, approvals.get(tx, approval_id))
-        row = run_row(tx, approval.run_id)
-        if approval.kind == REPEAT:
-            sql = "UPDATE agent_runs SET interrupts = 0, approval_id = ? WHERE seq = ?"
-            tx.execute(sql, (approval.details.get("carryingOut"), row["seq"]))
         if approve:
-            self._requeue(tx, row)
+            self._go_on(tx, approval)
+        elif note:
+            self._reject(tx, approval, Message("Rejected by {actor}: {note}", actor=actor, note=note), actor)
         else:
-            summary = Message("Rejected by {actor}: {note}" if note else "Rejected by {actor}", actor=actor, note=note)
-            self._finish(tx, row["seq"], RunState.CANCELLED, summary)
+            self._reject(tx, approval, Message("Rejected by {actor}", actor=actor), actor)
 
-    def wake_due(self, tx: Transaction) -> float | None:
-        """Queue the runs whose retry delay is over. Returns the time when the next is due."""
-        for row in tx.execute("SELECT * FROM agent_runs WHERE wake_at <= ?", (self._project.clock.now(),)).fetchall():
-            self._requeue(tx, row)
-        due: float | None = tx.execute("SELECT min(wake_at) FROM agent_runs WHERE wake_at IS NOT NULL").fetchone()[0]
-        return due
+    def _go_on(self, tx: Transaction, approval: approvals.Approval) -> None:
+        row = journal.run_row(tx, approval.run_id)
+        if place := _step_asking(tx, row["seq"], approval.approval_id):
+            step_rows.requeue(tx, place)
+            if approval.kind == REPEAT:
+                sql = f"UPDATE run_steps SET interrupts = 0, approval_id = ? WHERE {AT}"
+                tx.execute(sql, (approval.details.get("carryingOut"), *place))
+        else:
+            tx.execute("UPDATE agent_runs SET approval_id = NULL WHERE seq = ?", (row["seq"],))
+        self._resume(tx, row)
+
+    def _reject(self, tx: Transaction, approval: approvals.Approval, why: Message, actor: str) -> None:
+        row = journal.run_row(tx, approval.run_id)
+        if (place := _step_asking(tx, row["seq"], approval.approval_id)) and (run := self._load(tx, row)):
+            self._progress.end_step(tx, run, place, RunState.CANCELLED, why)
+        else:
+            self.stop(tx, row, why, actor)
+
+    def _resume(self, tx: Transaction, row: sqlite3.Row) -> None:
+        """Let a run go on. If it has no valid steps yet, its claim gives it some or says what is wrong."""
+        if run := self._load(tx, row):
+            self._progress.update(tx, run)
+        else:
+            self._progress.requeue(tx, row["seq"])
+
+    def _load(self, tx: Transaction, row: sqlite3.Row) -> ActiveRun | None:
+        """None if the run has not begun, or its steps are no longer valid."""
+        with suppress(BrokenFile):
+            return None if row["definition"] is None else self._progress.load(tx, row["seq"])
+        return None
 
     def follow_clock(self, tx: Transaction) -> None:
-        """After the clock was set back: a retry's delay that began in the future begins again now."""
+        """After the clock was set back: a wait or a delay that began in the future begins again now."""
         now = self._project.clock.now()
-        ahead = tx.execute(
-            "SELECT r.seq, step, s.finished_at - ?1 FROM agent_runs r"
-            " JOIN run_steps s ON run = r.seq AND position = step WHERE wake_at > ?1 AND s.finished_at > ?1",
+        tx.execute(
+            "UPDATE run_steps INDEXED BY steps_to_wake SET wake_at = wake_at - (waits_since - ?1),"
+            " started_at = min(started_at, ?1), waits_since = ?1 WHERE wake_at > ?1 AND waits_since > ?1",
             (now,),
-        ).fetchall()
-        tx.executemany("UPDATE agent_runs SET wake_at = wake_at - ?3 WHERE seq = ?1 AND step = ?2", ahead)
-        tx.executemany(
-            "UPDATE run_steps SET started_at = started_at - ?3, finished_at = finished_at - ?3"
-            " WHERE run = ?1 AND position = ?2",
-            ahead,
         )
+        run_limits.follow_clock(tx, now)
         # A schedule's `stop` ends only the runs that began before it.
         begun = "UPDATE agent_runs INDEXED BY {} SET started_at = ?1 WHERE {} AND started_at > ?1"
         tx.execute(begun.format("runs_by_state", "state = 'running'"), (now,))
         tx.execute(begun.format("runs_between_steps", "state IN ('queued', 'waiting')"), (now,))
-        tx.after_commit(self.delayed.set)
+        tx.after_commit(self._queues.timer.set)
 
-    def cut_off(self) -> dict[str, str]:
-        """The step of each run that the last bridge left running, by run id."""
-        rows = self._project.db.quick.execute("SELECT * FROM agent_runs WHERE state = 'running'").fetchall()
-        steps = dict.fromkeys((row["id"] for row in rows), "")
-        for row in rows:
-            with suppress(BrokenFile):
-                steps[row["id"]] = definition_of(self._catalog, row).step_id(row["step"])
-        return steps
-
-    def recover(self, tx: Transaction, run_id: str) -> None:
-        """Queue a run again after a crash cut it off, or make it wait for a person's decision."""
-        row = run_row(tx, run_id)
-        try:
-            workflow = definition_of(self._catalog, row)
-        except BrokenFile:
-            why = held_reasons.start_over(run_id, Message("It was cut off, and its steps are no longer valid."))
-            self.fail(tx, row["seq"], Outcome(RunState.FAILED, why))
+    def recover(self, tx: Transaction, seq: int) -> None:
+        """Queue the steps of a run that a crash cut off, or ask a person whether they should start again."""
+        row = journal.run_at(tx, seq)
+        if (run := self._load(tx, row)) is None:
+            self._progress.abandon_invalid(tx, row)
             return
-        tx.execute("UPDATE agent_runs SET interrupts = interrupts + 1 WHERE seq = ?", (row["seq"],))
-        if row["cancelled_by"]:
-            self.finish_cancelled(tx, row["seq"], row["cancelled_by"])
-        elif row["interrupts"] + 1 < MAX_INTERRUPTS and action_at(workflow, row["step"]).repeats(
-            self._catalog, workflow
-        ):
-            self._requeue(tx, row)
-        else:
-            times = MAX_INTERRUPTS if row["interrupts"] + 1 >= MAX_INTERRUPTS else 1
-            once = "Step {step} was cut off, and may be partly done"
-            often = "Step {step} was cut off {count} times, and may be partly done"
-            self.hold(tx, run_id, plural(times, once, often, step=workflow.step_id(row["step"])))
+        cut_off = step_rows.in_state(tx, seq, "running")
+        sql = "UPDATE run_steps INDEXED BY steps_unfinished SET state = 'queued', interrupts = interrupts + 1"
+        tx.execute(f"{sql} WHERE finished_at IS NULL AND run = ? AND state = 'running'", (seq,))
+        self._progress.requeue(tx, seq)
+        for step in cut_off:
+            node, times = run.workflow.graph.nodes[step["position"]], step["interrupts"] + 1
+            if step["cancelled"]:
+                why = from_stored(step["cancelled"])
+                self._progress.end_step(tx, run, step_rows.place_of(step), RunState.CANCELLED, why)
+            elif times >= MAX_INTERRUPTS or not repeats(node, self._catalog, run.workflow):
+                why = plural(
+                    MAX_INTERRUPTS if times >= MAX_INTERRUPTS else 1,
+                    "Step {step} was cut off, and may be partly done",
+                    "Step {step} was cut off {count} times, and may be partly done",
+                    step=node.id + "".join(f"[{index}]" for index in step_rows.indexes_of(step["item"])),
+                )
+                plan = _repeat_plan(row, why, step["approval_id"])
+                self._progress.ask_at_step(tx, ActiveStep(run, node, step["item"]), plan, why)
+                self._progress.update(tx, run)
 
-    def hold(self, tx: Transaction, run_id: str, why: Message) -> None:
-        """Make a run wait until a person says whether its step should start again."""
-        row = run_row(tx, run_id)
-        details = {row["kind"]: row["target"]}
-        if row["approval_id"]:
-            details["carryingOut"] = row["approval_id"]
-        self._ask(tx, row, Plan(REPEAT, Message("{why}. Run it again?", why=why), details), why)
-
-    def _ask(self, tx: Transaction, row: sqlite3.Row, plan: Plan, summary: Message) -> None:
-        ask = partial(approvals.ask, kind=plan.kind, title=plan.title, details=plan.details)
-        approval_id = self._dispatch.apply(tx, f"{row['kind']}:{row['target']}", ask, row["id"], after_run=row["id"])
+    def hold(self, tx: Transaction, row: sqlite3.Row, why: Message) -> None:
+        """Make a whole run wait until a person says whether it should go on. None of its steps may be at work."""
+        approval_id = self._progress.ask(tx, row["id"], f"{row['kind']}:{row['target']}", _repeat_plan(row, why))
+        sql = "UPDATE run_steps INDEXED BY steps_unfinished SET state = 'queued'"
+        tx.execute(f"{sql} WHERE finished_at IS NULL AND run = ? AND state = 'running'", (row["seq"],))
         tx.execute(
-            "UPDATE agent_runs SET state = 'waiting', held = NULL, wake_at = NULL, approval_id = ?, summary = ?"
-            " WHERE seq = ?",
-            (approval_id, summary.stored(), row["seq"]),
+            "UPDATE agent_runs SET state = 'waiting', held = iif(held = 'behind', held, NULL), wake_at = NULL,"
+            " approval_id = ?, summary = ? WHERE seq = ?",  # in whichever order they go on, a lane's runs take turns
+            (approval_id, why.stored(), row["seq"]),
         )
-        self._observe(tx, Ended(row["id"], row["kind"], row["target"], row["trigger"], RunState.WAITING, summary, 0))
 
-    def _requeue(self, tx: Transaction, row: sqlite3.Row) -> None:
-        sql = "UPDATE agent_runs SET state = 'queued', urgent = 0, wake_at = NULL, summary = '' WHERE seq = ?"
-        tx.execute(sql, (row["seq"],))
-        self._queues.mark_dirty(tx, row["queue"])
 
-    def _finish(
-        self,
-        tx: Transaction,
-        seq: int,
-        state: RunState,
-        summary: Message,
-        produced: Sequence[Produced] | None = None,
-    ) -> None:
-        now = self._project.clock.now()
-        [row] = tx.execute(
-            "UPDATE agent_runs SET state = ?, summary = ?, produced = coalesce(?, produced), finished_at = ?,"
-            " held = NULL, wake_at = NULL WHERE seq = ?"
-            " RETURNING id, kind, target, trigger, queue, lane, started_at, produced",
-            (state.value, summary.stored(), None if produced is None else to_json(produced), now, seq),
-        ).fetchall()
-        run_id, kind, target, trigger, queue, lane, started_at, all_produced = row
-        if state is RunState.CANCELLED:
-            sql = "UPDATE run_steps SET state = 'cancelled', summary = ? WHERE run = ? AND state = 'waiting'"
-            tx.execute(sql, (summary.stored(), seq))
-        self._queues.mark_dirty(tx, queue)
-        if lane:
-            self._queues.advance_lane(tx, lane)
-        if self._dispatch.wanted("run.finished"):
-            payload = {
-                "runId": run_id,
-                "workflow": target if kind == "workflow" else None,
-                "agentId": target if kind == "robot" else None,
-                "state": state.value,
-                "trigger": trigger,
-                "ok": state is RunState.SUCCEEDED,
-                "summary": str(summary),
-                "produced": msgspec.json.decode(all_produced),
-            }
-            self._dispatch.publish(tx, Event("run.finished", payload), f"{kind}:{target}", after_run=run_id)
-        ended = Ended(run_id, kind, target, trigger, state, summary, now - (started_at or now))
-        for listener in self.on_finish:
-            listener(tx, ended)
-        self._observe(tx, ended)
+def _repeat_plan(row: sqlite3.Row, why: Message, carrying_out: str | None = None) -> Plan:
+    details = {row["kind"]: row["target"]} | ({"carryingOut": carrying_out} if carrying_out else {})
+    return Plan(REPEAT, Message("{why}. Run it again?", why=why), details)
 
-    def _observe(self, tx: Transaction, ended: Ended) -> None:
-        for observer in self.observers:
-            tx.after_commit(partial(observer, ended))
 
-    @staticmethod
-    def _awaited(tx: Transaction, row: sqlite3.Row) -> approvals.Approval | None:
-        waits = row["state"] == RunState.WAITING and row["wake_at"] is None
-        return approvals.get(tx, row["approval_id"]) if waits else None
+def _step_asking(tx: Transaction, run: int, approval_id: str) -> Place | None:
+    sql = f"SELECT run, position, item FROM {UNFINISHED} AND state = 'waiting' AND approval_id = ?"
+    row = tx.execute(sql, (run, approval_id)).fetchone()
+    return Place._make(row) if row else None

@@ -50,7 +50,7 @@ def started(db: Reader, workflow_id: str) -> dict[str, float]:
     """The start time of each of the workflow's unfinished runs, by id. Runs that are being cancelled are left out."""
     select = (
         "SELECT id, started_at FROM agent_runs INDEXED BY {} WHERE {}"
-        " AND kind = 'workflow' AND target = ?1 AND started_at IS NOT NULL AND cancelled_by IS NULL"
+        " AND kind = 'workflow' AND target = ?1 AND started_at IS NOT NULL AND cancelled IS NULL"
     )
     running = select.format("runs_by_state", "state = 'running'")
     between_steps = select.format("runs_between_steps", "state IN ('queued', 'waiting')")
@@ -60,7 +60,7 @@ def started(db: Reader, workflow_id: str) -> dict[str, float]:
 def lane_has_run(db: Reader, lane: str, started_since: float, *, or_not_started: bool) -> bool:
     """Whether the lane has an unfinished run that started since then. Runs that are being cancelled do not count."""
     sql = (
-        "SELECT 1 FROM agent_runs WHERE lane = ? AND finished_at IS NULL AND cancelled_by IS NULL"
+        "SELECT 1 FROM agent_runs WHERE lane = ? AND finished_at IS NULL AND cancelled IS NULL"
         " AND coalesce(started_at >= ?, ?) LIMIT 1"
     )
     return bool(db.execute(sql, (lane, started_since, or_not_started)).fetchall())

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from kitewell.core.config.workflow import name_matches
+from kitewell.core.config.event_filters import name_matches
 from kitewell.core.outbox.queue import enqueue
 from kitewell.core.project import Project
 from kitewell.core.records import Event, moment

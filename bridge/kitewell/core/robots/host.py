@@ -70,7 +70,7 @@ class RobotHost:
             inputs=to_json(manifest.checked_inputs(inputs)),
             run_id=run.id,
             trigger=run.trigger,
-            attempt=run.attempt,
+            attempt=attempt.number,
             now=self._project.clock.now(),
         )
         call = RobotCall(self._project, manifest.id, run.id, grants, robot.built_in, say=attempt.log.say, mask=mask)

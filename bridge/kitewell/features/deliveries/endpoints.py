@@ -34,7 +34,7 @@ async def endpoints(call: RobotCall) -> list[str]:
 @operation(robots=ANY_ROBOT)
 async def matches(call: RobotCall, event: Occurrence, name: str, where: Mapping[str, Sequence[str]]) -> bool:
     """Whether a workflow's `{name, where}` would be triggered by this event."""
-    from kitewell.core.config.workflow import EventFilter
+    from kitewell.core.config.event_filters import EventFilter
 
     wanted = EventFilter(name=name, where={field: list(values) for field, values in where.items()})
     return wanted.matches(Event(event.name, event.payload))

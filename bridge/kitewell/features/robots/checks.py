@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kitewell.core.checks import Checks, Draft
+from kitewell.core.config.event_filters import name_matches
 from kitewell.core.config.foreign_paths import foreign_path
 from kitewell.core.config.project_files import MANIFEST, PROJECT_FILE
-from kitewell.core.config.workflow import Workflow, name_matches
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.device import Device
 from kitewell.core.engine.catalog import RobotEntry
 from kitewell.core.events import known_events

@@ -108,7 +108,9 @@ async def cancel_batch(project: OpenProject, actor: str, *, batch_id: str) -> Ba
     """End every row that has not ended."""
     await batches.resume_batches(project, project.engine)
     unfinished = [state for state in RunState if not state.finished]
-    await _for_rows(project, batch_id, unfinished, partial(project.engine.cancel, actor=actor), last_first=True)
+    await _for_rows(
+        project, batch_id, unfinished, partial(project.engine.transitions.cancel, actor=actor), last_first=True
+    )
     return await project.db.read(partial(batches.get, batch_id=batch_id))
 
 

@@ -73,17 +73,16 @@ async def start_run(
         raise Conflict("This Idempotency-Key has started a run before, which is no longer in the journal.")
     if recorded.duplicate and journal.get_run(project.db.quick, recorded.run_ids[0]).inputs != with_floats(run.inputs):
         raise Conflict("This Idempotency-Key was already used with other inputs.")
-    return await get_run(project, run_id=recorded.run_ids[0], wait=wait)
+    return await get_run(project, actor, run_id=recorded.run_ids[0], wait=wait)
 
 
 @operation("agents.view", Route("GET", "/runs/{runId}"))
-async def get_run(project: OpenProject, *, run_id: str, wait: Wait = 0) -> Run:
+async def get_run(project: OpenProject, actor: str = "", *, run_id: str, wait: Wait = 0) -> Run:
     """One run, with its steps and their outputs."""
-    with project.engine.watching(run_id) as ended:
-        if wait and not journal.is_at_rest(project.db.quick, run_id):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(wait):
-                    await ended.wait()
+    if wait and not journal.is_at_rest(project.db.quick, run_id):
+        with project.engine.watching(run_id, actor) as ended, suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                await ended.wait()
     return journal.get_run(project.db.quick, run_id)
 
 
@@ -129,8 +128,8 @@ async def list_queues(project: OpenProject) -> list[journal.QueueStatus]:
 @operation("agents.run", Route("POST", "/runs/{runId}/cancel"))
 async def cancel_run(project: OpenProject, actor: str, *, run_id: str) -> Run:
     """End a run. A step that is running ends with its whole process group."""
-    await project.db.write(lambda tx: project.engine.cancel(tx, run_id, actor))
-    return await get_run(project, run_id=run_id, wait=15)
+    await project.db.write(lambda tx: project.engine.transitions.cancel(tx, run_id, actor))
+    return await get_run(project, actor, run_id=run_id, wait=15)
 
 
 @operation("agents.run", Route("POST", "/runs/{runId}/retry", RUN_STATUS))
@@ -145,7 +144,7 @@ async def retry_run(project: OpenProject, actor: str, *, run_id: str, fresh: boo
 
     await project.refresh()
     await project.db.write(retry)
-    return await get_run(project, run_id=run_id, wait=wait)
+    return await get_run(project, actor, run_id=run_id, wait=wait)
 
 
 @operation("agents.view")

@@ -36,7 +36,7 @@ def run_text(run: Json) -> str:
 def at_rest(session: Session, run: Json) -> Json:
     """Wait until the run has ended, is held or waits for a person, and return it."""
     try:
-        while not (run["finishedAt"] or run["approvalId"] or run["held"]):
+        while not run["atRest"]:
             run = session.get(path("runs", run["runId"]), wait=30)
     except (Failure, KeyboardInterrupt):
         say(f"The run was accepted, and goes on without this command. See `kitewell runs {run['runId']}`.")

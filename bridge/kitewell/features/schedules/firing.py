@@ -107,7 +107,7 @@ class Firing:
         """Cancel the workflow's runs that started before the slot. The next slot starts once they have ended."""
         for run_id, started_at in unfinished.started(tx, workflow_id).items():
             if started_at < slot:
-                self.engine.cancel(tx, run_id, ACTOR)
+                self.engine.transitions.cancel(tx, run_id, ACTOR)
                 self.engine.queues.put_ahead(tx, _lane(workflow_id), run_id)
 
     @staticmethod
@@ -135,7 +135,7 @@ class Firing:
         waiting = unfinished.waiting_in_lane(tx, _lane(workflow_id))
         for place, (run_id, slot, queued_at) in enumerate(waiting):
             if place >= room or slot < restart or queued_at < self.now - catch_up.window:
-                self.engine.cancel(tx, run_id, f"{ACTOR}, for a newer slot")
+                self.engine.transitions.cancel(tx, run_id, f"{ACTOR}, for a newer slot")
 
 
 def _lane(workflow_id: str) -> str:

@@ -8,7 +8,7 @@ from kitewell.core.config.lines import with_line
 from kitewell.core.device import Device
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
 from kitewell.core.engine.probes import Probe, Probing, failures
-from kitewell.core.engine.step import action_at, secret_names
+from kitewell.core.engine.step import action_of, secret_names
 from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
@@ -66,8 +66,8 @@ async def _verdicts(project: OpenProject, entries: Sequence[WorkflowEntry], quic
         problems += missing_secrets(project, (("secrets", name) for name in secret_names(workflow)), entry.path)
         remarks = [*reference_problems(workflow), *filter_problems(workflow.on.events, "on.events")]
         problems += [remark.located(catalog, entry) for remark in remarks]
-        for position in range(len(workflow.steps)):
-            step, key = action_at(workflow, position), f"steps[{position}]"
+        for node in workflow.graph.actions:
+            step, key = action_of(node), node.key
             try:
                 lacking = await step.check(context, workflow)
             except KitewellError as error:

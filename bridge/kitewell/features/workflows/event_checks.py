@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from kitewell.core.checks import Checks, Draft
+from kitewell.core.config.event_filters import EventFilter, name_matches
 from kitewell.core.config.project import ProjectSettings
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.robots import Input
-from kitewell.core.config.workflow import EventFilter, name_matches
 from kitewell.core.device import Device
 from kitewell.core.engine import journal
 from kitewell.core.events import is_reserved, known_events

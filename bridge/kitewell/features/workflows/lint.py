@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 
+from kitewell.core.config.event_filters import EventFilter, name_matches
 from kitewell.core.config.project import ProjectSettings
 from kitewell.core.config.project_files import PROJECT_FILE
-from kitewell.core.config.workflow import EventFilter, Workflow, name_matches
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine import journal
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
 from kitewell.core.engine.scopes import ABOUT_EVENT, webhook_content

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from kitewell.core.config.event_filters import name_matches
 from kitewell.core.config.lines import with_line
-from kitewell.core.config.workflow import Workflow, name_matches
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
 from kitewell.core.engine.scopes import ABOUT_EVENT, REQUEST_FIELDS, RUN_FIELDS, STEP_FIELDS
 from kitewell.core.engine.templates import REFERENCE, path_of

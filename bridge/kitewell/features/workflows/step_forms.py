@@ -3,9 +3,11 @@
 import re
 from typing import NamedTuple
 
+from kitewell.core.config.event_filters import name_matches
 from kitewell.core.config.fields import Field
 from kitewell.core.config.step_kinds import kind_name, kind_names, step_kind
-from kitewell.core.config.workflow import Step, Workflow, name_matches
+from kitewell.core.config.steps import Step
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.step import Action
 from kitewell.core.errors import NotFound
 from kitewell.core.events import known_events

@@ -6,7 +6,8 @@ from typing import TypeVar
 from aiohttp import web
 
 from kitewell.core import editing_files as files
-from kitewell.core.config.workflow import Step, Workflow
+from kitewell.core.config.steps import Step
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.errors import NotFound
 from kitewell.features.robots.operations import get_agent, list_agents
 from kitewell.features.workflows import editing, step_forms

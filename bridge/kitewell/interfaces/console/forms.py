@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import msgspec
 
 from kitewell.core.config.editing import Keys
+from kitewell.core.config.event_filters import EventFilter
 from kitewell.core.config.fields import Field, Kind
 from kitewell.core.config.reading import BrokenFile
 from kitewell.core.config.values import NAME_PATTERN
-from kitewell.core.config.workflow import EventFilter
 from kitewell.core.errors import Invalid
 from kitewell.core.messages import Message
 from kitewell.interfaces.console.wording import as_text

@@ -44,11 +44,11 @@ async def _document_file(attempt: Attempt, document_id: str) -> Path | None:
 
 def _payload_file(attempt: Attempt) -> Path:
     """Write the body to a file, in memory if possible: a file on disk can cost as much as the whole run."""
-    body, path = attempt.run.event_body or b"", payload_path(attempt.run.id)
+    body, path = attempt.run.event_body or b"", payload_path(attempt.step.file_name)
     try:
         private_file(path, body, exclusive=True)
     except OSError:
-        remove_payload_file(attempt.run.id)
+        remove_payload_file(attempt.step.file_name)
         return private_file(attempt.scratch("payload"), body)
     attempt.files.append(path)
     return path

@@ -64,12 +64,9 @@ def never_filled(command: str | list[str]) -> list[Message]:
     return []
 
 
-def outside_name(run_id: str, position: int) -> str:
-    """A name for what a step creates outside the bridge.
-
-    All attempts share it, so each finds what the last one left.
-    """
-    return f"kitewell-{run_id}-{position + 1}"
+def outside_name(file_name: str) -> str:
+    """A name for what a step creates outside the bridge, from its `ActiveStep.file_name`."""
+    return f"kitewell-{file_name}"
 
 
 async def run_logged(

@@ -15,8 +15,9 @@ def identity(attempt: Attempt) -> dict[str, str]:
     run = attempt.run
     return {
         "KITEWELL_RUN_ID": run.id,
-        "KITEWELL_STEP": attempt.step_id,
-        "KITEWELL_ATTEMPT": str(run.attempt),
+        "KITEWELL_STEP": attempt.node.id,
+        "KITEWELL_STEP_KEY": attempt.key,
+        "KITEWELL_ATTEMPT": str(attempt.number),
         "KITEWELL_TRIGGER": run.trigger,
     }
 
@@ -33,6 +34,9 @@ def variables(attempt: Attempt, env: Mapping[str, str]) -> dict[str, str]:
         values["WEBHOOK_PAYLOAD"] = os.fsdecode(body) if os.name == "posix" else body.decode(errors="replace")
     elif run.origin == Origin.EVENT:
         values["KITEWELL_EVENT"] = run.event_payload
+    if attempt.item:
+        values["KITEWELL_INDEX"] = str(attempt.item[-1])
+        values["KITEWELL_ITEM"] = as_text(attempt.fill("${item}"))
     if run.inputs:
         values["KITEWELL_INPUTS"] = to_json(run.inputs)
     if run.scheduled_at is not None:

@@ -37,7 +37,7 @@ class Ssh(Scripted, frozen=True, kw_only=True):
         return Login(self.ssh, self.key, self.key_secret)
 
     async def execute(self, attempt: Attempt) -> Outcome:
-        folder, shell = f"/tmp/{outside_name(attempt.run.id, attempt.run.step)}", shell_of(*shlex.split(self.shell))
+        folder, shell = f"/tmp/{outside_name(attempt.step.file_name)}", shell_of(*shlex.split(self.shell))
         with self.login.client(attempt.project) as client:
             handover = await hand_over(attempt, self.env, shell, self.run, lambda path: f"{folder}/{path.name}")
             argv = [*shell.argv, handover.script]

@@ -53,7 +53,7 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
         return Outcome(
             RunState.DECLINED, Message("What is held has changed since the plan, so nothing was erased. Plan anew.")
         )
-    attempt.run.produced.clear()  # the labels of earlier steps would be written again
+    attempt.run.cache.clear()  # it holds earlier steps' results
     summary = Message(
         "Erased {counts}, as approved by {actor}",
         counts=objects.count_by_kind(msgspec.json.decode(counts)),

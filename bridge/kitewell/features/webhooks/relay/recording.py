@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from kitewell.core.config.workflow import name_matches
+from kitewell.core.config.event_filters import name_matches
 from kitewell.core.engine.dispatch import Dispatch, unused_keys
 from kitewell.core.engine.runs import NewRun
 from kitewell.core.events import WEBHOOK_RECEIVED
