@@ -11,7 +11,7 @@ from kitewell.core.config.lines import with_line
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
 from kitewell.core.engine.scopes import ABOUT_EVENT, REQUEST_FIELDS, RUN_FIELDS, STEP_FIELDS
-from kitewell.core.engine.templates import REFERENCE, path_of
+from kitewell.core.engine.templates import placeholders
 from kitewell.core.events import is_reserved, known_events
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.records import Problem
@@ -50,7 +50,8 @@ class Use(NamedTuple):
 
 def uses(workflow: Workflow) -> Iterator[Use]:
     for key, text, position in _templates(workflow):
-        yield from (Use(key, match[0], path_of(match[1]), position) for match in REFERENCE.finditer(text))
+        for each in placeholders(text):
+            yield from (Use(key, each.text, list(path), position) for path in each.paths)
 
 
 def reference_problems(workflow: Workflow) -> Iterator[Remark]:
