@@ -190,7 +190,8 @@ def test_a_problem_with_a_value_keeps_its_arguments_apart():
         read_settings(b"history: '{soon}'", DeviceSettings, "device.yaml")
     message = broken.value.problem.message
     assert message.arguments == {"text": "{soon}"}
-    assert message.sentence(lambda text: "{text!r} ist keine Dauer.") == "'{soon}' ist keine Dauer."
+    german = SimpleNamespace(gettext=lambda text: "{text!r} ist keine Dauer.")
+    assert message.sentence(german) == "'{soon}' ist keine Dauer."
 
 
 def test_messages_are_compared_by_their_parts():

@@ -110,11 +110,11 @@ async def test_a_shorter_history_says_what_it_will_remove_a_day_before(device, p
 async def test_a_retry_that_was_planned_under_a_clock_ahead_keeps_its_delay(project):
     jump(project, YEAR)
     waiting = await run(project, "steps: {run: test -e go, retry: {limit: 1, delay: 1h}}", wait=0)
-    await soon(lambda: count(project, "agent_runs WHERE wake_at NOT NULL"))
+    await soon(lambda: count(project, "run_steps WHERE wake_at NOT NULL"))
     jump(project, -YEAR)
     for _ in range(2):
         await follow_clock(project, project.engine)
-    (wake_at,) = project.db.quick.execute("SELECT wake_at FROM agent_runs").fetchone()
+    (wake_at,) = project.db.quick.execute("SELECT wake_at FROM run_steps").fetchone()
     assert 3500 < wake_at - time.time() <= 3600
     (project.paths.folder / "go").touch()
     jump(project, 3600)

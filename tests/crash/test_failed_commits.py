@@ -90,7 +90,7 @@ async def test_a_channel_comes_back_from_a_failure_that_looks_like_its_own_cance
 async def test_a_project_that_fails_to_open_stops_no_other_and_is_tried_again(device, monkeypatch):
     (device.home.projects / "second").mkdir()
     with monkeypatch.context() as patch:
-        patch.setattr("kitewell.app.project.Hooks", lambda *_: 1 / 0)
+        patch.setattr("kitewell.app.project.Engine", lambda *_: 1 / 0)
         await device.refresh()
     assert list(device.unopened) == ["second"] and list(device.projects) == ["default"]
     await soon(lambda: "second" in device.projects)

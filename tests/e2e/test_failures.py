@@ -58,7 +58,9 @@ def test_one_start_a_year_ahead_loses_and_strands_nothing(bridge, tmp_path):
         clock.shift(YEAR)
         bridge.start()
         ahead = f"> created_at + {YEAR / 2}"
-        eventually(lambda: bridge.sql(f"SELECT 1 FROM agent_runs WHERE wake_at {ahead}"))
+        eventually(
+            lambda: bridge.sql(f"SELECT 1 FROM run_steps s JOIN agent_runs ON seq = run WHERE s.wake_at {ahead}")
+        )
         eventually(lambda: bridge.sql(f"SELECT 1 FROM outbox WHERE next_at {ahead}"))
         bridge.stop()
         clock.shift(0)

@@ -17,6 +17,7 @@ from kitewell.core.config.device import DeviceSettings
 from kitewell.core.config.reading import read_settings
 from kitewell.core.engine.catalog import read_file
 from kitewell.core.errors import Invalid
+from kitewell.core.messages import encode_stored
 from kitewell.formats.amounts import parse_amount
 from kitewell.formats.completeness import what_is_missing
 from kitewell.formats.contacts.reading import read_address_book
@@ -130,7 +131,7 @@ def _inspect(name):
 
 def _sent_on(read):
     """What is read must also survive the way to the database."""
-    return lambda data: msgspec.msgpack.encode(read(data))
+    return lambda data: msgspec.msgpack.encode(read(data), enc_hook=encode_stored)
 
 
 def _workflow(data):

@@ -31,7 +31,7 @@ async def test_a_robot_s_grants_count_for_its_workflow(bench):
 
 async def test_not_starting_at_login_is_advice(bench, monkeypatch):
     for starts, count in ((False, 1), (True, 0)):
-        monkeypatch.setattr("kitewell.features.device.checks.starts_at_login", lambda _, starts=starts: starts)
+        monkeypatch.setattr("kitewell.features.device.autostart.starts_at_login", lambda _, starts=starts: starts)
         checked = await check_workflows(bench.device, bench.project)
         assert (checked.ok, sum("kitewell autostart on" in advice for advice in map(str, checked.advice))) == (
             True,

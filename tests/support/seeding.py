@@ -104,8 +104,8 @@ def add_runs(db, count):
     before = _last(db, "agent_runs")
     _runs(db, count, RUN, at, target=target, summary="'Done'", held="NULL", **ended)
     db.execute(
-        "INSERT INTO run_steps (run, position, id, state, attempts, exit_code, started_at, finished_at, summary,"
-        " produced, output) SELECT seq, 0, 'record', state, 1, 0, started_at, finished_at, 'Done', '[]', 'ok'"
+        "INSERT INTO run_steps (run, position, item, id, state, attempts, exit_code, started_at, finished_at, summary,"
+        " produced, output) SELECT seq, 0, '', 'record', state, 1, 0, started_at, finished_at, 'Done', '[]', 'ok'"
         " FROM agent_runs WHERE seq > ?",
         (before,),
     )
@@ -114,7 +114,7 @@ def add_runs(db, count):
 def add_backlog(db, count, workflows):
     """Runs that are held because their workflows are missing, and deliveries that wait for their next attempt."""
     copy(db, "outbox", count, id=id_of(WAITING), state="'pending'", next_at=str(time.time() + 86400))
-    unbegun = dict.fromkeys(("started_at", "finished_at", "definition"), "NULL") | {"step": "0", "attempt": "0"}
+    unbegun = dict.fromkeys(("started_at", "finished_at", "definition"), "NULL")
     target = f"('gone-' || (n % {workflows}))"
     _runs(db, count, WAITING, str(time.time()), target=target, state="'queued'", held="'missing'", **unbegun)
 

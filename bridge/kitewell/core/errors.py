@@ -29,7 +29,7 @@ class BadValue(Invalid, ValueError):
 class BadKey(BadValue):
     """The same for a rule that spans a mapping. `key` is the path from that mapping to the setting that is wrong."""
 
-    def __init__(self, key: str, message: Message) -> None:
+    def __init__(self, message: Message, *, key: str) -> None:
         super().__init__(message)
         self.key = key
 

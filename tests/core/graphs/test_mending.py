@@ -24,7 +24,7 @@ GROUP = "{id: g, for_each: [1, 2], steps: [{id: x, run: echo x >> trace}, %s]}"
         (
             f"{{id: a, run: 'true'}}, {BAD}",
             "{steps: [{id: a, run: 'true'}]}",
-            "Step a has finished, and has since moved",
+            "and has since moved",
         ),
         (ITEMS % ("1, 2, 3", ""), ITEMS % ("1, 2, 3", "|| true"), "1 3 2"),
         (ITEMS % ("1, 2, 3", ""), ITEMS % ("1, 4", ""), "its `for_each` has changed"),

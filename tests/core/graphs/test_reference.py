@@ -81,6 +81,8 @@ class Reference:
             else:
                 state, ran, passes[step["id"]] = "skipped", [], False
             states[step["id"]], after[step["id"]] = state, list({*earlier, *ran})
+        if not any("needs" in step for step in steps):  # in a plain list the steps after a failure have no record
+            states = {id: state for id, state in states.items() if passes[id] or state != "skipped"}
         return all(passes.values()), states, list({*before, *(name for names in after.values() for name in names)})
 
     def step(self, step, item, before):

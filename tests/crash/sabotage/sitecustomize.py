@@ -5,24 +5,24 @@ import dataclasses
 from msgspec.structs import replace
 
 from kitewell.core.engine import dispatch
+from kitewell.core.engine.settling import Settling
 from kitewell.core.engine.step import Attempt
-from kitewell.core.engine.transitions import Transitions
 from kitewell.features.deliveries import transport as webhook
 from kitewell.features.webhooks.relay.intake import Intake
 from kitewell_shared.ids import new_id
 
-_take, _settle, _send = Intake.take, Transitions.settle, webhook.send
+_take, _settle, _send = Intake.take, Settling.settle, webhook.send
 
 
 async def acknowledge_without_storing(self, opener, messages, notices):
     await _take(self, opener, [m for m in messages if b'"webhook-1"' not in opener.open(m).body], notices)
 
 
-def commit_effects_twice(self, tx, run, outcome, began):
-    if outcome.summary == "folder-2":
-        self._dispatch.apply(tx, run.actor, outcome.effects)
+def commit_effects_twice(self, tx, step, outcome, began):
+    if str(outcome.summary) == "folder-2":
+        self._dispatch.apply(tx, step.run.actor, outcome.effects)
         tx.execute("UPDATE tasks SET id = ? WHERE title = 'folder-2'", (new_id(),))
-    return _settle(self, tx, run, outcome, began)
+    return _settle(self, tx, step, outcome, began)
 
 
 async def repeat_under_a_new_id(project, delivery, session):
@@ -36,7 +36,7 @@ async def leave_files(self):
 
 
 Intake.take = acknowledge_without_storing
-Transitions.settle = commit_effects_twice
+Settling.settle = commit_effects_twice
 webhook.TRANSPORT = dataclasses.replace(webhook.TRANSPORT, send=repeat_under_a_new_id)
 Attempt.close = leave_files
 dispatch._first_with_keys = lambda *_: None

@@ -13,7 +13,7 @@ from tests.crash.storm.rot import damage_a_content
 from tests.crash.storm.site import CLOCK_JUMP
 from tests.support.waiting import eventually
 
-_HIT_TWICE = "SELECT 1 FROM agent_runs WHERE state IN ('queued', 'running') AND interrupts >= 2"
+_HIT_TWICE = "SELECT 1 FROM run_steps WHERE finished_at IS NULL AND state IN ('queued', 'running') AND interrupts >= 2"
 
 
 class Faults:

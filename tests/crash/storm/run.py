@@ -14,6 +14,7 @@ from tests.support.disks import SizeLimit
 
 _BUSY = """
 SELECT (SELECT count(*) FROM agent_runs WHERE state IN ('queued', 'running') OR wake_at NOT NULL)
+    + (SELECT count(*) FROM run_steps WHERE wake_at NOT NULL)
     + (SELECT count(*) FROM outbox WHERE state = 'pending') + (SELECT count(*) FROM mailbox_chores)
 """
 

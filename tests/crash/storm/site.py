@@ -131,7 +131,7 @@ class Site:
     def payload_files(self):
         """Those of this bridge's runs. They lie outside its home, in memory that all programs share."""
         runs = {f"kitewell-{id}" for (id,) in self.bridge.sql("SELECT id FROM agent_runs")}
-        return [path for path in Path("/dev/shm").glob("kitewell-*.payload") if path.stem in runs]
+        return [path for path in Path("/dev/shm").glob("kitewell-*.payload") if path.stem.rpartition("-")[0] in runs]
 
     def mails_waiting(self):
         return sum(len(list(self.mailbox.maildir.glob(f"{folder}/*"))) for folder in ("new", "cur"))

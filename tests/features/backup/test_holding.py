@@ -19,8 +19,13 @@ async def test_every_kind_is_held_and_a_lane_keeps_its_order(project):
     def fill(tx):
         for lane in ("one", "one", None, None):
             engine.dispatch.record(tx, Event("x"), [NewRun("workflow", "w", Origin.REQUEST, "t", "me", {}, lane=lane)])
-        tx.execute("UPDATE agent_runs SET state = 'waiting', wake_at = 1e12 WHERE seq = 3")
-        tx.execute("UPDATE agent_runs SET state = 'running', cancelled_by = 'me' WHERE seq = 4")
+        tx.execute("UPDATE agent_runs SET definition = ? WHERE seq > 2", (engine.catalog.workflow("w").hash,))
+        tx.execute("UPDATE agent_runs SET state = 'waiting' WHERE seq = 3")
+        tx.execute("UPDATE agent_runs SET state = 'running', cancelled = 'Cancelled by me' WHERE seq = 4")
+        tx.execute(
+            "INSERT INTO run_steps (run, position, item, id, state, waits_for, wake_at, cancelled) VALUES"
+            " (3, 0, '', 's', 'waiting', 'retry', 1e12, NULL), (4, 0, '', 's', 'running', NULL, NULL, 'Cancelled')"
+        )
         batches.accept(tx, project, "workflow", "w", "rows.csv", "me", batches.parts_of([(2, {}), (3, {})]))
 
     def column(name):
@@ -29,7 +34,9 @@ async def test_every_kind_is_held_and_a_lane_keeps_its_order(project):
     await project.db.write(fill)
     assert await hold_unfinished(project, datetime.now(UTC)) == Held(runs=5, deliveries=0)
     assert column("state") == ["waiting", "waiting", "waiting", "cancelled", "waiting", "waiting"]
-    assert not any(column("wake_at"))
+    await project.db.write(lambda tx: tx.execute("UPDATE run_steps SET wake_at = 0 WHERE run = 3"))
+    await project.db.write(engine.settling.wake_due)
+    assert column("state")[2] == "waiting"
 
     engine.queues.open = True
     first, second = column("id")[:2]

@@ -54,7 +54,7 @@ async def test_an_older_database_holds_its_work_and_the_newer_documents_can_be_t
     async with started(home) as (_, project):
         await ingest(project, b"old")
         queued = await runs.start_run(project, "owner", id="order", wait=0)
-        await soon(lambda: project.db.quick.execute("SELECT 1 FROM agent_runs WHERE wake_at").fetchall())
+        await soon(lambda: project.db.quick.execute("SELECT 1 FROM run_steps WHERE wake_at").fetchall())
     shutil.copy(paths.database, tmp_path / "older.db")
     async with started(home) as (_, project):
         assert await alert_of(project) is None

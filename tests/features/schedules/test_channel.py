@@ -274,7 +274,7 @@ async def test_a_restart_that_a_journey_repeats_leaves_the_run_alone(scheduled, 
     await scheduled.go("2031-06-02T09:00")
     zone("America/New_York")
     await scheduled.go("2031-06-02T13:00")
-    assert scheduled.sql("SELECT state, cancelled_by FROM agent_runs") == [("running", None)]
+    assert scheduled.sql("SELECT state, cancelled FROM agent_runs") == [("running", None)]
 
 
 async def test_a_caught_up_step_retries_until_the_network_is_back(scheduled):
@@ -284,7 +284,7 @@ async def test_a_caught_up_step_retries_until_the_network_is_back(scheduled):
     await soon(lambda: scheduled.runs() == [("02 09:00", "waiting")])
     scheduled.release()
     await scheduled.go("2031-06-02T09:31")
-    scheduled.project.engine.transitions.delayed.set()
+    scheduled.project.engine.queues.timer.set()
     assert await scheduled.slots() == ["02 09:00"]
 
 

@@ -9,7 +9,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from kitewell.core.config.steps import INHERITED, Group, Step
-from kitewell.core.engine.expressions import roots
 from kitewell.core.errors import BadKey
 from kitewell.core.messages import Message, suggestion
 
@@ -42,6 +41,8 @@ class Node:
     followers: "list[Node]" = field(default_factory=list, repr=False)
     ends_its_list: bool = False
     """Whether it follows every other step of its list."""
+    in_plain_list: bool = True
+    """Whether no step of its list has `needs`."""
 
     @cached_property
     def is_body(self) -> bool:
@@ -53,7 +54,7 @@ class Node:
         condition = self.step.condition
         if condition is None or self.step.for_each is None:
             return condition
-        return condition if bool(roots(condition) & {"item", "index"}) == self.is_body else None
+        return condition if condition.names_item == self.is_body else None
 
     @property
     def may_fail(self) -> bool:
@@ -115,7 +116,7 @@ class Graph:
         self, steps: Sequence[Step], key: str, section: Section, prefix: str, parent: Node | None
     ) -> list[Node]:
         if parent and sum(node.role == "group" for node in parent.lineage()) > MAX_NESTING:
-            raise BadKey(key, Message("Groups can be nested {limit} deep.", limit=MAX_NESTING))
+            raise BadKey(Message("Groups can be nested {limit} deep.", limit=MAX_NESTING), key=key)
         return [
             self._add_step(step, step.id or f"{prefix}-{index + 1}", f"{key}[{index}]", section, parent)
             for index, step in enumerate(steps)
@@ -123,18 +124,20 @@ class Graph:
 
     def _add_step(self, step: Step, id: str, key: str, section: Section, parent: Node | None) -> Node:
         if id in self.by_id:
-            raise BadKey(key, Message("Two steps have the id {id!r}. Give each its own.", id=id))
+            raise BadKey(Message("Two steps have the id {id!r}. Give each its own.", id=id), key=key)
         if len(self.by_id) == MAX_STEPS:
-            raise BadKey(section, Message("A workflow can have {limit} steps.", limit=MAX_STEPS))
+            raise BadKey(Message("A workflow can have {limit} steps.", limit=MAX_STEPS), key=section)
         if step.limit is not None and step.for_each is None:
-            raise BadKey(f"{key}.limit", Message("`limit` says how many items run at a time, so it needs `for_each`."))
+            raise BadKey(
+                Message("`limit` says how many items run at a time, so it needs `for_each`."), key=f"{key}.limit"
+            )
         if parent:
             unset = [name for name in INHERITED if getattr(step, name) is getattr(_UNSET, name)]
             step = replace(step, **{name: getattr(parent.step, name) for name in unset})
         loop = None if step.for_each is None else self._add_node(id, "loop", step, key, section, parent)
         node = self._add_node(id, "group" if isinstance(step, Group) else "action", step, key, section, loop or parent)
         if len(node.loops) > MAX_LOOP_NESTING:
-            raise BadKey(key, Message("Loops can be nested {limit} deep.", limit=MAX_LOOP_NESTING))
+            raise BadKey(Message("Loops can be nested {limit} deep.", limit=MAX_LOOP_NESTING), key=key)
         if loop:
             loop.children = [node]
         self.by_id[id] = loop or node
@@ -150,7 +153,9 @@ class Graph:
     def _link(self, nodes: list[Node]) -> None:
         """A step without `needs` follows all above it. It is linked to those of them that nothing above follows."""
         ends: list[Node] = []
+        is_plain = all(node.step.needs is None for node in nodes)
         for node in nodes:
+            node.in_plain_list = is_plain
             named = None if node.step.needs is None else [self._needed(node, id) for id in node.step.needs]
             node.needs = ends if named is None else [each for each in dict.fromkeys(named) if each]
             ends = [*(each for each in ends if each not in node.needs), node]
@@ -166,13 +171,13 @@ class Graph:
                 "These steps wait for each other: {ids}. A step without `needs` follows all the steps above it.",
                 ids=" → ".join(node.id for node in circle),
             )
-            raise BadKey(f"{min(circle, key=lambda node: node.position).key}.needs", message) from None
+            raise BadKey(message, key=f"{min(circle, key=lambda node: node.position).key}.needs") from None
 
     def _needed(self, node: Node, id: str) -> Node | None:
         """The step that `needs` names, or None if it stands outside the node's group and has ended before it."""
         needed, key = self.by_id.get(id), f"{node.key}.needs"
         if needed is None:
-            raise BadKey(key, Message("No step has the id {id!r}.{hint}", id=id, hint=suggestion(id, self.by_id)))
+            raise BadKey(Message("No step has the id {id!r}.{hint}", id=id, hint=suggestion(id, self.by_id)), key=key)
         if (needed.parent, needed.section) == (node.parent, node.section):
             return needed
         if node.parent and self.precedes(needed, node.parent):
@@ -181,4 +186,4 @@ class Graph:
             "{id!r} is not in the same list of steps. Name its group, or put `needs` on this step's group.",
             id=id,
         )
-        raise BadKey(key, message)
+        raise BadKey(message, key=key)

@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta
 
 from kitewell.core.config.alerts import AlertTarget
+from kitewell.core.config.event_filters import EventFilter
 from kitewell.core.config.remote import Remote
 from kitewell.core.config.robots import RobotSettings
 from kitewell.core.config.schedule import CatchUp
 from kitewell.core.config.sections import Section, SettingsFile
 from kitewell.core.config.values import Name
-from kitewell.core.config.workflow import EventFilter
 from kitewell.core.features import ExtensionPoint
 
 ROBOT_QUEUE = "robots"

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from typing import NoReturn
 
 from msgspec.structs import replace
 
@@ -12,19 +11,18 @@ from kitewell.core.engine import loop_items
 from kitewell.core.engine.expressions import is_true
 from kitewell.core.engine.headroom import Headroom, is_shortage
 from kitewell.core.engine.logs import MAX_OUTPUT, StepLog
-from kitewell.core.engine.masking import DISTINCT, Mask, mask_of
-from kitewell.core.engine.runs import ActiveRun, ActiveStep
+from kitewell.core.engine.masking import Mask, mask_of
+from kitewell.core.engine.run_secrets import RunSecrets, secrets_of
+from kitewell.core.engine.runs import ActiveStep
 from kitewell.core.engine.settling import Settling, Superseded
-from kitewell.core.engine.step import Attempt, CutOff, Enter, Outcome, StepContext, action_of, repeats, secret_names
+from kitewell.core.engine.step import Attempt, CutOff, Enter, Outcome, StepContext, action_of, repeats
 from kitewell.core.engine.step_results import masked
 from kitewell.core.engine.transitions import MAX_INTERRUPTS
 from kitewell.core.errors import KitewellError, Stale, TooLarge
 from kitewell.core.messages import Message
 from kitewell.core.plans import plan_kind
-from kitewell.core.project import Project
 from kitewell.core.queries import to_json
 from kitewell.core.records import RunState
-from kitewell.core.store.secrets import MissingSecret
 from kitewell_shared.backoff import backoff
 from kitewell_shared.disk import has_room, is_disk_full
 
@@ -52,18 +50,15 @@ class Execution:
         project, mask = self._context.project, mask_of(())
         began = project.clock.now()
         try:
-            secrets = _Secrets.of(project, self.step.run)
+            secrets = secrets_of(project, self.step.run)
             mask = secrets.mask
-            if self.step.node.section == "steps":  # a handler may still be able to tell someone
-                secrets.require_all()
             await self._work(secrets)
         except Superseded:
             log.warning("The result of a step of run %s came too late, and was dropped", self.step.run.id)
         except Exception as error:
-            outcome = replace(failure(error, mask), final=isinstance(error, MissingSecret))
-            await self._commit(outcome, began, mask)
+            await self._commit(failure(error, mask), began, mask)
 
-    async def _work(self, secrets: "_Secrets") -> None:
+    async def _work(self, secrets: RunSecrets) -> None:
         """Execute the step, and again after a conflict, a cut-off or a shortage. Those do not count as attempts."""
         project, step, mask = self._context.project, self.step, secrets.mask
         conflicts = cut_offs = repetitions = 0
@@ -166,31 +161,6 @@ def _outputs(attempt: Attempt) -> Outcome:
     if len(text := to_json(values)) > MAX_OUTPUT:
         raise TooLarge("The outputs are above {size} MiB. Pass them on in a file.", size=MAX_OUTPUT // 1024**2)
     return Outcome(RunState.SUCCEEDED, Message("Done"), text)
-
-
-class _Secrets(dict[str, str]):
-    """The values of the secrets that a run's workflow names, and their mask."""
-
-    def __init__(self, project: Project, run: ActiveRun) -> None:
-        values = {name: project.secrets.get(name) for name in secret_names(run.workflow)}
-        super().__init__({name: value for name, value in values.items() if value is not None})
-        self._unset = [name for name in values if name not in self]
-        senders = [project.secrets.get(name) or "" for name in getattr(run.workflow.on.webhook, "secret", ())]
-        self.mask = mask_of((*self.values(), *(secret for secret in senders if len(secret) >= DISTINCT)))
-
-    @classmethod
-    def of(cls, project: Project, run: ActiveRun) -> "_Secrets":
-        if cls not in run.cache:
-            run.cache[cls] = cls(project, run)
-        secrets: _Secrets = run.cache[cls]
-        return secrets
-
-    def require_all(self) -> None:
-        if self._unset:
-            raise MissingSecret(self._unset[0])
-
-    def __missing__(self, name: str) -> NoReturn:
-        raise MissingSecret(name)
 
 
 def failure(error: Exception, mask: Mask) -> Outcome:

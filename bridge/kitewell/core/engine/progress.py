@@ -21,6 +21,7 @@ from kitewell.core.engine import held_reasons, journal, step_rows
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.dispatch import Dispatch
 from kitewell.core.engine.queues import Queues
+from kitewell.core.engine.run_secrets import secrets_of
 from kitewell.core.engine.runs import WITH_EVENT, ActiveRun, ActiveStep, Ended, active_run
 from kitewell.core.engine.step import Plan
 from kitewell.core.engine.step_rows import Item, Place
@@ -28,6 +29,7 @@ from kitewell.core.engine.walk import Ending, Walk
 from kitewell.core.messages import Message, from_stored
 from kitewell.core.project import Project
 from kitewell.core.records import Event, RunState
+from kitewell.core.store.secrets import MissingSecret
 from kitewell_shared.transactions import Transaction
 
 _BY_SEQ = WITH_EVENT.format(index="") + " WHERE r.seq = ?"
@@ -58,8 +60,11 @@ class Progress:
         return active_run(row, journal.definition_of(self._catalog, row))
 
     def claimed(self, tx: Transaction, run: ActiveRun, is_first: bool) -> None:
-        """The run has got a slot: start the steps that are ready."""
-        if is_first or not tx.execute(f"SELECT 1 FROM {step_rows.UNFINISHED}", (run.seq,)).fetchone():
+        """The run has got a slot: start the steps that are ready. If a secret has no value, no step begins."""
+        if is_first and (unset := secrets_of(self._project, run).unset):
+            tx.execute("UPDATE agent_runs SET definition = NULL WHERE seq = ?", (run.seq,))
+            self.finish(tx, run.seq, RunState.FAILED, MissingSecret(unset[0]).message)
+        elif is_first or not tx.execute(f"SELECT 1 FROM {step_rows.UNFINISHED}", (run.seq,)).fetchone():
             walk = Walk(tx, run, self._project.clock.now(), None, room=1)
             walk.begin_run()
             self._conclude(tx, run, walk)

@@ -6,6 +6,7 @@ from typing import Any
 
 from kitewell.core.config.graph import Node
 from kitewell.core.engine import loop_items, step_results
+from kitewell.core.engine.references import NoValue
 from kitewell.core.engine.runs import ActiveRun, ActiveStep
 from kitewell.core.engine.step_rows import DIGITS, Place, indexes_of
 from kitewell.core.engine.walk import ending_of
@@ -22,8 +23,6 @@ RUN_FIELDS = ("id", "event", "trigger")
 HANDLER_FIELDS = ("state", "failed_step", "error")
 """The further fields of `run` in `on_failure` and `finally`."""
 STEP_FIELDS = ("output", "summary", "produced", "ok", "state", "exit_code")
-LOOP_FIELDS = ("item", "index")
-"""Roots inside a loop, and the fields of `steps.ID` for each loop around a step."""
 
 
 class Scopes:
@@ -73,7 +72,7 @@ def event_payload(run: ActiveRun) -> Payload:
 
 def event_scope(origin: str, stored: Payload, body: bytes | None) -> dict[str, Any]:
     if origin != Origin.WEBHOOK:
-        absent = KitewellError("has no value: only a webhook has that. For a field, write ${event.payload.NAME}.")
+        absent = NoValue("has no value: only a webhook has that. For a field, write ${event.payload.NAME}.")
         return _Event(stored, dict.fromkeys(REQUEST_FIELDS, absent))
     return _Event(webhook_content(stored, body), {"headers": _headers(stored), "query": stored["query"]})
 
@@ -201,5 +200,5 @@ class _Event(dict[str, Any]):
         if isinstance(unreadable := self._about["payload"], KitewellError):
             return unreadable
         if name == "name" and name not in self:
-            return KitewellError("has no value: the payload has no 'name'. The event's own name is ${run.event}.")
+            return NoValue("has no value: the payload has no 'name'. The event's own name is ${run.event}.")
         return super().__getitem__(name)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from kitewell.core.engine.logs import MAX_OUTPUT
 from kitewell.core.engine.masking import Mask
+from kitewell.core.engine.references import NoValue
 from kitewell.core.engine.runs import ActiveStep
 from kitewell.core.engine.step_rows import AT, OF_LOOP, Place
 from kitewell.core.errors import KitewellError
@@ -145,7 +146,7 @@ def result(project: Project, place: Place) -> dict[str, Any]:
     """A step's unmasked result, for a later step. A value that is unavailable is replaced by an error."""
     row = project.db.quick.execute(f"{_WITH_LOCKED} WHERE {AT}", place).fetchone()
     if row is None or row["state"] in ("blocked", "skipped"):
-        skipped = KitewellError("has no value, since that step was skipped.")
+        skipped = NoValue("has no value, since that step was skipped.")
         summary = from_stored(row["summary"]).sentence() if row else ""
         return {
             "output": skipped,

@@ -147,7 +147,7 @@ class Walk:
         ready = []
         if passes(node, ending.state):
             ready = [follower for follower in node.followers if self._is_ready(follower, item)]
-        elif node.followers:
+        elif not node.in_plain_list:  # a plain list simply ends here
             why = Message("Skipped, since {step} did not succeed", step=node.id)
             step_rows.block(self._tx, self._run.seq, node.downstream, item, why, self._now)
         for follower in ready:
