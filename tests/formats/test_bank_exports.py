@@ -189,7 +189,7 @@ def test_a_missing_row_shows_in_the_running_balance():
     ]
     shuffled = read_statements((PLAIN + "\n".join(rows[i] for i in (2, 0, 3, 1))).encode())[0]
     assert (str(shuffled.opening), str(shuffled.closing), shuffled.reconciles) == ("100.00", "98.00", True)
-    assert "line 4 is 98.00" in read_statements((PLAIN + "\n".join(rows[:2] + rows[3:])).encode())[0].problem
+    assert "line 4 is 98.00" in str(read_statements((PLAIN + "\n".join(rows[:2] + rows[3:])).encode())[0].problem)
 
 
 def test_words_in_a_title_or_a_note_make_no_row_pending():

@@ -82,7 +82,7 @@ def test_a_camt_reversal_has_the_sign_of_its_booking_and_names_the_other_party()
 
 def test_balances_that_do_not_reconcile_are_named():
     statement = only(camt([entry("-10.00")], "100.00", "80.00"))
-    assert statement.reconciles is False and "give 90.00, but the closing balance is 80.00" in statement.problem
+    assert statement.reconciles is False and "give 90.00, but the closing balance is 80.00" in str(statement.problem)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
@@ -104,7 +104,7 @@ def test_mt940_joins_its_references_and_reverses_rc_and_rd(encoding, line_end):
 
 
 def test_an_mt940_file_that_is_cut_off_does_not_reconcile():
-    assert "cut off" in only(MT940.partition(":61:260230")[0].encode()).problem
+    assert "cut off" in str(only(MT940.partition(":61:260230")[0].encode()).problem)
 
 
 def test_a_zip_file_gives_the_statements_in_it():

@@ -87,7 +87,7 @@ def test_a_caller_that_knows_its_columns_finds_them_on_any_sheet():
         (b"a,b\n1,2\n3,4,5\n", "Line 3 has a value in column 3"),
         (b"a,a\n1,2\n", "Two columns"),
         (b'a,b\n1,2\n3,"4\n5,6\n', "Line 3 opens a quotation mark"),
-        (b"\xd0\xcf\x11\xe0....", "old .xls"),
+        (b"\xd0\xcf\x11\xe0....", "no workbook"),
         (workbook(ROWS)[:900], "damaged"),
     ],
     ids=range(6),

@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from io import BytesIO
 from xml.sax.saxutils import escape
 
 import pytest
@@ -130,3 +131,18 @@ class Office:
 @pytest.fixture
 def office(project):
     return Office(project)
+
+
+def printed(text):
+    """A statement as a PDF. `|` separates the columns, of which the third and later ones are aligned to the right."""
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(content := BytesIO())
+    for page in text.split("\f"):
+        canvas.setFont("Helvetica", 9)
+        for number, line in enumerate(page.split("\n")):
+            for cell, x in zip(line.split("|"), (40, 230 if number < 2 else 110, 420, 490, 560), strict=False):
+                (canvas.drawRightString if x > 400 else canvas.drawString)(x, 800 - 12 * number, cell)
+        canvas.showPage()
+    canvas.save()
+    return content.getvalue()

@@ -139,7 +139,7 @@ class Content:
 
 
 def _cells(workbook: bytes) -> str:
-    from kitewell.formats.tables.workbook import sheets
+    from kitewell.formats.tables.workbook import xlsx_sheets as sheets
 
     text = StringIO()
     for cells in (cells for _, rows in sheets(workbook) for _, cells in rows if any(cells)):

@@ -23,15 +23,15 @@ _NAMES = (
     "dezember december décembre decembre dez dec déc dicembre diciembre dic",
 )
 _MONTHS = {name: number for number, names in enumerate(_NAMES, 1) for name in names.split()}
-_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
+MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
 _ORDINAL = r"(?:st|nd|rd|th|er|ste|de|e|[°º])?"
 _YEAR = r"(?:19|20)\d\d"
 _DATE = re.compile(
     r"(?<![^\W_])(?=\d|[^\W\d]{3,9}[-/. ]*\d)"  # the second only saves trying each month on each word
     rf"(?:(?<!\d[-/.,])(?:(?P<y1>{_YEAR})(?P<s1>[-/.])(?P<m1>\d\d?)(?P=s1)(?P<d1>\d\d?)"
     rf"|(?P<d2>\d\d?) ?(?P<s2>[-/.]) ?(?P<m2>\d\d?) ?(?P=s2) ?(?P<y2>{_YEAR}|\d\d)"
-    rf"|(?P<d3>\d\d?){_ORDINAL}[-/. ]*(?:of |de )?(?P<m3>{_MONTH})[-/., ]*(?:del? )?(?P<y3>{_YEAR}|'?\d\d))"
-    rf"|(?P<m4>{_MONTH})[-/. ]*(?P<d4>\d\d?){_ORDINAL}(?:[-/., ]+(?P<y4>{_YEAR})|, ?(?P<z4>\d\d)))"
+    rf"|(?P<d3>\d\d?){_ORDINAL}[-/. ]*(?:of |de )?(?P<m3>{MONTH})[-/., ]*(?:del? )?(?P<y3>{_YEAR}|'?\d\d))"
+    rf"|(?P<m4>{MONTH})[-/. ]*(?P<d4>\d\d?){_ORDINAL}(?:[-/., ]+(?P<y4>{_YEAR})|, ?(?P<z4>\d\d)))"
     r"(?![\d]|[.,/]\d)",
     re.IGNORECASE,
 )

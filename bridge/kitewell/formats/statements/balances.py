@@ -8,23 +8,28 @@ from decimal import Decimal
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
-from kitewell.formats.tables import column_key
+from kitewell.core.messages import Message
+from kitewell.formats.statements.columns import BalanceKind
+from kitewell.formats.statements.notation import Amounts
+from kitewell.formats.tables import Row, column_key
 from kitewell.formats.wording import money
 
 Label = Literal["opening", "closing", "balance", "total"]
 
-_LABELS: dict[Label, str] = {
+LABELS: dict[Label, str] = {
     "opening": "anfangssaldo|anfangsbestand|anfangskontostand|alter(?:kontostand|saldo)|letzterkontostand|startsaldo"
     "|eroffnungssaldo|saldovortrag|(?:opening|beginning|starting|previous)balance|(?:balance)?broughtforward"
-    "|anciensolde|solde(?:initial|precedent)|beginsaldo|vorigsaldo",
+    "|anciensolde|solde(?:initial|precedent)|beginsaldo|vorigsaldo|startbalance|alterstand|anfangsstand"
+    "|saldo(?:anterior|ini[cz]iale?|precedente|poczatkowe)|ingaendesaldo",
     "closing": "end(?:saldo|bestand|kontostand)|schlusssaldo|neuer(?:kontostand|saldo)|(?:closing|ending|new)balance"
-    "|(?:balance)?carriedforward|nouveausolde|soldefinal|eindsaldo|nieuwsaldo",
+    "|(?:balance)?carriedforward|nouveausolde|soldefinal|eindsaldo|nieuwsaldo|endbalance|neuerstand"
+    "|saldo(?:finale?|koncowe)|utgaendesaldo",
     "balance": "kontostand|saldo|balance|solde",
     "total": "summen?|gesamt(?:summe|betrag)?|(?:sub|grand)?totals?|totaal|totaux",
 }
 _LABEL = re.compile(
     "(?:{})(?:vom|am|per|zum|asof|asat|at|on|au|op)?\\d*(?:in)?(?:eur|chf|gbp|usd)?".format(
-        "|".join(f"(?P<{name}>{pattern})" for name, pattern in _LABELS.items())
+        "|".join(f"(?P<{name}>{pattern})" for name, pattern in LABELS.items())
     )
 )
 
@@ -39,12 +44,27 @@ class Step(NamedTuple):
 class Balances(NamedTuple):
     opening: Decimal | None = None
     closing: Decimal | None = None
-    fault: str | None = None
+    fault: Message | None = None
 
 
 def label_of(cell: str) -> Label | None:
     match = _LABEL.fullmatch(column_key(cell)) if 4 < len(cell) < 60 and cell[0].isalpha() else None
-    return next(name for name in _LABELS if match[name]) if match else None
+    return next(name for name in LABELS if match[name]) if match else None
+
+
+def figure_in(row: Row, amounts: Amounts) -> Decimal | None:
+    """The amount in a row that states a balance."""
+    figures = [amount for cell in row.cells if (amount := amounts.find(cell)) is not None]
+    if not figures:
+        return None
+    return -abs(figures[-1]) if any(cell in ("S", "D", "DR") for cell in row.cells) else figures[-1]
+
+
+def after_booking(balance: Decimal | None, amount: Decimal, kind: BalanceKind) -> Decimal | None:
+    """What is in the account after a booking, from the balance that stands beside it."""
+    if balance is None or kind == "after":
+        return balance
+    return balance + amount if kind == "before" else -balance
 
 
 def running(steps: Sequence[Step]) -> Balances:
@@ -83,7 +103,14 @@ def _walk(steps: Sequence[Step]) -> tuple[int, Balances]:
         if balance is not None and opening != balance - total:
             if opening is not None:
                 stated, computed = money(balance), money(opening + total)
-                faults.append(f"The balance in line {line} is {stated}, but the bookings give {computed}.")
+                faults.append(
+                    Message(
+                        "The balance in line {line} is {stated}, but the bookings give {computed}.",
+                        line=line,
+                        stated=stated,
+                        computed=computed,
+                    )
+                )
             opening = balance - total
     assert opening is not None
     return len(faults), Balances(fault=faults[0]) if faults else Balances(opening, opening + total)

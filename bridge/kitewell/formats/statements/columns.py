@@ -1,11 +1,16 @@
-"""What the columns of a bank's export hold, by their names in German, English, French and Dutch."""
+"""What the columns of a bank's export hold, by those names in German, English, French and Dutch that leave no doubt."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Literal
 
 from kitewell.formats.amounts import CURRENCIES
+from kitewell.formats.statements.notation import CODES
 from kitewell.formats.tables import column_key
+
+BalanceKind = Literal["after", "before", "owed"]
+"""A balance stands after or before its booking. A card's may count what is owed, and so rise with each debit."""
 
 _BOOKING_DATES = (
     "buchungstag buchungsdatum buchung buchungsdat gebuchtam bookingdate dateofbooking posteddate postingdate postdate"
@@ -74,7 +79,10 @@ _NAMES = {
 }
 _SPELLED_OUT = re.compile("(?<=[aou])e")
 _CURRENCY = re.compile(r"(?:\b(?:in|en)\b)?[\s(\[]*(?<![^\W\d_])([^\W\d_]{3,5}|[€$£])[)\]\s]*$", re.IGNORECASE)
-_OF_ANOTHER_LIST = re.compile(r"rechnung|invoice|factu|mwst|vat|netto|menge|quantity|artikel|order|bestell")
+_OF_ANOTHER_LIST = re.compile(
+    r"rechnung|invoice|factu|mwst|vat|netto|menge|quantity|qty|artikel|order|bestell|(?:unit|einzel)?pr(?:eis|ice|ix)"
+    r"|hours|stunden|sku|angebot|quote|deliver|liefer"
+)
 
 
 def _key(name: str) -> str:
@@ -85,16 +93,29 @@ def _key(name: str) -> str:
 _ROLES = {_key(name): (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 
 
+def currency_of(name: str) -> str | None:
+    """The currency at the end of a column's name, as in `Amount (EUR)`."""
+    stated = _CURRENCY.search(name)
+    if not stated or not stated.start() or stated[1] == "$":
+        return None
+    return CURRENCIES.get(stated[1].upper()) or (stated[1] if stated[1] in CODES else None)
+
+
 @lru_cache(1024)
 def _meaning(name: str) -> tuple[str, int, str | None] | None:
     """A column's role, its rank among the names for that role, and the currency that it names."""
     stated = _CURRENCY.search(name)
-    currency = CURRENCIES.get(stated[1].upper()) if stated and stated.start() else None
-    if stated and currency:
+    currency = currency_of(name)
+    if stated and (currency or stated[1] == "$"):
         name = name[: stated.start()]
     key = _key(name)
     found = _ROLES.get(key) or _ROLES.get(key.rstrip("0123456789")) or _ROLES.get(_key(name.partition("(")[0]))
     return found and (*found, currency)
+
+
+def names_another_list(text: str) -> bool:
+    """Whether a column's name or a title belongs to a list of invoices, orders or hours."""
+    return bool(_OF_ANOTHER_LIST.match(column_key(text[:80])))
 
 
 class Columns:
@@ -108,6 +129,18 @@ class Columns:
         for (role, _, _), index in sorted(meanings, key=lambda found: found[0][1]):
             self._roles.setdefault(role, []).append(index)
         self.unknown = sorted(set(range(len(header))) - {index for _, index in meanings})
+        self.found: set[str] = set()
+        """The roles that the cells or a person have given, and not a known name."""
+        self.own_account: str | None = None
+        """The IBAN that stands in every row, as sender or as recipient."""
+        self.free_text: list[int] = []
+        """In a table that names no column of text, those whose cells make up a booking's reference."""
+        self.is_proven = False
+        """Whether a running balance confirms the amounts."""
+        self.is_assigned = False
+        self.balance_kind: BalanceKind = "after"
+        self.debit_mark: str | None = None
+        """What a person said stands for a debit in the `sign` column."""
         if self.has("sign") and not any(map(self.has, ("amount", "net", "value", "debit", "credit"))):
             self._roles["amount"] = self._roles.pop("sign")  # `Soll/Haben` holds the signed amount
         if "date" not in self._roles and "value_date" in self._roles:
@@ -141,9 +174,19 @@ class Columns:
     def has(self, *roles: str) -> bool:
         return all(role in self._roles for role in roles)
 
+    def give(self, role: str, *indexes: int) -> None:
+        """Make these columns, and only these, have the role. They lose any other."""
+        kept = {other: [index for index in known if index not in indexes] for other, known in self._roles.items()}
+        freed = kept.pop(role, [])
+        self._roles = {other: known for other, known in (kept | {role: list(indexes)}).items() if known}
+        self.unknown = sorted({*self.unknown, *freed}.difference(indexes))
+        self.found = self.found | {role} if indexes else self.found - {role}
+
     def pieces(self, role: str) -> list[int]:
         """The best column with those that continue it, such as `Omschrijving-2`."""
         indexes = self.all_of(role)
+        if role in self.found:
+            return indexes
         stems = [_key(self.header[index]).rstrip("0123456789") for index in indexes]
         return [index for index, stem in zip(indexes, stems, strict=True) if stem == stems[0]]
 
@@ -175,7 +218,7 @@ class Columns:
 
     @property
     def of_another_list(self) -> bool:
-        return any(_OF_ANOTHER_LIST.match(column_key(name)) for name in self.header)
+        return any(map(names_another_list, self.header))
 
     @property
     def day_first(self) -> bool:

@@ -1,63 +1,40 @@
-"""A bank's CSV or xlsx export, read by the names of its columns."""
+"""Reads the rows of a bank's export, once the roles of its columns are known."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 
-from kitewell.core.errors import Invalid, TooLarge
-from kitewell.formats.statements.balances import Label, Step, label_of, running
-from kitewell.formats.statements.columns import Columns
+from kitewell.core.errors import Invalid
+from kitewell.formats.statements.assignment import DateOrder
+from kitewell.formats.statements.balances import Label, Step, after_booking, figure_in, label_of, running
 from kitewell.formats.statements.narrative import in_one_cell
-from kitewell.formats.statements.notation import Amounts, DateOrder, currency_in, read_dates
+from kitewell.formats.statements.notation import Amounts, currency_in, read_dates
 from kitewell.formats.statements.records import Entry, Statement, as_iban, stated
-from kitewell.formats.statements.sections import Section, account_in, sections
+from kitewell.formats.statements.sections import Section, account_in, with_continuations
 from kitewell.formats.statements.signs import Signs
-from kitewell.formats.tables import Row, column_key, read_table
+from kitewell.formats.tables import Row, column_key
 
 _NOT_BOOKED = re.compile(
     r"(?:umsatz |noch |opérations )?(?:vorgemerkt|vormerkung|nicht gebucht|offen|ausstehend|reserviert|abgelehnt"
     r"|in bearbeitung|fehlgeschlagen|abgebrochen|pending|processing|reserved|reverted|declined|rejected|failed"
-    r"|cancell?ed|en attente|en cours|à venir|refusé|annulé|in behandeling|gereserveerd|geweigerd)"
+    r"|cancell?ed|en attente|en cours|à venir|refusé|annulé|in behandeling|gereserveerd|geweigerd|reserver(?:at|t|et)"
+    r"|preliminär|prel\.?|pendiente|pendente|retenido|non contabilizzato|autorizzato|blokada|oczekująca|authori[sz]ed)"
     r"(?:e|en)?(?: (?:ums(?:ä|ae)tze|buchungen|transactions))?:?",
     re.IGNORECASE,
 )
-_ABN_AMRO = ("rekening", "munt", "boekdatum", "beginsaldo", "eindsaldo", "rentedatum", "bedrag", "omschrijving")
-_ABN_AMRO_ROW = re.compile(r"\w{8,18}\t[A-Z]{3}\t\d{8}(?:\t-?[\d., ]+){2}\t\d{8}\t-?[\d., ]+\t")
-"""Its text export has no header."""
 _BANKS_OWN_NUMBER = re.compile(r"'?\d{9,}'?")
+_NUMERIC_DATE = re.compile(r"\b\d\d?/\d\d?/\d{4}\b")
 _WORD = re.compile(r"[^\W\d_]{4}")
-_OTHER_CELLS_LENGTH = 300
+_TELLING = re.compile(r"[^\W\d_]\w*.{2}|\d{6}")
+"""A cell that is more than a mark or a row's number, which differs between two exports."""
+_OTHER_CELLS_LENGTH = 4000
+_KEPT_ROLES = ("reference", "text", "invoice", "name", "payer", "payee", "fee")
 
 
-def read_export(content: bytes, date_order: DateOrder | None) -> list[Statement]:
-    """The statements in an export, or none if the file is no table or a table of something else."""
-    found: list[Columns] = []
-
-    def is_header(cells: Sequence[str]) -> bool:
-        columns = Columns(_ABN_AMRO if _ABN_AMRO_ROW.match("\t".join(cells)) else cells)
-        if columns.usable and (columns.of_a_bank or not columns.of_another_list):
-            found.append(columns)
-        return bool(found)
-
-    try:
-        table = read_table(content, is_header, repeated_headers=True)
-    except (Invalid, TooLarge):
-        if found and found[0].of_a_bank:
-            raise
-        return []
-    if not found[0].of_a_bank and not _has_a_debit(found[0], table.rows):
-        return []
-    format = "xlsx" if table.workbook else "csv"
-    if found[0].header is _ABN_AMRO:
-        table = table._replace(above=[], rows=[*table.above, Row(len(table.above) + 1, table.header), *table.rows])
-    tables = (section for section in sections(table.above, found[0], table.rows) if not section.columns.of_securities)
-    return [statement for section in tables for statement in _Reader(section, date_order).statements(format)]
-
-
-def _has_a_debit(columns: Columns, rows: list[Row]) -> bool:
-    index = columns["amount"]
-    return index is not None and any(re.search(r"[-−–(]\D{0,4}\d|\d-$|\d ?[CD]R$", row.cells[index]) for row in rows)
+def read_section(section: Section, format: str, date_order: DateOrder | None) -> list[Statement]:
+    """A statement for each account and currency in a table."""
+    return list(_Reader(with_continuations(section), date_order).statements(format))
 
 
 class _Reader:
@@ -69,25 +46,29 @@ class _Reader:
         figures = [cell for role in ("amount", "debit", "credit", "balance") for cell in self._column(role)]
         titled = (cell for row in self._above if any(map(label_of, row.cells)) for cell in row.cells)
         self._amounts = Amounts(figures, beside=titled)
-        british = columns.currency == "GBP" or "GBP" in self._column("currency")
-        days = [*self._column("date"), *self._column("value_date")]
-        self._dates = read_dates(days, date_order, columns.day_first or british)
+        british = columns.currency == "GBP" or "GBP" in self._column("currency") or any("£" in c for c in figures[:50])
+        day_first = columns.day_first or british or self._amounts.mark == ","
+        period = (word for row in self._above for cell in row.cells for word in _NUMERIC_DATE.findall(cell))
+        self._dates = read_dates(self._column("date"), self._column("value_date"), date_order, day_first, period)
+        self._fill_in_dates()
         self._dated = [row for row in self._rows if self._dates.get(self._cell(row, "date"))]
         self._signs = Signs(section, self._amounts, self._dated)
         self._pieces = {role: columns.pieces(role) for role in ("reference", "text", "name", "payer", "payee")}
-        self._iban = columns["iban"]
+        self._pieces["invoice"] = columns.all_of("invoice")[: None if "invoice" in columns.found else 1]
+        self._ibans = columns.pieces("iban")[: None if columns.own_account else 1]
         names = [name for name in self._column("name") if name]
         if all(map(as_iban, names)):  # `Counterparty` beside `Name` is empty, or holds IBANs
-            self._iban, self._pieces["name"] = columns["name"] if names else self._iban, columns.all_of("name")[1:2]
+            self._ibans = columns.all_of("name")[:1] if names else self._ibans
+            self._pieces["name"] = columns.all_of("name")[1:2]
         if own_iban := self._own_iban():
-            self._iban = None
-        self._account = account_in(self._above) or own_iban
+            self._ibans = []
+        self._account = account_in(self._above) or own_iban or columns.own_account
+        self._kept = sorted({*columns.unknown, *(index for role in _KEPT_ROLES for index in columns.all_of(role))})
         if columns.has("text") and self._has_the_banks_own_references():
             self._pieces["reference"] = columns.pieces("text") + columns.pieces("reference")
         self._stated: dict[Label, Decimal] = {}
 
     def statements(self, format: str) -> Iterator[Statement]:
-        """A statement for each account and currency."""
         booked: dict[tuple[str | None, str | None], list[tuple[Entry, Step]]] = {}
         account, pending, among_pending = self._account, 0, False
         if len(named := set(self._column("any_account")) - {""}) == 1:
@@ -113,9 +94,10 @@ class _Reader:
                 closing = self._stated.get("closing", self._stated.get("balance", closing))
             elif len(booked) <= 1:
                 closing = self._stated.get("closing", closing)
+            open_entry = next((at for at, (_, step) in enumerate(found) if step.line == self._signs.open_line), None)
             yield Statement(
                 format=format,
-                layout=" ".join(map(column_key, self._columns.header))[:200],
+                layout=self._layout(),
                 account=as_iban(own) or own,
                 currency=currency,
                 entries=[entry for entry, _ in found],
@@ -123,9 +105,29 @@ class _Reader:
                 closing=closing,
                 pending=pending,
                 fault=fault,
-                signs=self._signs.certainty,
+                signs="stated" if open_entry is None and self._signs.open_line else self._signs.certainty,
+                open_entry=open_entry,
             )
             pending = 0
+
+    def _layout(self) -> str:
+        """It names the columns of text that were inferred, since another file of this layout may be read otherwise."""
+        columns = self._columns
+        found = [f" {role}{columns.all_of(role)}" for role in self._pieces if role in columns.found]
+        free = f" free{columns.free_text}" if columns.free_text else ""
+        return " ".join(map(column_key, columns.header))[:200] + "".join(found) + free
+
+    def _fill_in_dates(self) -> None:
+        """Some banks date only the first booking of a day. A row's own balance shows that it is a booking."""
+        index, day = self._columns["date"], ""
+        if index is None or not self._columns.has("balance"):
+            return
+        for row in self._rows:
+            if self._dates.get(row.cells[index]):
+                day = row.cells[index]
+            elif not (row.cells[index] or self._cell(row, "value_date") or any(map(label_of, row.cells))):
+                has_an_amount = any(self._cell(row, role) for role in ("amount", "debit", "credit"))
+                row.cells[index] = day if has_an_amount and self._cell(row, "balance") else ""
 
     def _text(self, row: Row, role: str) -> str:
         return " ".join(row.cells[index] for index in self._pieces[role]).strip()
@@ -152,10 +154,8 @@ class _Reader:
         label = next(filter(None, map(label_of, row.cells)), None)
         if label is None or (dated and self._is_a_booking(row, label)):
             return False
-        figures = [amount for cell in row.cells if (amount := self._amounts.find(cell)) is not None]
-        if figures:
-            sign = -1 if any(cell in ("S", "D", "DR") for cell in row.cells) and figures[-1] > 0 else 1
-            self._stated[label] = sign * figures[-1]
+        if (figure := figure_in(row, self._amounts)) is not None:
+            self._stated[label] = -figure if self._columns.balance_kind == "owed" else figure
         return True
 
     def _is_a_booking(self, row: Row, label: Label) -> bool:
@@ -194,27 +194,33 @@ class _Reader:
             raise Invalid("Line {line}: {cell!r} is not a date.", line=row.line, cell=self._cell(row, "date")[:40])
         if (amount := self._signs.amount(row)) is None:
             raise Invalid("Line {line} has a date but no amount. The file may be cut off.", line=row.line)
-        parsed = in_one_cell(
-            self._text(row, "reference") or f"{self._text(row, 'text')} {self._cell(row, 'invoice')}".strip()
-        )
+        cells, pieces = row.cells, self._pieces
         side = "payer" if amount > 0 and self._columns.has("payer") else "payee"
-        name = self._text(row, "name") or self._text(row, side)
+        party = pieces["name"] if self._text(row, "name") else pieces[side]
+        purpose = pieces["reference"] if self._text(row, "reference") else pieces["text"] + pieces["invoice"]
+        purpose = purpose or [index for index in self._columns.free_text if _TELLING.search(cells[index])]
+        name, parsed = (
+            " ".join(cells[index] for index in party),
+            in_one_cell(" ".join(cells[i] for i in purpose).strip()),
+        )
         currency = next(filter(None, (self._cell(row, role) for role in ("currency", "amount", "debit", "credit"))))
-        other_cells = [cell for index in self._columns.unknown if (cell := row.cells[index])]
-        words = None if name or parsed.reference else stated(" ".join(filter(_WORD.search, other_cells)))
+        other_cells = [cell for index in self._kept if (cell := cells[index]) and index not in party + purpose]
+        words = None if name.strip() or parsed.reference else stated(" ".join(filter(_WORD.search, other_cells)))
+        ibans = (as_iban(cells[index]) for index in self._ibans)
         entry = Entry(
             date=day,
             amount=amount,
             currency=self._columns.currency or currency_in(currency),
             counterparty=stated(name) or parsed.counterparty,
-            iban=(None if self._iban is None else as_iban(row.cells[self._iban])) or parsed.iban,
+            iban=next((iban for iban in ibans if iban and iban != self._columns.own_account), parsed.iban),
             reference=parsed.reference or words,
             end_to_end_id=stated(self._cell(row, "end_to_end_id")) or parsed.end_to_end_id,
             value_date=self._dates.get(self._cell(row, "value_date")),
             bank_reference=stated(self._cell(row, "bank_reference")),
             other_cells=" | ".join(other_cells)[:_OTHER_CELLS_LENGTH] or None,
         )
-        return entry, Step(row.line, day, amount, self._amounts.read(self._cell(row, "balance"), row.line))
+        balance = self._amounts.read(self._cell(row, "balance"), row.line)
+        return entry, Step(row.line, day, amount, after_booking(balance, amount, self._columns.balance_kind))
 
 
 def _heading(row: Row, among_pending: bool) -> bool:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from kitewell.core.errors import Invalid
+from kitewell.core.messages import Message
 from kitewell.formats.amounts import in_cents
 from kitewell.formats.statements.narrative import narrated
 from kitewell.formats.statements.records import Entry, Statement, as_iban, stated
@@ -85,6 +86,7 @@ def _statement(fields: list[_Field], account: str | None) -> Statement:
             else:
                 pending += 1
     whole = interim or (opening is not None and closing is not None)
+    cut_off = Message("The statement in line {line} lacks a balance. The file may be cut off.", line=fields[0].line)
     return Statement(
         format="mt942" if interim else "mt940",
         account=account and re.sub(rf"(?<=\d) ?{currency}$", "", account),
@@ -93,7 +95,7 @@ def _statement(fields: list[_Field], account: str | None) -> Statement:
         opening=opening,
         closing=closing,
         pending=pending,
-        fault=None if whole else f"The statement in line {fields[0].line} lacks a balance. The file may be cut off.",
+        fault=None if whole else cut_off,
     )
 
 

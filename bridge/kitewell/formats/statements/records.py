@@ -8,13 +8,16 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Record
 from kitewell.formats.wording import money
 
-SignCertainty = Literal["stated", "assumed", "doubtful", "likely charges"]
+SignCertainty = Literal["stated", "assumed", "doubtful", "likely charges", "oldest open"]
 """Where a file does not state which amounts are debits, its entries keep the signs that it writes. If most are
-negative, these are `assumed` to be right. Otherwise the positive ones may be charges, and a person must say."""
+negative, these are `assumed` to be right. Otherwise the positive ones may be charges, and a person must say.
+With `oldest open`, a running balance has shown the sign of every entry but the oldest."""
 
+_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?\b")
 _NO_REFERENCE = {"", "NOTPROVIDED", "NONREF", "NOT PROVIDED", "N/A"}
 
 
@@ -40,7 +43,7 @@ class Entry(Transfer, frozen=True, kw_only=True):
     parts: list[Transfer] = []
     """Those of a batch. They add up to `amount`."""
     other_cells: str | None = None
-    """The text of a table's columns whose names are unknown. It can tell two similar bookings apart."""
+    """The text of a table's columns that no other field holds. It can tell two similar bookings apart."""
 
 
 class Statement(Record, frozen=True, kw_only=True):
@@ -52,37 +55,58 @@ class Statement(Record, frozen=True, kw_only=True):
     closing: Decimal | None = None
     pending: int = 0
     """How many rows were left out, since the bank has not booked them."""
-    fault: str | None = None
+    fault: Message | None = None
     """A sign of missing bookings that the two balances do not show."""
     layout: str = ""
     """Files of one format and layout word a booking alike."""
     signs: SignCertainty = "stated"
+    open_entry: int | None = None
+    """With `oldest open`, the index of that entry."""
+    assigned_layout: str | None = None
+    """The key of the table's layout, if a person has assigned its columns."""
 
     def with_opposite_signs(self) -> "Statement":
-        """The statement with its amounts negated.
+        """The statement with the amounts negated whose sign is in doubt.
 
         Balances that reconcile are negated too, since they count what is owed.
         """
+        if self.open_entry is not None:
+            entries, oldest = list(self.entries), self.entries[self.open_entry]
+            entries[self.open_entry] = replace(oldest, amount=-oldest.amount)
+            opening = None if self.opening is None else self.opening + 2 * oldest.amount
+            return replace(self, entries=entries, opening=opening)
         turned = replace(self, entries=[replace(entry, amount=-entry.amount) for entry in self.entries])
         if self.opening is None or self.closing is None or self.problem:
             return turned
         return replace(turned, opening=-self.opening, closing=-self.closing)
 
     @property
+    def signs_question(self) -> Message:
+        if self.open_entry is None:
+            return Message(
+                "The file does not show whether its positive amounts are charges, as on some cards, or income."
+            )
+        return Message("The file has no signs, and no balance shows whether its oldest booking is a charge or income.")
+
+    @property
     def is_mostly_negative(self) -> bool:
         return 2 * sum(entry.amount < 0 for entry in self.entries) > len(self.entries)
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Message | None:
         """Why the statement does not reconcile, or None."""
         if self.fault or self.opening is None or self.closing is None:
             return self.fault
         total = sum((entry.amount for entry in self.entries), Decimal(0))
         if self.opening + total == self.closing:
             return None
-        return (
-            f"The opening balance of {money(self.opening)} and bookings of {money(total)} give"
-            f" {money(self.opening + total)}, but the closing balance is {money(self.closing)}."
+        return Message(
+            "The opening balance of {opening} and bookings of {total} give {result},"
+            " but the closing balance is {closing}.",
+            opening=money(self.opening),
+            total=money(total),
+            result=money(self.opening + total),
+            closing=money(self.closing),
         )
 
     @property
@@ -102,6 +126,18 @@ def stated(text: str | None) -> str | None:
 def as_iban(text: str | None) -> str | None:
     compact = (text or "").replace(" ", "").upper()
     return compact if re.fullmatch(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", compact) else None
+
+
+def iban_in(text: str) -> str | None:
+    """The first IBAN in a text, written with or without spaces."""
+    from stdnum import iban
+
+    for match in _IBAN.finditer(text):
+        compact = match[0].replace(" ", "")  # the next word may look like its last group
+        lengths = range(len(compact), 14, -1)
+        if found := next((compact[:n] for n in lengths if iban.is_valid(compact[:n], check_country=False)), None):
+            return found
+    return None
 
 
 def full_iban(account: str | None) -> str | None:

@@ -3,9 +3,12 @@
 import re
 from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 
 from kitewell.core.errors import Invalid
 from kitewell.formats.amounts import in_cents
+from kitewell.formats.statements.balances import figure_in, label_of
+from kitewell.formats.statements.hints import hints
 from kitewell.formats.statements.notation import MARKED, SIGNS, Amounts
 from kitewell.formats.statements.records import SignCertainty, as_iban
 from kitewell.formats.statements.sections import Section, account_in
@@ -15,7 +18,8 @@ _REPAYMENT = re.compile(r"payment(?: received)?[ ,-]+thank you|\bzahlung\S* erha
 _CREDIT_MARK = re.compile(r"(?:.*[\d\s])?CR", re.I)
 _DEBIT_MARK = re.compile(r"(?:.*[\d\s])?D[RB]?", re.I)
 _DEBIT_TYPE = re.compile(
-    r"[a-z -]*(?:lastschrift|kartenzahlung|abbuchung|entgelt|gebühr(?:en)?|direct debit|card payment|prélèvement)"
+    r"[a-z -]*(?:lastschrift|kartenzahlung|abbuchung|entgelt|gebühr(?:en)?|direct debit|card payment|prélèvement"
+    r"|abhebung|geldautomat|withdrawal|purchase|incasso|betaalautomaat)"
 )
 _CARD = re.compile(
     r"kreditkarte|kartenkonto|credit ?card|carte de cr[ée]dit|\bvisa\b|master ?card|\b\d{4}[ \d-]{0,3}[X*]{2}", re.I
@@ -31,6 +35,9 @@ class Signs:
         self._columns = section.columns
         self._marked_credits = self._lines_marked_as_credits()
         self.column = None if self._marked_credits else self._sign_column()
+        self.open_line: int | None = None
+        """That of the oldest booking, if the balances show every sign but its own."""
+        self._debit_lines = self._debits_by_balance()
         self._debit_sign = 1 if self._mostly_negative("debit") else -1
         # Some card companies count what is owed to them: a charge is positive, and a repayment negative.
         self._credit_sign = -1 if self._is_repaid_with_a_minus("credit") else 1
@@ -48,8 +55,13 @@ class Signs:
             if debit is None and credit is None:
                 return None
             return in_cents(self._debit_sign * (debit or Decimal(0)) + self._credit_sign * (credit or 0))
-        if self._marked_credits:
+        if self._debit_lines is not None:
+            amount = -amount if row.line in self._debit_lines else amount
+        elif self._marked_credits:
             amount = amount if row.line in self._marked_credits else -amount
+        elif self.column is not None and self._columns.debit_mark:
+            is_debit = row.cells[self.column].casefold() == self._columns.debit_mark.casefold()
+            amount = -abs(amount) if is_debit else amount
         elif self.column is not None and amount > 0:
             if (mark := row.cells[self.column].lower()) not in SIGNS:
                 raise Invalid("Line {line}: {mark!r} says neither debit nor credit.", line=row.line, mark=mark[:40])
@@ -58,7 +70,7 @@ class Signs:
             amount = -amount  # it has no sign, and stands in the debit column too
         elif self._charges_are_positive:
             amount = -amount
-        if self._columns.has("fee", "balance"):
+        if self._columns.has("fee") and (self._columns.has("balance") or self._columns.is_assigned):
             amount -= abs(self._read(row, "fee") or Decimal(0))
         return amount
 
@@ -68,6 +80,9 @@ class Signs:
     def _find(self, row: Row, role: str) -> Decimal:
         cell = self._section.cell(row, role)
         return (cell and self._amounts.find(cell)) or Decimal(0)
+
+    def _wording(self, row: Row) -> str:
+        return " ".join(row.cells[index] for index in (*self._columns.all_of("text"), *self._columns.free_text))
 
     def _negatives(self, role: str) -> int:
         return sum(self._find(row, role) < 0 for row in self._dated)
@@ -81,6 +96,10 @@ class Signs:
 
         Most of a card's bookings are charges, so only many positive amounts raise a doubt.
         """
+        if self.open_line:
+            return "oldest open"
+        if self._may_count_a_debt():
+            return "doubtful"
         if self._states_its_signs():
             return "stated"
         positives, negatives = len(self._positives), self._negatives("amount")
@@ -95,8 +114,56 @@ class Signs:
         likely = (of_a_card or repaid) and positives >= max(3, 2 * negatives) and not self._has_transfers()
         return "likely charges" if likely else "doubtful"
 
+    def _may_count_a_debt(self) -> bool:
+        """Whether the balance may be a card's. It then proves the amounts, but not which way they go."""
+        columns = self._columns
+        is_owed = columns.balance_kind == "owed"
+        if (columns.is_assigned and columns.has("debit")) or not columns.has("balance") or self.column is not None:
+            return False
+        if columns.has("debit", "credit") and not columns.has("amount"):
+            out, into = columns.all_of("debit")[0], columns.all_of("credit")[0]
+            is_named = "debit" in hints(columns.header[out]) or "debit" not in columns.found
+            return not is_named and (out > into) != is_owed and not self._negatives("debit")
+        repaid = any(_REPAYMENT.search(" ".join(row.cells)) for row in self._dated if self._find(row, "amount") < 0)
+        unexplained = is_owed or not (any(columns.header) or columns.has("iban") or self._debit_lines)
+        return repaid or (unexplained and len(self._positives) > 2 * self._negatives("amount"))
+
+    def _debits_by_balance(self) -> set[int] | None:
+        """The lines that lower the balance, in a table with no signs. None for any other table."""
+        columns = self._columns
+        if not columns.has("amount", "balance") or columns.has("debit") or self.column is not None:
+            return None
+        if self._marked_credits or self._negatives("amount") or any(map(self._is_marked, self._dated)):
+            return None
+        if any(cell.startswith("+") for cell in self._section.column("amount")):
+            return None
+        rows = [row for row in self._positives if self._section.cell(row, "balance")]
+        for order in (rows, rows[::-1]):
+            changes = {b.line: self._find(b, "balance") - self._find(a, "balance") for a, b in pairwise(order)}
+            if order and all(abs(changes[row.line]) == self._find(row, "amount") for row in order[1:]):
+                debits = {line for line, change in changes.items() if change < 0}
+                if (sign := self._sign_of_oldest(order, debits)) is None and debits:
+                    self.open_line = order[0].line
+                return debits | {order[0].line} if sign == -1 else debits or None
+        return None
+
+    def _sign_of_oldest(self, rows: list[Row], debits: set[int]) -> int | None:
+        """By the opening balance, by a word such as `Lastschrift`, or by a column that tells the other rows apart."""
+        oldest, *others = rows
+        amount, balance = self._find(oldest, "amount"), self._find(oldest, "balance")
+        for row in (*self._section.above, *self._section.rows):
+            if "opening" in map(label_of, row.cells) and (opening := figure_in(row, self._amounts)) is not None:
+                return {amount: 1, -amount: -1}.get(balance - opening)
+        for index, cell in enumerate(map(str.lower, oldest.cells)):
+            if len(cell) > 3 and (sign := -1 if _DEBIT_TYPE.fullmatch(cell) else SIGNS.get(cell)):
+                return sign
+            marks = {(row.cells[index].lower(), row.line in debits) for row in others if index < len(row.cells)}
+            if len(marks) == len(dict(marks)) == len({is_debit for _, is_debit in marks}) == 2 and cell in dict(marks):
+                return -1 if dict(marks)[cell] else 1
+        return {amount: 1, -amount: -1}.get(balance)
+
     def _states_its_signs(self) -> bool:
-        if self._charges_are_positive or self._marked_credits or self.column is not None:
+        if self._charges_are_positive or self._marked_credits or self.column is not None or self._debit_lines:
             return True
         if self._columns.has("debit") or not self._columns.has("amount"):
             return True
@@ -104,7 +171,7 @@ class Signs:
         return any(
             cell(row, "amount").startswith("+")
             or self._is_marked(row)
-            or _REPAYMENT.search(cell(row, "text"))
+            or _REPAYMENT.search(self._wording(row))
             or as_iban(cell(row, "iban")) not in (None, self._only_iban)
             for row in self._positives
         )
@@ -156,7 +223,7 @@ class Signs:
     def _is_repaid_with_a_minus(self, role: str) -> bool:
         if self._columns.has("balance") or not self._columns.has(role):
             return False
-        repayments = (row for row in self._dated if _REPAYMENT.search(self._section.cell(row, "text")))
+        repayments = (row for row in self._dated if _REPAYMENT.search(self._wording(row)))
         return any(self._find(row, role) < 0 for row in repayments)
 
     def _sign_column(self) -> int | None:

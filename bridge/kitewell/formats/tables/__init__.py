@@ -1,25 +1,31 @@
-"""The one reader of CSV and xlsx files as people save them. Every cell is text, without space around it."""
+"""The one reader of CSV files and workbooks as people save them. Every cell is text, without space around it."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kitewell.core.errors import Invalid, TooLarge
 from kitewell.formats import archives
+from kitewell.formats.office import OLE, office_format
 from kitewell.formats.tables.delimited import Rows, delimited_rows
-from kitewell.formats.tables.workbook import ERRORS, sheets
+from kitewell.formats.tables.workbook import ERRORS, MAX_CELLS, calamine_sheets, xlsx_sheets
 from kitewell.formats.text import decoded
 
 MAX_BYTES = 128 * 1024**2
 MAX_ROWS = 1_000_000
-MAX_CELLS = 20_000_000
 HEADER_WITHIN = 100
 """The header is among this many rows that are not empty."""
 
 IsHeader = Callable[[Sequence[str]], bool]
+TableFormat = Literal["csv", "xlsx", "xls", "ods", "html", "xml"]
+WORKBOOKS = ("xlsx", "xls", "ods", "xml")
+"""`xml` is Excel 2003's."""
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<[!?a-z]", re.IGNORECASE)
+_EXCEL_XML = re.compile(rb"<(?:\w+:)?Workbook\s[^>]*:office:spreadsheet")
+_HTML = re.compile(rb"<(?:html|table|!doctype html)\b", re.IGNORECASE)
 
 
 class NoHeader(Invalid):
@@ -39,7 +45,7 @@ class Table(NamedTuple):
     above: list[Row]
     """Titles and notes above the header."""
     workbook: bool
-    """Whether it is from an xlsx file, whose numbers are given as `1234.5` and whose dates as `2026-03-05`."""
+    """Whether it is from a workbook, whose numbers are given as `1234.5` and whose dates as `2026-03-05`."""
 
     def records(self) -> list[dict[str, str]]:
         """Each row by its columns' names. Refuses a table in which that would lose a cell."""
@@ -68,33 +74,58 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())
 
 
-def read_table(content: bytes, is_header: IsHeader | None = None, *, repeated_headers: bool = False) -> Table:
-    """The table in a CSV file, or in the first sheet of an xlsx file that has one. No other may have its columns.
-
-    A caller that knows its columns passes `is_header`, which is surer than going by the rows' widths.
-    A row that repeats the header, as in joined exports, is left out unless `repeated_headers` asks for it.
-    """
+def table_format(content: bytes) -> TableFormat:
+    """Raises Invalid for an office file that is no workbook, and TooLarge."""
     if len(content) > MAX_BYTES:
         raise TooLarge("The table is above {max_bytes} MiB. Split it.", max_bytes=MAX_BYTES // 1024**2)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Invalid("This is an old .xls file, or a workbook with a password. Save it as .xlsx or .csv.")
-    workbook = archives.is_zip(content)
-    sources = sheets(content) if workbook else zip(repeat(""), delimited_rows(decoded(content), bool(is_header)))
-    for name, source in sources:
-        rows = _filled(source)
+    match office_format(content):
+        case "xlsx" | "xls" | "ods" as format:
+            return format
+    if content.startswith(OLE[:4]):
+        raise Invalid("The file is no workbook, is damaged, or has a password. Save it as .xlsx or .csv.")
+    if archives.is_zip(content):
+        raise Invalid("The file is neither CSV nor a workbook. Save it as .xlsx or .csv.")
+    if not _MARKUP.match(head := content[:8192].replace(b"\0", b"")):
+        return "csv"
+    return "xml" if _EXCEL_XML.search(head) else "html" if _HTML.search(head) else "csv"
+
+
+def sheets(content: bytes, format: TableFormat, every_separator: bool = False) -> Iterator[tuple[str, Iterator[Row]]]:
+    """Each sheet's name, and its rows that are not empty. For CSV, each likely separator gives one sheet."""
+    found: Iterator[tuple[str, Rows]]
+    if format == "csv":
+        found = zip(repeat(""), delimited_rows(decoded(content), every_separator))
+    elif format in ("html", "xml"):
+        from kitewell.formats.tables import markup
+
+        found = markup.html_sheets(content) if format == "html" else markup.excel_xml_sheets(content)
+    else:
+        found = xlsx_sheets(content) if format == "xlsx" else calamine_sheets(content)
+    return ((name, _filled(rows)) for name, rows in found)
+
+
+def read_table(content: bytes, is_header: IsHeader | None = None) -> Table:
+    """The table in a CSV file, or in the first sheet of a workbook that has one. No other may have its columns.
+
+    A caller that knows its columns passes `is_header`, which is surer than going by the rows' widths.
+    A row that repeats the header, as in joined exports, is left out.
+    """
+    format = table_format(content)
+    workbook, sources = format in WORKBOOKS, sheets(content, format, every_separator=bool(is_header))
+    for name, rows in sources:
         first = _up_to_header(rows, is_header) if is_header else list(islice(rows, HEADER_WITHIN))
         if first:
             at = len(first) - 1 if is_header else _widest(first)
             header = first[at].cells
             for other, later in sources if workbook else ():
-                if any(_named(row.cells) == _named(header) for row in islice(_filled(later), HEADER_WITHIN)):
+                if any(_named(row.cells) == _named(header) for row in islice(later, HEADER_WITHIN)):
                     raise Invalid(
                         "The sheets {name!r} and {other!r} have the same columns. Save each as its own file.",
                         name=name,
                         other=other,
                     )
-            below = (row for row in chain(first[at + 1 :], rows) if repeated_headers or row.cells != header)
-            return Table(header, _body(below, width=len(header)), first[:at], workbook)
+            below = (row for row in chain(first[at + 1 :], rows) if row.cells != header)
+            return Table(header, padded(below, width=len(header)), first[:at], workbook)
     raise NoHeader("The file has no row with the expected column names." if is_header else "The file has no rows.")
 
 
@@ -125,7 +156,8 @@ def _widest(rows: list[Row]) -> int:
     return next(index for index, count in enumerate(filled) if count >= widest or count > max(2, widest / 2))
 
 
-def _body(rows: Iterable[Row], width: int) -> list[Row]:
+def padded(rows: Iterable[Row], width: int) -> list[Row]:
+    """The rows, each at least this wide. Raises TooLarge."""
     body: list[Row] = []
     cells = 0
     for row in rows:

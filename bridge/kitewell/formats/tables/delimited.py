@@ -22,7 +22,7 @@ def delimited_rows(text: str, every_separator: bool) -> Iterator[Rows]:
     """The text as each separator splits it, the likeliest first."""
     csv.field_size_limit(MAX_CELL)
     if _BINARY.search(text, 0, SAMPLE):
-        raise Invalid("The file is neither CSV nor xlsx.")
+        raise Invalid("The file is neither CSV nor a workbook.")
     text = text.replace("\0", "")  # fixed-width exports pad with these
     if text.lstrip().startswith("```"):  # copied from a chat
         text = re.sub(r"(?m)^```\w*(?=\s*$)", "", text)

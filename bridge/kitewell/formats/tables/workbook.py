@@ -1,4 +1,4 @@
-"""The rows of an xlsx file's sheets."""
+"""The rows of a workbook's sheets: xlsx, xls or ods."""
 
 import re
 import warnings
@@ -9,7 +9,7 @@ from io import BytesIO
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
-from kitewell.core.errors import Invalid
+from kitewell.core.errors import Invalid, TooLarge
 from kitewell.formats import archives
 from kitewell.formats.tables.delimited import Rows
 
@@ -22,19 +22,38 @@ NOT_COMPUTED = "#NOT COMPUTED"
 ERRORS = {NOT_COMPUTED, "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"}
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 MAX_SHEET_ROWS = 1_048_576
+MAX_CELLS = 20_000_000
 
 
-def sheets(content: bytes) -> Iterator[tuple[str, Rows]]:
+def xlsx_sheets(content: bytes) -> Iterator[tuple[str, Rows]]:
     """The name and rows of each sheet that is not hidden. A formula gives the value that was saved with it."""
     with archives.opened(content) as archive:
-        if not any(name.startswith("xl/") for name in archive.namelist()):
-            raise Invalid("The file is neither CSV nor xlsx. Save it as one of these.")
         parts = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
         has_formulas = any(map(_FORMULA.search, parts))
     values = _opened(content, data_only=True)
     written = _opened(content, data_only=False) if has_formulas else None
     visible = (sheet for sheet in values.worksheets if sheet.sheet_state == "visible")
     return ((sheet.title, _rows(sheet, written and written[sheet.title])) for sheet in visible)
+
+
+def calamine_sheets(content: bytes) -> Iterator[tuple[str, Rows]]:
+    """The same for xls and ods. For xlsx, openpyxl also shows number formats, and formulas without a value."""
+    from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(content))
+        for about in book.sheets_metadata:
+            if about.visible == SheetVisibleEnum.Visible and (end := (sheet := book.get_sheet_by_name(about.name)).end):
+                if (end[0] + 1) * (end[1] + 1) > MAX_CELLS:
+                    raise TooLarge("A sheet has more than {most:,} cells. Split it.", most=MAX_CELLS)
+                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                yield about.name, ((line, list(map(_text, cells))) for line, cells in enumerate(rows, 1))
+    except PasswordError:
+        raise Invalid("The workbook has a password. Save a copy without it.") from None
+    except (TooLarge, GeneratorExit, KeyboardInterrupt, MemoryError):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        raise _damaged(error) from None
 
 
 def _opened(content: bytes, data_only: bool) -> Any:
@@ -70,9 +89,9 @@ def _shown(cell: "ReadOnlyCell | EmptyCell") -> str:
     return _text(cell.value)
 
 
-def _damaged(error: Exception) -> Invalid:
-    """The error for a damaged file, for which openpyxl has no error type of its own."""
-    return Invalid("The xlsx file is damaged ({name}). Open it and save it again.", name=type(error).__name__)
+def _damaged(error: BaseException) -> Invalid:
+    """The error for a damaged file, for which neither library has one error type."""
+    return Invalid("The workbook is damaged ({name}). Open it and save it again.", name=type(error).__name__)
 
 
 def _text(value: object) -> str:
@@ -85,4 +104,4 @@ def _text(value: object) -> str:
             return format(Decimal(f"{value:.15g}"), "f")  # the digits that a spreadsheet shows
         case datetime():
             return value.date().isoformat() if value.time() == time() else value.isoformat(timespec="seconds")
-    return str(value)
+    return str(getattr(value, "value", value))  # an error such as #N/A has its text there

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from kitewell.core.robots.options import Options, hint
-from kitewell.formats.statements.notation import DateOrder
+from kitewell.formats.statements.assignment import DateOrder
 
 
 class Config(Options, frozen=True):
