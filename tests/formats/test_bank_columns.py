@@ -11,7 +11,7 @@ import xlwt
 from kitewell.core.errors import Invalid
 from kitewell.formats.statements import UnclearTable, describe, read_statements
 from kitewell.formats.statements.assignment import Assignment
-from kitewell.formats.statements.layouts import preview
+from kitewell.formats.statements.layouts import NoStatement, preview
 from tests.support.banking import NORDLICHT, OWN
 from tests.support.office_files import ods
 
@@ -238,28 +238,37 @@ def test_the_file_settles_the_order_of_day_and_month(text, first):
 @pytest.mark.parametrize(
     ("text", "cause", "assignment"),
     [
-        ("2026-03-09,RE-42,1428.00,\n2026-03-16,AR 7,,50.00\n2026-03-17,Kiosk,3.50,", "which of two", dict(debit=3, credit=4)),
-        ("2026-03-09,RE-42,-1428.00,-9.10\n2026-03-16,AR 7,50.00,7.00\n2026-03-17,Kiosk,-3.50,-4.00", "Several", dict(amount=3)),
+        (
+            "2026-03-09,RE-42,1428.00,\n2026-03-16,AR 7,,50.00\n2026-03-17,Kiosk,3.50,",
+            "which of two",
+            {"debit": 3, "credit": 4},
+        ),
+        (
+            "2026-03-09,RE-42,-1428.00,-9.10\n2026-03-16,AR 7,50.00,7.00\n2026-03-17,Kiosk,-3.50,-4.00",
+            "Several",
+            {"amount": 3},
+        ),
         (
             "Posted date,Text,Amount,X\n2026-03-09,RE-42,1428.00,U\n2026-03-16,AR 7,50.00,V\n2026-03-17,Kiosk,3.50,U",
             "Column 4 may say",
-            dict(amount=3, sign=4, debit_mark="u"),
+            {"amount": 3, "sign": 4, "debit_mark": "u"},
         ),
         (
             "Date,Text,Amount,Fee\n2026-03-09,RE-42,-1427,1.00\n2026-03-16,AR 7,50.00,0\n2026-03-17,Kiosk,-3.50,0",
             "fees",
-            dict(amount=3, fee=4),
+            {"amount": 3, "fee": 4},
         ),
     ],
     ids=["sides", "amounts", "marks", "fees"],
-)  # fmt: skip
+)
 def test_what_stays_open_is_asked_and_the_answer_holds_for_the_layout(text, cause, assignment):
     question = unclear(text)
     assert cause in str(question) and preview(text.encode(), {}).layout == question.layout
     given = {question.layout: Assignment(date=1, reference=[2], **assignment)}
     assert told([only(text, assignments=given)]) == BOOKINGS
     assert len(only(text.replace("2026-03", "2026-04").replace("Kiosk", "Bahn"), assignments=given).entries) == 3
-    assert read_statements(text.encode(), assignments={question.layout: Assignment()}) == []
+    with pytest.raises(NoStatement):
+        only(text, assignments={question.layout: Assignment()})
 
 
 def test_dates_and_amounts_with_no_sign_of_a_bank_raise_a_question_and_are_no_statement_yet(tmp_path):

@@ -57,5 +57,5 @@ OBJECTS = Objects(
         )
     ],
     derived_tables="match_invoices",
-    impersonal_tables="statement_answers",
+    impersonal_tables="statement_answers statement_layouts",
 )

@@ -1,4 +1,4 @@
-"""Payments with their matches, and bank statements with the questions that they are held for."""
+"""Payments with their matches."""
 
 from typing import get_args
 
@@ -9,9 +9,6 @@ from kitewell.features.invoices import operations as invoices
 from kitewell.features.invoices.records import Invoice
 from kitewell.features.payments import assigning, matches, statements, store
 from kitewell.features.payments.records import PaymentState
-from kitewell.features.payments.statement_answers import answer_statement
-from kitewell.features.payments.statement_records import ANSWERS
-from kitewell.features.payments.statement_undo import undo_import
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.panels import Places, places
 from kitewell.interfaces.console.visit import Visit
@@ -50,21 +47,6 @@ async def on_invoice(visit: Visit, invoice: Invoice) -> Places:
     return await places(visit, "payments_of_invoice.html", found=found)
 
 
-async def list_statements(visit: Visit) -> web.Response:
-    held = await visit.call(statements.find, state="held", cursor=None)
-    return await visit.page(
-        "statements.html",
-        statements=await visit.call(statements.find),
-        questions=list({(statement.document_id, statement.question): statement for statement in held.items}.values()),
-        answers=ANSWERS,
-    )
-
-
-async def answer(visit: Visit) -> web.Response:
-    run = await visit.call(answer_statement)
-    return visit.done(run.summary) if run.finished_at else visit.done(go=visit.url("runs", run.run_id))
-
-
 PAGES = [
     PageRoute("GET", "payments", listed),
     PageRoute("GET", "payments/{payment_id}", show),
@@ -72,7 +54,4 @@ PAGES = [
     PageRoute("POST", "payments/{payment_id}/assign", assign),
     action("payments/matches/{match_id}/confirm", matches.confirm_match, "The match is confirmed."),
     action("payments/matches/{match_id}/reject", matches.reject_match, "The match is taken back."),
-    PageRoute("GET", "statements", list_statements),
-    PageRoute("POST", "statements/{document_id}/answer", answer),
-    action("statements/{document_id}/undo", undo_import, "The import is taken back, and the file is read again."),
 ]

@@ -5,13 +5,11 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 
-import msgspec
-
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound
 from kitewell.core.ids import keyed_id
 from kitewell.core.messages import Message
-from kitewell.core.queries import to_json
+from kitewell.core.queries import from_json, to_json
 from kitewell.core.records import Produced
 from kitewell.features.payments.statement_records import Gap, StatementSummary
 from kitewell.features.tasks import store as tasks
@@ -53,7 +51,7 @@ def _since(db: Reader, accounts: list[str | None], earliest: StatementSummary) -
     sql = f"SELECT summary FROM statements WHERE {_CHECKED} AND {_LAST_DATE} >= coalesce(({before}), :day)"
     given = {"currency": earliest.currency, "export": earliest.export, "day": str(earliest.first_date)}
     rows = (row for account in accounts for row in db.execute(sql, given | {"account": account}))
-    found = [msgspec.json.decode(row["summary"], type=StatementSummary) for row in rows]
+    found = [from_json(row["summary"], StatementSummary) for row in rows]
     return sorted(found, key=lambda summary: (summary.first_date, summary.last_date))
 
 

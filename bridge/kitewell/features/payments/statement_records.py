@@ -1,10 +1,12 @@
 """Bank statements, and their bookings, each of which is kept once."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Produced, Record
+from kitewell.formats.statements.assignment import Assignment
 from kitewell.formats.statements.records import Entry
 from kitewell.formats.wording import day
 
@@ -12,16 +14,20 @@ VALUE_DATE_GAP = timedelta(7)
 """By how much two formats may date one booking differently, where one gives only its value date."""
 
 StatementState = Literal["imported", "held"]
-Question = Literal["signs", "balances", "overlap"]
+Question = Literal["columns", "signs", "balances", "overlap"]
 Positive = Literal["charges", "income"]
 """What the positive amounts of an export are."""
 Overlap = Literal["same", "different"]
 """Whether bookings that look like those of an earlier statement are the same bookings."""
 Answer = Literal["charges", "income", "accept", "same", "different"]
-ANSWERS: dict[Question, dict[Answer, str]] = {
-    "signs": {"charges": "They are charges", "income": "They are income"},
-    "balances": {"accept": "Import it as it is"},
-    "overlap": {"same": "They are the same: leave them out", "different": "They are different: add them"},
+ANSWERS: dict[Question, dict[Answer, Message]] = {
+    "columns": {},
+    "signs": {"charges": Message("Charges: money that went out"), "income": Message("Income: money that came in")},
+    "balances": {"accept": Message("Import it as it is")},
+    "overlap": {
+        "same": Message("They are the same: leave them out"),
+        "different": Message("They are different: add them"),
+    },
 }
 
 
@@ -29,6 +35,16 @@ class RememberedAnswer(Record, frozen=True):
     answer: Answer
     document_id: str
     """The file that it was given for."""
+
+
+class Layout(Record, frozen=True):
+    """The columns that a person has assigned."""
+
+    layout: str
+    assignment: Assignment
+    document_id: str
+    """The file that it was given for."""
+    created_at: datetime
 
 
 class Gap(Record, frozen=True):
@@ -52,7 +68,7 @@ class StatementSummary(Record, frozen=True, kw_only=True):
     last_date: date | None
     opening: Decimal | None
     closing: Decimal | None
-    problem: str | None
+    problem: Message | None
     """Why it is held, or why it does not reconcile."""
     entries: int
     added: int

@@ -40,6 +40,12 @@ class UndoneImport(Record, frozen=True):
 )
 def undo_import(change: Change, document_id: str) -> UndoneImport:
     """Forget the answers about a file, remove its payments with their matches, and import it again."""
+    change.raise_event("statement.undone", {"documentId": document_id})  # before those of the later files
+    return take_back(change, document_id)
+
+
+def take_back(change: Change, document_id: str) -> UndoneImport:
+    """Remove a file's import, and those that build on it. The caller has the file itself read again."""
     documents = _with_later_files(change.tx, document_id)
     removed = matches = 0
     for document in documents:
@@ -52,11 +58,13 @@ def undo_import(change: Change, document_id: str) -> UndoneImport:
             for task in tasks.find(change.tx, kind="review", link=payment.payment_id).items:
                 tasks.complete(change, task.task_id)
         answered_for = {document, *(other for summary in summaries for other in summary.answered_for)}
-        change.tx.execute(f"DELETE FROM statement_answers WHERE document_id IN {_GIVEN}", (to_json(answered_for),))
+        for table in ("statement_answers", "statement_layouts"):
+            change.tx.execute(f"DELETE FROM {table} WHERE document_id IN {_GIVEN}", (to_json(answered_for),))
         change.tx.execute("DELETE FROM statements WHERE document_id = ?", (document,))
         for summary in summaries:
             change.note("statement", summary.statement_id, "undone", {"documentId": document})
-        change.raise_event("statement.undone", {"documentId": document})
+        if document != document_id:
+            change.raise_event("statement.undone", {"documentId": document})
     return UndoneImport(len(documents), removed, matches)
 
 

@@ -11,7 +11,7 @@ from kitewell.core.errors import NotFound, Stale
 from kitewell.core.messages import Advice
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT, only_robot
-from kitewell.core.queries import Cursor, Limit, newest_first, to_json
+from kitewell.core.queries import Cursor, Limit, from_json, newest_first, to_json
 from kitewell.core.records import Page
 from kitewell.features.payments import settling, statement_gaps
 from kitewell.features.payments import store as payments
@@ -33,7 +33,7 @@ _entry = msgspec.json.Decoder(Entry).decode
 
 
 def _summary(row: sqlite3.Row) -> StatementSummary:
-    return msgspec.json.decode(row["summary"], type=StatementSummary)
+    return from_json(row["summary"], StatementSummary)
 
 
 @operation("payments:read", Route("GET", "/statements"), robots=ANY_ROBOT)
@@ -116,7 +116,8 @@ def record(
     for summary, entries in read:
         stored = tx.execute(
             "INSERT INTO statements (id, document_id, account, summary) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET summary = excluded.summary WHERE json_extract(summary, '$.state') = 'held' RETURNING seq",
+            " SET account = excluded.account, summary = excluded.summary"
+            " WHERE json_extract(summary, '$.state') = 'held' RETURNING seq",
             (summary.statement_id, document_id, summary.account, to_json(summary)),
         ).fetchall()
         if not stored:
@@ -138,6 +139,13 @@ def record(
         settling.follow_account(change, account)
     if added:
         change.raise_event("statement.imported", {"documentId": document_id, "added": added})
+
+
+@operation(robots=only_robot("statement-import"))
+def dismiss(change: Change, document_id: str) -> None:
+    """Drop the question about a file's columns, since a person has said that its layout is no bank's."""
+    sql = "DELETE FROM statements WHERE document_id = ? AND json_extract(summary, '$.question') = 'columns'"
+    change.tx.execute(sql, (document_id,))
 
 
 def _last_booking(db: Reader) -> int:

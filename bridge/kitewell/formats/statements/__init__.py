@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -13,16 +14,20 @@ from kitewell.core.records import Payload
 from kitewell.formats import archives
 from kitewell.formats.statements.assignment import DateOrder
 from kitewell.formats.statements.camt import Notification, is_camt, read_camt
-from kitewell.formats.statements.layouts import Assignments, UnclearTable, read_export
+from kitewell.formats.statements.layouts import Assignments, NoStatement, UnclearTable, read_export
 from kitewell.formats.statements.mt940 import is_mt940, read_mt940
 from kitewell.formats.statements.ofx import is_ofx, read_ofx
 from kitewell.formats.statements.records import Statement
 from kitewell.formats.tables import MAX_BYTES
 from kitewell.formats.text import decoded
 
+if TYPE_CHECKING:
+    from kitewell.formats.content import Content
+
 MAX_ENTRIES = 100_000
 HEAD = 16 * 1024
 _NAMED_AS_STATEMENT = re.compile(rb"camt|C5[23]|mt940|\.sta", re.IGNORECASE)
+_OF_A_BANK = (re.compile("saldo|solde|balance|kontostand"), re.compile("ban[kqc]|sparkasse|sort code|kreditkarte|card"))
 _OTHER_KINDS = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|GIF8")
 
 
@@ -52,11 +57,23 @@ def describe(path: Path, perhaps: bool = False) -> Payload | None:
         except UnclearTable as unclear:
             if unclear.is_a_statement and not unclear.guess:
                 raise
-            return described(unclear.guess, unclear.message) if unclear.is_a_statement or perhaps else None
-    return described(found) if found else None
+            return _described(unclear.guess, unclear.message) if unclear.is_a_statement or perhaps else None
+    return _described(found) if found else None
 
 
-def described(found: Sequence[Statement], doubt: Message | None = None) -> Payload:
+def describe_pages(content: "Content", is_titled: bool) -> Payload | None:
+    """The same for a PDF or a scan. Unless it is titled as a statement, it is one only if its balances prove that."""
+    if not content.sheets or not (is_titled or all(cue.search(content.folded) for cue in _OF_A_BANK)):
+        return None
+    from kitewell.formats.statements.printed import read_printed
+
+    try:
+        return _described(read_printed(content.rows))
+    except Invalid as error:
+        return _described([], error.message) if is_titled else None
+
+
+def _described(found: Sequence[Statement], doubt: Message | None = None) -> Payload:
     found = [one.with_opposite_signs() if one.signs == "likely charges" else one for one in found]
     verdicts = {statement.reconciles for statement in found}
     questions = {one.signs_question for one in found if one.signs not in ("stated", "assumed")}
@@ -117,7 +134,7 @@ def _unpacked(content: bytes, date_order: DateOrder | None, assignments: Assignm
         for name in names:
             try:
                 found += _single(archive.read(name), date_order, assignments)
-            except Notification:
+            except (Notification, NoStatement):
                 continue
             except UnclearTable as unclear:
                 if unclear.is_a_statement:

@@ -9,6 +9,7 @@ from kitewell.core.records import Record
 
 DateOrder = Literal["day-first", "month-first"]
 Column = Annotated[int, Meta(ge=1, le=1000, description="A column's number, counted from 1")]
+TABLE_FORMATS = ("csv", "xlsx", "xls", "ods", "html", "xml")
 ROLES = (
     "date",
     "value_date",

@@ -152,7 +152,7 @@ def _entry(entry: _Fields, account: str | None) -> Entry:
         counterparty=whole.counterparty,
         iban=whole.iban,
         reference=whole.reference or entry.first("AddtlNtryInf"),
-        end_to_end_id=whole.end_to_end_id,
+        end_to_end_id=whole.end_to_end_id or entry.first("NtryDtls/Btch/PmtInfId", "NtryDtls/Btch/MsgId"),
         value_date=value_date,
         bank_reference=entry.first("AcctSvcrRef"),
         reversal=reversal,

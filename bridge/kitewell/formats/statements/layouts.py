@@ -29,9 +29,13 @@ _PERHAPS = Message("The table has dates and amounts, but nothing shows whether i
 class UnclearTable(Invalid):
     """A person must say what a table's columns hold."""
 
-    layout = ""
+    layout = format = ""
     is_a_statement = True
     guess: tuple[Statement, ...] = ()
+
+
+class NoStatement(Invalid):
+    """A person has said that files of this layout are no bank statements."""
 
 
 class _Table(NamedTuple):
@@ -45,7 +49,10 @@ class _Table(NamedTuple):
 
 def read_export(content: bytes, date_order: DateOrder | None, assignments: Assignments) -> list[Statement]:
     """The statements in an export, or none if the file is no table or a table of something else."""
-    return [statement for table in _of_a_bank(_tables(content, assignments)) for statement in _read(table, date_order)]
+    tables = _tables(content, assignments)
+    if not _of_a_bank(tables) and any(table.assignment for table in tables):
+        raise NoStatement("A person has said that files with these columns are no bank statements.")
+    return [statement for table in _of_a_bank(tables) for statement in _read(table, date_order)]
 
 
 def preview(content: bytes, assignments: Assignments) -> TablePreview:
@@ -107,13 +114,14 @@ def _read(table: _Table, date_order: DateOrder | None) -> list[Statement]:
         found = read_section(table.section, table.format, (given and given.date_order) or date_order)
     except Invalid as error:
         inferred = not table.section.columns.found.isdisjoint({"date", "amount", "debit"})
-        if not (doubt or inferred or isinstance(error, OpenDateOrder)):
+        if not (doubt or given or inferred or isinstance(error, OpenDateOrder)):
             raise
         doubt = doubt or error.message
     if not doubt:
         return [replace(statement, assigned_layout=table.layout) for statement in found] if given else found
     unclear = UnclearTable(doubt)
     unclear.layout, unclear.is_a_statement, unclear.guess = table.layout, table.verdict == "statement", tuple(found)
+    unclear.format = table.format
     raise unclear
 
 

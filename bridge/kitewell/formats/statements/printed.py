@@ -1,4 +1,4 @@
-"""A statement in a PDF or on paper. It is read in every likely way, and a reading counts only if its balances add up."""
+"""A statement in a PDF or on paper. It is read in every likely way, and only balances that add up choose one."""
 
 import re
 from collections import Counter
@@ -79,9 +79,9 @@ def _proof(lines: list[Line]) -> _Proof | None:
             # A closing balance below the bookings ends them. One in a summary above them does not.
             below = first < last and any(booked[first:last])
             for start, end in [(first, last)] if below else [(0, end) for end in ends]:
-                if sums[end] - sums[start] == after - before and any(booked[start:end]):
-                    if not any(line.dates and each for line, each in zip(lines[:start], booked, strict=False)):
-                        return _Proof(booked, start, end, (opening, before), (closing, after))
+                skipped = (line.dates and each for line, each in zip(lines[:start], booked, strict=False))
+                if sums[end] - sums[start] == after - before and any(booked[start:end]) and not any(skipped):
+                    return _Proof(booked, start, end, (opening, before), (closing, after))
     return None
 
 

@@ -33,6 +33,11 @@ class Answers:
         if statement.signs == "stated":
             return "income"
         own = keyed_id("signs", self._summary.statement_id)
+        if statement.signs == "oldest open":  # the answer is about one booking, and says nothing of the next file
+            if self._given in ("charges", "income"):
+                self._remember(self._given, own)
+                return self._given
+            return self._recall(own)
         of_export = keyed_id("signs", f"{statement.layout} {self._summary.export}")
         card_layout = keyed_id("card layout", f"{statement.layout} {statement.account or ''}")
         if self._given in ("charges", "income"):
