@@ -283,12 +283,13 @@ def test_dates_and_amounts_with_no_sign_of_a_bank_raise_a_question_and_are_no_st
         "Date,Station,Temperature\n2026-01-09,Oslo,-2.5\n2026-01-10,Oslo,-4.1\n2026-01-11,Oslo,-1.0",
         "Date,Project,Hours\n2026-01-09,Roof,7.50\n2026-01-10,Roof,-0.50",
         "Tag;Artikel;Preis\n09.01.2026;Schraube;1,50\n10.01.2026;Mutter;0,50",
+        "Tag;Artikel;Menge;Bestand\n09.01.2026;Schraube;-5;95\n10.01.2026;Schraube;-7;88\n11.01.2026;Schraube;20;108",
         "Name,Born,Postcode\nAda,1990-01-09,10115\nBen,1985-02-10,20095",
         f"Rechnung 42\nIBAN {OWN}\nTag\tLeistung\tBetrag\n09.01.2026\tBeratung\t100,00\n10.01.2026\tRabatt\t-10,00",
         "Dear Ada,\nwe met on 9.1.2026, 12 of us.\nOn 10.1.2026, 119,00 EUR were paid.",
         "2026-01-09 10:00:00,INFO,started,200\n2026-01-09 10:00:01,WARN,slow,-1",
     ],
-    ids=["weather", "hours", "prices", "people", "invoice", "letter", "log"],
+    ids=["weather", "hours", "prices", "stock", "people", "invoice", "letter", "log"],
 )
 def test_other_tables_are_neither_read_nor_asked_about(text):
     assert read_statements(text.encode()) == []

@@ -27,10 +27,12 @@ from kitewell.formats.inspection import inspect
 from kitewell.formats.mail.reading import read_mail
 from kitewell.formats.statements import read_statements
 from kitewell.formats.tables import read_table
+from tests.formats import test_bank_columns
 from tests.formats.test_bank_exports import LAYOUTS
 from tests.formats.test_statements import MT940
 from tests.support import banking, einvoices, invoices
 from tests.support.mail import PDF, message
+from tests.support.office_files import ods
 
 ROWS = [["Name", "E-Mail", "Telefon", "Betrag"], ["Müller, Jörg", "jm@example.com", "+49 40 123456", "1,50"]]
 CSV = "\r\n".join(";".join(row) for row in ROWS).encode()
@@ -158,6 +160,9 @@ TARGETS = {
     "camt": (lambda: [_camt(), zipped({"camt.xml": _camt()})], _sent_on(read_statements)),
     "mt940": (lambda: _bytes(MT940), _sent_on(read_statements)),
     "bank exports": (lambda: _bytes(*LAYOUTS.values()), _sent_on(read_statements)),
+    "bank exports without names": (lambda: _bytes(*test_bank_columns.LAYOUTS.values()), _sent_on(read_statements)),
+    "ofx": (lambda: _bytes(test_bank_columns.OFX), _sent_on(read_statements)),
+    "xls and ods": (lambda: [save(test_bank_columns.TABLE) for save in (test_bank_columns.xls, ods)], read_table),
     "tables": (lambda: [CSV, CSV.decode().encode("utf-16"), _workbook()], lambda data: read_table(data).records()),
     "contacts": (lambda: [CSV, VCARD.encode(), _workbook()], _sent_on(read_address_book)),
     "mail": (_mails, _sent_on(read_mail)),

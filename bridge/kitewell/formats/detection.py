@@ -54,6 +54,7 @@ _ONLY_ON_INVOICES = re.compile(
     rf"{_SIGNS['invoice'][0]}|rechnungs-?(?:datum|betrag)|(?:invoice|bill) date|factuurdatum|amount due"
 )
 """Offers and orders set out their sums as invoices do, but have none of these labels."""
+_OF_A_BANK = (re.compile("saldo|solde|balance|kontostand"), re.compile("ban[kqc]|sparkasse|sort code|karte|card"))
 _IN_A_NAME = re.compile("|".join(rf"\b(?P<{kind}>{words})" for kind, words in WORDS.items()))
 
 
@@ -62,13 +63,31 @@ class Detected(NamedTuple):
     by: Literal["content", "name", "nothing"]
 
 
-def describe_statement(path: Path, media_type: str) -> Payload | None:
-    """A summary of a bank statement, or None for another file. Raises Invalid for a statement that cannot be read."""
-    if media_type == "application/pdf" or media_type in PICTURES:
+def describe_statement(path: Path, media_type: str, perhaps: bool = False) -> Payload | None:
+    """A summary of a bank's file, or None for another file. Raises Invalid for a statement that cannot be read.
+
+    With `perhaps`, it also describes a table of dates and amounts that shows no sign of a bank.
+    """
+    if media_type in ("application/pdf", "text/html", *PICTURES):
         return None
     from kitewell.formats.statements import describe
 
-    return describe(path)
+    return describe(path, perhaps)
+
+
+def describe_printed_statement(content: Content, media_type: str, type: DocumentType) -> Payload | None:
+    """The same for a PDF or a scan. One that was not detected as a statement is one only if its balances prove it."""
+    if media_type != "application/pdf" and media_type not in PICTURES:
+        return None
+    if type == "bank_statement" or (
+        (type in ("letter", "unknown") or "karten" in content.title.word)  # a card's statement is an `Abrechnung`
+        and all(sign.search(content.folded) for sign in _OF_A_BANK)
+    ):
+        from kitewell.formats.statements import describe_pages
+
+        found = describe_pages(content.rows)
+        return found if found["entries"] or type == "bank_statement" else None
+    return None
 
 
 def detect(content: Content | None, file_name: str) -> Detected:

@@ -8,7 +8,7 @@ import msgspec
 from kitewell.core.records import Payload
 from kitewell.formats import mail
 from kitewell.formats.content import Content
-from kitewell.formats.detection import describe_statement, detect
+from kitewell.formats.detection import describe_printed_statement, describe_statement, detect
 from kitewell.formats.invoice import checks
 from kitewell.formats.invoice.capture import read_invoice
 from kitewell.formats.media import HEAD, MAIL_TYPES, media_type
@@ -28,6 +28,10 @@ def inspect(path: Path, file_name: str, languages: Sequence[str] = LANGUAGES) ->
         content.run_ocr(languages)
     statement = None if content.einvoice else describe_statement(path, kind)
     type = "bank_statement" if statement else detect(content, file_name).type
+    if not (statement or content.einvoice) and (statement := describe_printed_statement(content, kind, type)):
+        type = "bank_statement"
+    elif type == "unknown":
+        statement = describe_statement(path, kind, perhaps=True)
     found: Payload = {"statement": statement} if statement else {}
     if type in ("invoice", "credit_note"):
         found["invoice"] = describe_invoice(content)

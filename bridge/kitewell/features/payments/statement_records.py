@@ -83,11 +83,14 @@ class StatementSummary(Record, frozen=True, kw_only=True):
     gap: Gap | None = None
     answered_for: list[str] = []
     """The ids of the files, this one or earlier ones, whose answers were applied to it."""
+    file_name: str | None = None
+    """Only while its columns are unclear, when nothing else is known of it."""
 
     @property
     def link(self) -> Produced:
         period = f"{day(self.first_date)} to {day(self.last_date)}" if self.first_date else None
-        return Produced("statement", self.statement_id, " ".join(filter(None, (self.account, period))) or "Statement")
+        label = " ".join(filter(None, (self.account, period))) or self.file_name or "Statement"
+        return Produced("statement", self.statement_id, label)
 
 
 class Booking(Record, frozen=True):

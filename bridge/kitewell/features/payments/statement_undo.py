@@ -14,6 +14,7 @@ _BUILT_ON = f"""
     SELECT DISTINCT other.document_id FROM statements own, statements other
     WHERE own.document_id IN {_GIVEN} AND (
         own.id IN (SELECT value FROM json_each(other.summary, '$.repeats'))
+        OR own.document_id IN (SELECT value FROM json_each(other.summary, '$.answeredFor'))
         OR other.seq > own.seq AND EXISTS (
             SELECT value FROM json_each(own.summary, '$.answeredFor')
             INTERSECT SELECT value FROM json_each(other.summary, '$.answeredFor')

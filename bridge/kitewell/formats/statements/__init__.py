@@ -22,12 +22,11 @@ from kitewell.formats.tables import MAX_BYTES
 from kitewell.formats.text import decoded
 
 if TYPE_CHECKING:
-    from kitewell.formats.content import Content
+    from kitewell.formats.pages.layout import Row
 
 MAX_ENTRIES = 100_000
 HEAD = 16 * 1024
 _NAMED_AS_STATEMENT = re.compile(rb"camt|C5[23]|mt940|\.sta", re.IGNORECASE)
-_OF_A_BANK = (re.compile("saldo|solde|balance|kontostand"), re.compile("ban[kqc]|sparkasse|sort code|kreditkarte|card"))
 _OTHER_KINDS = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|GIF8")
 
 
@@ -61,16 +60,14 @@ def describe(path: Path, perhaps: bool = False) -> Payload | None:
     return _described(found) if found else None
 
 
-def describe_pages(content: "Content", is_titled: bool) -> Payload | None:
-    """The same for a PDF or a scan. Unless it is titled as a statement, it is one only if its balances prove that."""
-    if not content.sheets or not (is_titled or all(cue.search(content.folded) for cue in _OF_A_BANK)):
-        return None
+def describe_pages(rows: Sequence["Row"]) -> Payload:
+    """The same for a PDF or a scan. It has no entries unless the balances prove them."""
     from kitewell.formats.statements.printed import read_printed
 
     try:
-        return _described(read_printed(content.rows))
+        return _described(read_printed(rows))
     except Invalid as error:
-        return _described([], error.message) if is_titled else None
+        return _described([], error.message)
 
 
 def _described(found: Sequence[Statement], doubt: Message | None = None) -> Payload:

@@ -142,20 +142,22 @@ def judge(section: Section, profiles: Sequence[Profile]) -> Verdict:
     debits = sum(bool(_DEBIT.search(row.cells[money[0].index])) for row in section.rows)
     bookings = len(money[0].cells)
     both_ways = bool(debits) or len(money) > 1 or columns.has("sign")
-    if columns.is_proven and (both_ways or "balance" in hints(columns.header[columns["balance"] or 0])):
+    says_money = columns.has("currency") or any(not p.hints.isdisjoint({"amount", "debit", "credit"}) for p in money)
+    is_money = says_money or any(profile.has_cents for profile in money)
+    is_money = is_money or (columns.is_proven and any(f % 1 for profile in money for f in profile.figures if f))
+    if columns.is_proven and ((both_ways and is_money) or "balance" in hints(columns.header[columns["balance"] or 0])):
         return "statement"
     has_iban = columns.has("iban") or columns.has("account")
     if columns.of_another_list or any(names_another_list(cell) for row in section.above for cell in row.cells[:1]):
-        if 2 * debits <= bookings:
+        if 2 * debits <= bookings or not is_money:
             return "other"
         return "statement" if has_iban or not columns.of_another_list else "perhaps" if bookings > 2 else "other"
     if named.usable and debits:
         return "statement"
     if 2 * bookings < len(section.rows):
         return "other"
-    says_money = columns.has("currency") or any(not p.hints.isdisjoint({"amount", "debit", "credit"}) for p in money)
-    if not (says_money or any(profile.has_cents for profile in money) or columns.is_proven):
-        return "other"
+    if not is_money:  # a stock list has a running balance too
+        return "perhaps" if columns.is_proven else "other"
     has_text = any(profile.is_text for profile in profiles)
     of_an_account = has_iban or columns.has("balance") or named.of_a_bank or account_in(section.above)
     is_bare = not any(columns.header)

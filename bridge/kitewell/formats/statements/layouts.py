@@ -74,8 +74,14 @@ def preview(content: bytes, assignments: Assignments) -> TablePreview:
 
 
 def _of_a_bank(tables: list[_Table]) -> list[_Table]:
-    """Beside a bank's table, another sheet with dates and amounts is someone's notes."""
-    return [t for t in tables if t.verdict == "statement"] or [t for t in tables if t.verdict == "perhaps"]
+    """Beside a bank's table, a sheet with other columns of dates and amounts is someone's notes."""
+    known = {table.layout for table in tables if table.verdict == "statement"}
+    sure = [
+        t._replace(verdict="statement", doubt=None if t.doubt is _PERHAPS else t.doubt)
+        for t in tables
+        if t.layout in known
+    ]
+    return sure or [table for table in tables if table.verdict == "perhaps"]
 
 
 def _tables(content: bytes, assignments: Assignments) -> list[_Table]:

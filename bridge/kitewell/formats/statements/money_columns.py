@@ -56,8 +56,9 @@ def _rank(columns: Columns, profile: Profile) -> tuple[bool, ...]:
 def _prove(columns: Columns, numbers: list[Profile], date: Profile) -> bool:
     """Look for a column that is the running balance of others."""
     is_named = columns.has("amount") or columns.has("debit", "credit")
+    has_debits = any(profile.negatives for profile in numbers)
     balances = [p for p in numbers if p.index == columns["balance"]] or [
-        p for p in numbers if p.index in columns.unknown and (p.is_money or "balance" in p.hints)
+        p for p in numbers if p.index in columns.unknown and (p.is_money or "balance" in p.hints or has_debits)
     ]
     readings = list(_readings(columns, numbers))
     best: tuple[int, Profile, _Reading] | None = None

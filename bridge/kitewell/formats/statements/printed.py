@@ -41,7 +41,8 @@ class _Proof(NamedTuple):
 
 def read_printed(rows: Sequence[Row], date_order: DateOrder | None = None) -> list[Statement]:
     """The statements on these pages. Raises Invalid unless balances prove all of them."""
-    lines, found = list(lines_of(rows)), []
+    lines = list(lines_of(rows))
+    found: list[Statement] = []
     while not found or _has_another_statement(lines):
         if not (proof := _proof(lines)):
             raise Invalid(
@@ -146,7 +147,7 @@ def _statement(lines: list[Line], proof: _Proof, order: DateOrder | None, before
     first = next(at for at in range(proof.start, proof.end) if proof.booked[at])
     head = " | ".join(line.row.text for line in lines[:first])
     named = Counter(map(currency_in, _CURRENCY.findall(" ".join([head, proof.closing[0].row.text]))))
-    currency = named.most_common(1)[0][0] if named else before and before.currency
+    currency = named.most_common(1)[0][0] if named else before.currency if before else None
     days = _days(
         {cell for cells, _, _ in bookings for cell in cells},
         [c[0] for c, _, _ in bookings if c],

@@ -22,11 +22,11 @@ _DATE = (
 )
 _LEADING_DATE = re.compile(rf"\s*({_DATE})", re.IGNORECASE)
 _FIGURE = re.compile(
-    rf"(?<!\S)(?P<before>[-−–+(] ?)?(?:(?:{CURRENCY}) ?)?(?P<inner>[-−–])?"
+    rf"(?<!\S)(?P<before>[-−–+(] ?)?(?:(?i:{CURRENCY}) ?)?(?P<inner>[-−–])?"
     r"(?P<number>(?:(?<![^\t-])\d{1,3}(?: \d{3})+|\d{1,3}(?:[.,'’]\d{3})+|\d{1,12})[.,]\d\d)"
-    rf"\)?(?:\s?(?:{CURRENCY}))?(?:\s?(?P<after>[-−+]|[SH]|[CD]R?|OD))?(?!\S)"
+    rf"\)?(?:\s?(?i:{CURRENCY}))?(?:\s?(?P<after>[-−+]|[SH]|[CD]R?|OD))?(?!\S)"
 )
-_FILLER = re.compile(rf"(?:\s|\d\d\.\d\d\.(?:\d\d){{1,2}}|{CURRENCY})*")
+_FILLER = re.compile(rf"(?:\s|\d\d\.\d\d\.(?:\d\d){{1,2}}|(?i:{CURRENCY}))*")
 _KINDS: dict[Kind, re.Pattern[str]] = {
     "opening": re.compile(LABELS["opening"]),
     "closing": re.compile(f"{LABELS['closing']}|currentbalance"),

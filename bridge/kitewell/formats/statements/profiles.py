@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 from kitewell.formats.statements.hints import hints
 from kitewell.formats.statements.notation import CODES, Amounts, is_amount, is_day, read_day
@@ -57,7 +57,13 @@ class Profile:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether it may hold amounts. A damaged cell among them must not hide the column."""
-        return self.amounts >= 0.6 and self.days < 0.6 and not self.share(_IDENTIFIER.fullmatch)
+        return self.amounts >= 0.6 and self.days < 0.6 and not (self.share(_IDENTIFIER.fullmatch) or self._counts)
+
+    @property
+    def _counts(self) -> bool:
+        """Whether it numbers the rows."""
+        numbers = [int(cell) for cell in self.values if cell.isdecimal() and len(cell) < 10]
+        return len(numbers) == len(self.values) and {b - a for a, b in pairwise(numbers)} in ({1}, {-1})
 
     @cached_property
     def is_money(self) -> bool:

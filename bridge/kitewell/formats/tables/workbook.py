@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from decimal import Decimal
 from io import BytesIO
@@ -43,11 +43,13 @@ def calamine_sheets(content: bytes) -> Iterator[tuple[str, Rows]]:
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         for about in book.sheets_metadata:
-            if about.visible == SheetVisibleEnum.Visible and (end := (sheet := book.get_sheet_by_name(about.name)).end):
-                if (end[0] + 1) * (end[1] + 1) > MAX_CELLS:
-                    raise TooLarge("A sheet has more than {most:,} cells. Split it.", most=MAX_CELLS)
-                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                yield about.name, ((line, list(map(_text, cells))) for line, cells in enumerate(rows, 1))
+            if about.visible != SheetVisibleEnum.Visible:
+                continue
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+            if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
+                raise TooLarge("A sheet has more than {most:,} cells. Split it.", most=MAX_CELLS)
+            rows: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            yield about.name, ((line, list(map(_text, cells))) for line, cells in enumerate(rows, 1))
     except PasswordError:
         raise Invalid("The workbook has a password. Save a copy without it.") from None
     except (TooLarge, GeneratorExit, KeyboardInterrupt, MemoryError):

@@ -98,7 +98,7 @@ def _hold_for_columns(ctx: Context, document: Document, unclear: UnclearTable) -
         return []
     empty = Statement(format=unclear.format, account=None, currency=None, entries=[])
     summary = summarised(empty, _statement_id(document, 0), document.document_id, document.file_name)
-    held = _held(replace(summary, export=unclear.layout), "columns", unclear.message)
+    held = _held(replace(summary, export=unclear.layout, file_name=document.file_name), "columns", unclear.message)
     ctx.call(statements.record, document.document_id, ctx.call(statements.version), [held])
     return [held[0]]
 
