@@ -120,6 +120,12 @@ async def change_file(
     return await rewrite(device, project, name, version, lambda content: editing.edited(content, changes), secrets)
 
 
+async def change_project_file(device: Device, project: OpenProject, changes: editing.Changes) -> None:
+    """Set or remove keys of project.yaml as it is now, for an operation that has checked its own permission."""
+    version = (await project_file(project)).version
+    await change_file(device, project, name=PROJECT_FILE, changes=changes, version=version)
+
+
 async def rewrite(
     device: Device,
     project: OpenProject,

@@ -59,6 +59,12 @@ def of_object(
     return page
 
 
+def last(db: Reader, ref: str, action: str) -> Happening | None:
+    """The last time that this happened to an object."""
+    row = db.execute("SELECT * FROM history WHERE ref = ? AND +action = ? ORDER BY seq DESC", (ref, action)).fetchone()
+    return happening(row) if row else None
+
+
 def of_all(db: Reader, refs: Collection[str], limit: int = -1) -> list[Happening]:
     """The entries of several objects, oldest first."""
     sql = f"SELECT * FROM history WHERE ref IN {GIVEN} ORDER BY +seq LIMIT ?2"

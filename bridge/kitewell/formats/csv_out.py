@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 from datetime import date
+from decimal import Decimal
 
 MEDIA_TYPE = "text/csv; charset=utf-8"
 _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
@@ -25,6 +26,16 @@ def csv_rows(rows: Iterable[Iterable[object]], delimiter: str = ",") -> bytes:
         for row in rows
     )
     return out.getvalue().encode(errors="replace")
+
+
+class _WithComma(Decimal):
+    def __str__(self) -> str:
+        return super().__str__().replace(".", ",")
+
+
+def with_decimal_commas(row: Iterable[object]) -> list[object]:
+    """A row for a file with semicolons."""
+    return [_WithComma(cell) if isinstance(cell, Decimal) else cell for cell in row]
 
 
 def _cell(value: object) -> object:

@@ -47,7 +47,7 @@ async def test_confirming_a_final_invoice_does_not_book_its_part_invoice_again(b
 @pytest.mark.parametrize(
     ("revenue", "accounts"),
     [
-        ("{}", {"AR-K": "8125", "AR-AE": "8336"}),
+        ("{}", {"AR-K": "8125", "AR-AE": "8336", "AR-G": "8120"}),
         ("{0: 8125}", {"AR-K": "8125", "AR-AE": "8336"}),
         ("{0: 8200}", {"AR-K": "8200", "AR-AE": "8200", "AR-G": "8200"}),
     ],

@@ -8,7 +8,7 @@ import click
 from kitewell.features.invoices.naming import id_of
 from kitewell.features.runs.terminal import at_rest
 from kitewell.interfaces.cli.groups import limit_option, listing_group
-from kitewell.interfaces.cli.output import written
+from kitewell.interfaces.cli.output import folder_option, make_folder, save_download
 from kitewell.interfaces.cli.session import Failure, Session, path, say, with_session
 from kitewell.interfaces.cli.wording import Json
 from kitewell_shared.tables import plain
@@ -17,9 +17,6 @@ _REASONS = ("eu-service", "eu-goods", "foreign-service", "construction", "exempt
 _QUESTIONS = "/datev/questions"
 
 datev = listing_group("datev")
-folder_option = click.option(
-    "--output", "-o", "folder", type=click.Path(file_okay=False, path_type=Path), default=".", metavar="FOLDER"
-)
 
 
 @datev.command()
@@ -29,12 +26,12 @@ folder_option = click.option(
 @with_session()
 def export(session: Session, first: str | None, last: str | None, folder: Path) -> None:
     """Export the invoices that are in no export yet, and save the files."""
-    _make_folder(folder)
+    make_folder(folder)
     run = at_rest(session, session.post("/runs", id="account-datev", inputs={"from": first, "to": last}))
     made = [item["ref"] for item in run["produced"] if item["kind"] == "export"]
     if not made:
         for report in run["produced"]:  # of what was held back, or has changed since its export
-            _fetch(session, path("documents", report["ref"], "content"), target := folder / Path(report["label"]).name)
+            target = save_download(session, path("documents", report["ref"], "content"), folder, report["label"])
             say(plain(f"Saved {target}"))
         raise Failure("\n".join(map(plain, [run["held"] or run["summary"], *_next_steps(session.get(_QUESTIONS))])))
     say("\n".join(map(plain, [run["summary"], *_next_steps(session.get(_QUESTIONS))])))
@@ -49,7 +46,7 @@ def get(session: Session, id: str | None, folder: Path) -> None:
     """Save the files of an export, by default of the newest."""
     if id is None and not (id := next((e["exportId"] for e in session.get("/datev/exports", limit=1)), None)):
         raise Failure("There is no export yet. `kitewell datev export` makes one.")
-    _make_folder(folder)
+    make_folder(folder)
     _save(session, id, folder)
 
 
@@ -89,26 +86,13 @@ def _next_steps(found: Json) -> list[str]:
     return lines
 
 
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise Failure(f"{folder} cannot be created: {error.strerror}.") from None
-
-
-def _fetch(session: Session, route: str, target: Path) -> None:
-    with written(str(target.absolute())) as file:
-        session.download(route, file)
-
-
 def _save(session: Session, id: str, folder: Path) -> None:
     found = session.get(path("datev", "exports", id))
-    targets = {file["fileName"]: folder / Path(file["fileName"]).name for file in found["files"]}
-    for name, target in targets.items():
-        _fetch(session, path("datev", "exports", id, "files", name), target)
+    names = [file["fileName"] for file in found["files"]]
+    targets = [save_download(session, path("datev", "exports", id, "files", name), folder, name) for name in names]
     if found["withdrawn"]:
         say("This export was withdrawn, and its invoices go into a later one. Do not import these files.")
-    session.show(found, lambda _: "\n".join(map(str, targets.values())))
+    session.show(found, lambda _: "\n".join(map(str, targets)))
 
 
 datev.declare(

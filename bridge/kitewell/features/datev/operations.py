@@ -4,7 +4,6 @@ from functools import partial
 
 from kitewell.core import editing_files as files
 from kitewell.core.config.editing import Changes, Keys
-from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.device import Device
 from kitewell.core.errors import Invalid, NotFound
 from kitewell.core.messages import suggestion
@@ -12,22 +11,18 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.principals import BOOKS
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Download, Record
-from kitewell.core.robots.config import checked_config
-from kitewell.core.robots.options import options
-from kitewell.features.datev import changes, store
-from kitewell.features.datev.records import READ, ROBOT, WRITE, LateChange, NoVatReason, Wording
-from kitewell.features.datev.robots.account_datev.config import CLIENTS, CONSULTANTS, Config
+from kitewell.features.datev import changes, ledger_settings, store
+from kitewell.features.datev.records import READ, ROBOT, WRITE, ExportFile, LateChange, NoVatReason, Wording
+from kitewell.features.datev.robots.account_datev.config import CLIENTS, CONSULTANTS
 from kitewell.features.datev.robots.account_datev.ledger import Ledger
 from kitewell.features.datev.robots.account_datev.posting import bookings
 from kitewell.features.datev.robots.account_datev.purchases import ReasonUnknown
 from kitewell.features.datev.robots.account_datev.rates import HeldBack
 from kitewell.features.datev.robots.account_datev.reasons import FITTING_WORDINGS, evidence_of
 from kitewell.features.documents import operations as documents
-from kitewell.features.documents import texts
 from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.company import follow_company
-from kitewell.features.invoices.records import Invoice
-from kitewell.features.invoices.settings import COMPANY, FirmName
+from kitewell.features.invoices.settings import FirmName
 from kitewell.formats.invoice.values import name_key
 from kitewell_shared.transactions import Reader
 
@@ -60,15 +55,16 @@ class Questions(Record, frozen=True, kw_only=True):
 async def get_questions(project: OpenProject) -> Questions:
     """The settings that an export needs, the suppliers that it asks about, and what has changed since its export."""
     await project.refresh()
-    config, company = _config(project), COMPANY.of(project)
+    settings = ledger_settings.of(project)
+    config, company = settings.config, settings.company
 
     def read(db: Reader) -> Questions:
         return Questions(
-            company=company.name if company else None,
+            company=company,
             likely_company=None if company else store.likely_company(db),
             consultant=config.consultant,
             client=config.client,
-            suppliers=_supplier_questions(db, Ledger(config)),
+            suppliers=_supplier_questions(db, settings.ledger),
             changes=changes.find(db).items,
         )
 
@@ -97,7 +93,7 @@ async def set_up(
     given = {("company", "name"): company, (*_CONFIG, "consultant"): consultant, (*_CONFIG, "client"): client}
     if not (settings := {keys: value for keys, value in given.items() if value is not None}):
         raise Invalid("Give the company's name, the consultant number or the client number.")
-    await _save(device, project, settings)
+    await files.change_project_file(device, project, settings)
     await follow_company(project)
     return await get_questions(project)
 
@@ -106,8 +102,10 @@ async def set_up(
 async def set_supplier(device: Device, project: OpenProject, *, supplier: FirmName, no_vat: NoVatReason) -> Questions:
     """Save in project.yaml why a supplier charges no VAT. It holds for its later invoices of the same kind."""
     await project.refresh()
-    ledger = Ledger(_config(project))
-    await _save(device, project, await project.db.read(lambda db: _answer(db, ledger, supplier, no_vat)))
+    ledger = ledger_settings.of(project).ledger
+    await files.change_project_file(
+        device, project, await project.db.read(lambda db: _answer(db, ledger, supplier, no_vat))
+    )
     return await get_questions(project)
 
 
@@ -127,7 +125,7 @@ def _answer(db: Reader, ledger: Ledger, supplier: str, reason: NoVatReason) -> C
     invoice = invoices.get(db, invoice_id=asked[0]) if asked else next(waiting, None)
     if invoice is None:
         return {(*entry, "noVat"): reason}
-    saved, wording = ledger.supplier(invoice), evidence_of(invoice, _text(db, invoice)).wording
+    saved, wording = ledger.supplier(invoice), evidence_of(invoice, store.text_of(db, invoice)).wording
     for_wording: Changes = {(*entry, "noVatIf", wording): reason}
     if wording in saved.no_vat_if or (asked and saved.no_vat):
         return for_wording
@@ -144,25 +142,15 @@ async def acknowledge_change(project: OpenProject, actor: str, *, invoice_id: st
 @operation(READ, Route("GET", "/datev/exports/{id:export_id}/files/{name}"))
 async def get_export_file(project: OpenProject, *, export_id: str, name: str) -> Download:
     """One of an export's files."""
-    files = {file.file_name: file.document_id for file in store.get(project.db.quick, export_id).files}
+    return await download_among(project, store.get(project.db.quick, export_id).files, name)
+
+
+async def download_among(project: OpenProject, among: list[ExportFile], name: str) -> Download:
+    files = {file.file_name: file.document_id for file in among}
     if name not in files:
-        raise NotFound("This export has no file {name!r}.{hint}", name=name, hint=suggestion(name, files))
+        raise NotFound("It has no file {name!r}.{hint}", name=name, hint=suggestion(name, files))
     content = await documents.get_content(project, id=files[name])
     return Download(content.media_type, content.chunks, name)
-
-
-def _config(project: OpenProject) -> Config:
-    return options(Config, checked_config(project.engine.catalog.robot(ROBOT), project.settings))
-
-
-async def _save(device: Device, project: OpenProject, settings: Changes) -> None:
-    version = (await files.project_file(project)).version
-    await files.change_file(device, project, name=PROJECT_FILE, changes=settings, version=version)
-
-
-def _text(db: Reader, invoice: Invoice) -> str:
-    found = texts.get(db, document_id=invoice.document_id) if invoice.document_id else None
-    return found.text if found else ""
 
 
 def _supplier_questions(db: Reader, ledger: Ledger) -> list[SupplierQuestion]:
@@ -170,7 +158,7 @@ def _supplier_questions(db: Reader, ledger: Ledger) -> list[SupplierQuestion]:
     for invoice in store.waiting_without_vat(db):
         if invoice.seller and (key := name_key(invoice.seller)) not in questions:
             try:
-                bookings(invoice, ledger, partial(_text, db))
+                bookings(invoice, ledger, partial(store.text_of, db))
             except ReasonUnknown as unknown:
                 wording, proposal, _ = unknown.evidence
                 questions[key] = SupplierQuestion(invoice.seller, proposal, wording, invoice.invoice_id)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 from kitewell.core.messages import Message
-from kitewell.core.records import Record
+from kitewell.core.records import Produced, Record
 from kitewell.features.invoices.records import Invoice
 
 READ, WRITE = "datev:read", "datev:write"
@@ -35,6 +35,10 @@ class LateChange(Record, frozen=True):
 class ExportFile(Record, frozen=True):
     document_id: str
     file_name: str
+
+    @property
+    def link(self) -> Produced:
+        return Produced("document", self.document_id, self.file_name)
 
 
 class ExportContents(Record, frozen=True, kw_only=True):

@@ -10,11 +10,12 @@ from kitewell.core.change import Change
 from kitewell.core.errors import NotFound, Stale
 from kitewell.core.messages import Advice
 from kitewell.core.operations import Route, operation
-from kitewell.core.principals import ANY_ROBOT, only_robot
+from kitewell.core.principals import ANY_ROBOT, BUILT_IN_ROBOTS
 from kitewell.core.queries import MAX_PAGE, Cursor, Limit, newest_first, to_json
 from kitewell.core.records import Page, moment
-from kitewell.features.datev.records import READ, ROBOT, WRITE, Export, ExportContents
+from kitewell.features.datev.records import READ, WRITE, Export, ExportContents
 from kitewell.features.documents import store as documents
+from kitewell.features.documents import texts
 from kitewell.features.documents.records import Document
 from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.open_amounts import stated
@@ -70,12 +71,22 @@ def waiting(db: Reader, first: date | None, last: date | None, cursor: Cursor | 
     return newest_first(db, "SELECT seq, id FROM invoices", conditions, invoice, MAX_PAGE, cursor)
 
 
+def waiting_ids(db: Reader, first: date, last: date, most: int = -1) -> set[str]:
+    """The cleared invoices of these days that are in no export."""
+    sql = (
+        "SELECT id FROM invoices WHERE issue_date BETWEEN ? AND ?"
+        f" AND NOT EXISTS (SELECT 1 FROM datev_invoices WHERE invoice_id = id) AND +state IN {CLEARED}"
+        f" AND NOT EXISTS ({_STANDS_IN}) LIMIT ?"
+    )
+    return {id for (id,) in db.execute(sql, (str(first), str(last), most))}
+
+
 @operation(robots=ANY_ROBOT)
 def vouchers(db: Reader, *, document_ids: list[str]) -> list[Document]:
     return [documents.get(db, document_id=id) for id in document_ids]
 
 
-@operation(robots=only_robot(ROBOT))
+@operation(robots=BUILT_IN_ROBOTS)
 def likely_company(db: Reader) -> str | None:
     """The name on the latest invoices that has the most trading partners. In a tie, the one that buys most often."""
     sql = f"SELECT {stated('seller')}, {stated('buyer')} FROM invoices ORDER BY seq DESC LIMIT 1000"
@@ -91,6 +102,11 @@ def likely_company(db: Reader) -> str | None:
             spellings.setdefault(selling, seller)
             spellings.setdefault(buying, buyer)
     return spellings[max(partners, key=lambda key: (len(partners[key]), purchases[key]))] if partners else None
+
+
+def text_of(db: Reader, invoice: Invoice) -> str:
+    found = texts.get(db, document_id=invoice.document_id) if invoice.document_id else None
+    return found.text if found else ""
 
 
 def waiting_without_vat(db: Reader) -> list[Invoice]:

@@ -5,10 +5,7 @@ import hashlib
 import msgspec
 
 from kitewell.core.change import Change
-from kitewell.core.operations import operation
-from kitewell.core.principals import only_robot
 from kitewell.core.project import OpenProject, Project
-from kitewell.core.robots.calls import RobotCall
 from kitewell.features.invoices.settings import COMPANY
 from kitewell_shared.transactions import Reader
 
@@ -17,14 +14,6 @@ async def follow_company(project: OpenProject) -> None:
     """Update every invoice for the current company. Progress is stored, so it survives a crash and callers share it."""
     while _next_after(project.db.quick, project) is not None:
         await project.engine.commit("owner", _advance)
-
-
-@operation(robots=only_robot("account-datev"))
-async def company_name(call: RobotCall) -> str | None:
-    """The name of `company` in project.yaml. It waits until every invoice's `direction` follows that setting."""
-    await follow_company(call.project)
-    company = COMPANY.of(call.project)
-    return company.name if company else None
 
 
 def _fingerprint(project: Project) -> str:

@@ -19,12 +19,17 @@ _FIELDS = [
     Field("name", "Name", "As it stands on invoices to you", required=True),
     Field("vat_id", "VAT ID", "Such as DE811569869"),
     Field("also", "Other names", "Trade names and former names, one on each line", "lines", box="prose"),
+    Field("tax_number", "Tax number", "Your invoices need it if you have no VAT ID"),
     Field("email", "Mail address"),
+    Field("phone", "Phone"),
+    Field("contact", "Contact person", "For questions about your invoices"),
     Field("address.street", "Street"),
     Field("address.postcode", "Postcode"),
     Field("address.city", "City"),
     Field("address.country", "Country", "Two letters, such as DE"),
     Field("accounts", "Bank accounts", "An IBAN on each line. Its BIC can follow after a comma", "lines", box="code"),
+    Field("legal", "Foot of your invoices", "Such as the commercial register and the managing directors", box="prose"),
+    Field("small_business", "Small business under § 19 UStG, which charges and deducts no VAT", kind="switch"),
 ]
 _ACCOUNT = re.compile(r"(?P<iban>.*?)(?:(?:\s*[,;]\s*|\s+(?=[A-Za-z]{6}\w{2,5}$))(?P<bic>[^,;]*))?")
 

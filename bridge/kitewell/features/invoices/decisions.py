@@ -1,6 +1,6 @@
 """Moves an invoice through its states: a robot records and checks it, and a person corrects, confirms or rejects it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -8,6 +8,7 @@ import msgspec
 
 from kitewell.core.change import Change
 from kitewell.core.errors import Conflict, Invalid, NotFound, Stale
+from kitewell.core.features import ExtensionPoint
 from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT, BUILT_IN_ROBOTS
@@ -20,6 +21,8 @@ from kitewell.formats.invoice.corrections import Typed, parse_corrections
 from kitewell.formats.invoice.values import InvoiceValues
 from kitewell_shared.transactions import Reader
 
+GUARDS = ExtensionPoint[Callable[[Reader, Invoice], Message | None]]("invoice_guards")
+"""Each can say why an invoice must not be corrected or rejected."""
 _BY_A_PERSON = ("confirmed", "rejected")
 _CLEARED_TWIN = f"SELECT 1 FROM {store.TWINS} WHERE own.id = ? AND +twin.state IN {CLEARED}"
 
@@ -38,6 +41,26 @@ def record(change: Change, invoice_id: str, values: InvoiceValues, document_id: 
         change.note("invoice", invoice_id, "read", {"documentId": document_id, "source": values.source})
         if document_id:
             store.announce(change, "invoice.imported", invoice)
+
+
+def record_own(change: Change, invoice_id: str, values: InvoiceValues, document_id: str) -> None:
+    """Store an invoice that the company has just written. It needs no check, and stays outgoing under a new name."""
+    reading, lines = to_json(msgspec.structs.replace(values, lines=[])), to_json(values.lines)
+    change.tx.execute(
+        "INSERT INTO invoices (id, document_id, created_at, reading, lines, corrections, state)"
+        " VALUES (?, ?, ?, ?, ?, ?, 'confirmed')",
+        (invoice_id, document_id, change.now, reading, lines, to_json({"direction": "outgoing"})),
+    )
+    change.note("invoice", invoice_id, "issued", {"documentId": document_id})
+    store.announce(change, "invoice.cleared", derived.reindex(change, invoice_id))
+
+
+def _changeable(change: Change, invoice_id: str, version: int | None) -> Invoice:
+    invoice = store.current(change, invoice_id, version)
+    for guard in GUARDS:
+        if refusal := guard(change.tx, invoice):
+            raise Conflict(refusal)
+    return invoice
 
 
 @operation(robots=ANY_ROBOT)
@@ -67,7 +90,7 @@ def require_no_cleared_twin(change: Change, invoice_id: str) -> None:
 @operation(WRITE, Route("POST", "/invoices/{id:invoice_id}/correct"))
 def correct(change: Change, invoice_id: str, *, values: dict[str, Typed], version: Cursor | None = None) -> Invoice:
     """Set values, and have it checked again. Reading the document again keeps them. With `version`, a change is 409."""
-    before = store.current(change, invoice_id, version)
+    before = _changeable(change, invoice_id, version)
     corrections = parse_corrections(values, before, change.project.clock.today())
     _refuse_reversed_credit_note(before, corrections)
     if before.state != "rejected":
@@ -132,7 +155,7 @@ def confirm(change: Change, invoice_id: str, *, book_again: bool = False, versio
 @operation(WRITE, Route("POST", "/invoices/{id:invoice_id}/reject"))
 def reject(change: Change, invoice_id: str, *, version: Cursor | None = None) -> Invoice:
     """Keep an invoice from being booked or paid, until a person confirms it."""
-    _enter(change, store.current(change, invoice_id, version), "rejected")
+    _enter(change, _changeable(change, invoice_id, version), "rejected")
     return store.get(change.tx, invoice_id)
 
 

@@ -3,7 +3,6 @@
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
 from functools import partial
 from typing import Annotated, Literal, cast
 
@@ -99,11 +98,6 @@ async def has_company(project: OpenProject) -> bool:
     return COMPANY.of(project) is not None
 
 
-class _WithComma(Decimal):
-    def __str__(self) -> str:
-        return super().__str__().replace(".", ",")
-
-
 def _csv(found: Sequence[Invoice], delimiter: str) -> bytes:
     return csv_out.csv_rows((_row(invoice, delimiter) for invoice in found), delimiter)
 
@@ -111,7 +105,7 @@ def _csv(found: Sequence[Invoice], delimiter: str) -> bytes:
 def _row(invoice: Invoice, delimiter: str) -> list[object]:
     cells = [*(getattr(invoice, column) for column in _COLUMNS), " ".join(map(str, invoice.review))]
     cells += [getattr(invoice, column) for column in _LATER_COLUMNS]
-    return [_WithComma(cell) if delimiter == ";" and isinstance(cell, Decimal) else cell for cell in cells]
+    return csv_out.with_decimal_commas(cells) if delimiter == ";" else cells
 
 
 def _side(paid: bool | None, receivable: bool, direction: Direction | None) -> Filters:

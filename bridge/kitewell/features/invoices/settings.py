@@ -58,9 +58,18 @@ class Company(Settings, frozen=True, kw_only=True):
     also: list[FirmName] = []
     """Other names that it has on invoices."""
     vat_id: VatId | None = None
+    tax_number: (
+        Annotated[str, Meta(pattern=r"^[\d /-]{8,20}\Z", description="a tax number, like 99/815/08152")] | None
+    ) = None
+    small_business: bool = False
+    """Under § 19 UStG: it charges no VAT, and deducts none."""
     email: Email | None = None
+    phone: Annotated[str, Meta(max_length=50)] | None = None
+    contact: Annotated[str, Meta(max_length=200)] | None = None
     address: Address | None = None
     accounts: list[Account] = []
+    legal: Annotated[str, Meta(max_length=400)] | None = None
+    """For the foot of its invoices, such as the commercial register and the managing directors."""
 
 
 COMPANY: Section[Company | None] = Section("company", Company, None)

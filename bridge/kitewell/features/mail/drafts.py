@@ -34,6 +34,8 @@ class Letter(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Of the last reply to that mail that the person who approves this one knows of."""
     attach: list[str] = []
     """Documents' ids."""
+    about: str | None = None
+    """The id of an object, such as an invoice, whose history gets the entry `mailed`."""
 
 
 @operation(robots=ANY_ROBOT)

@@ -7,6 +7,7 @@ from aiohttp import web
 
 from kitewell.core.approvals import Approval
 from kitewell.core.errors import NotFound
+from kitewell.features.documents import store as documents
 from kitewell.features.mail import operations, store
 from kitewell.features.mail.drafts import Letter
 from kitewell.features.mail.sending import unseen_reply_at
@@ -34,9 +35,14 @@ async def show_plan(visit: Visit, approval: Approval) -> Places:
             letter = msgspec.convert(approval.details, Letter)
             unseen = await visit.call(unseen_reply_at, letter=letter)
             answered_at = unseen or letter.answered_at
+    attached = []
+    for document_id in approval.details.get("attach", ()):
+        with suppress(NotFound):
+            attached.append(await visit.call(documents.get, document_id=document_id))
     return await places(
         visit,
         "mail_plan.html",
+        attached=attached,
         details=approval.details,
         open=approval.state == "waiting",
         original=original,

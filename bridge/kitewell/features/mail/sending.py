@@ -6,6 +6,7 @@ from datetime import datetime
 
 import msgspec
 
+from kitewell.core import objects
 from kitewell.core.change import Change
 from kitewell.core.errors import KitewellError, TooLarge
 from kitewell.core.operations import operation
@@ -69,6 +70,8 @@ async def prepare(project: Project, letter: Letter) -> tuple[Produced, Callable[
         store.fill(change.tx, mail_id, "outgoing", heading, None, letter.text[:MAX_TEXT], attachments)
         if letter.answers:
             store.note_reply(change.tx, mail_id, letter.answers)
+        for kind in objects.kinds_of(change.tx, letter.about)[:1] if letter.about else ():
+            change.note(kind, str(letter.about), "mailed", {"mailId": mail_id})
         for recipient in letter.to:  # one delivery each, so that one who is refused neither holds nor repeats the rest
             envelope = Envelope(letter.sender, recipient, heading.message_id or "", arrival.content_hash)
             enqueue(change.tx, project, "mail", account.name, subject_of(mail_id), msgspec.json.encode(envelope))

@@ -76,13 +76,15 @@ def voucher_number(number: str) -> str:
     return allowed.rstrip("-")[-VOUCHER_LENGTH:].lstrip("+-")
 
 
-def batch(client: Client, year_start: date, bookings: Sequence[Booking], now: datetime) -> bytes:
+def batch(
+    client: Client, year_start: date, bookings: Sequence[Booking], now: datetime, title: str = "Rechnungen"
+) -> bytes:
     """Write the file. A booking's date has no year, so all must lie in the fiscal year that begins on `year_start`."""
     first, last = min(booking.day for booking in bookings), max(booking.day for booking in bookings)
     header = (
         f'"EXTF";700;21;"Buchungsstapel";13;{now:%Y%m%d%H%M%S}{now.microsecond // 1000:03};;"RE";"Kitewell";"";'
         f"{client.consultant};{client.client};{year_start:%Y%m%d};{client.account_length};{first:%Y%m%d};"
-        f'{last:%Y%m%d};"Rechnungen";"";1;0;{client.locked:d};"EUR";;"";;;"{client.chart}";;;"";""'
+        f'{last:%Y%m%d};"{title}";"";1;0;{client.locked:d};"EUR";;"";;;"{client.chart}";;;"";""'
     )
     lines = [header, ";".join(EMPTY_ROW), *(_row(booking, client.locked) for booking in bookings)]
     return "".join(f"{line}\r\n" for line in lines).encode("cp1252")

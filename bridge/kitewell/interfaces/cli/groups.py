@@ -5,11 +5,13 @@ from typing import Unpack
 
 import click
 
-from kitewell.core.features import Feature, features
+from kitewell.core.features import ExtensionPoint, Feature, features
 from kitewell.interfaces.cli.declared import Behaviour, Parameter, declare
 from kitewell.interfaces.cli.session import json_option, project_option
 
 limit_option = click.option("--limit", type=click.IntRange(1, 1_000_000), default=50, show_default=True, metavar="N")
+SUBCOMMANDS = ExtensionPoint[list[click.Command]]("subcommands")
+"""Commands that a feature adds to another feature's group, under a key such as `invoices/issuing`."""
 
 
 class FeatureGroup(click.Group):
@@ -28,17 +30,20 @@ class FeatureGroup(click.Group):
         self.add_command(declare(name, route, about, *parameters, **behaviour))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        self._add_plain_commands()
+        self._add_further_commands()
         for command in self.commands.values():
             command.short_help = command.get_short_help_str(limit=200)  # click wraps this, where it would cut the help
         return super().list_commands(ctx)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands:
-            self._add_plain_commands()
+            self._add_further_commands()
         return super().get_command(ctx, cmd_name)
 
-    def _add_plain_commands(self) -> None:
+    def _add_further_commands(self) -> None:
+        for key in SUBCOMMANDS.keys():  # noqa: SIM118
+            for added in SUBCOMMANDS[key] if key.startswith(f"{self.name}/") else ():
+                self.add_command(added)
         if not self._modules:
             return
         from kitewell.interfaces.cli.plain import plain_commands  # only now, since it imports msgspec

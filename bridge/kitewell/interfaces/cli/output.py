@@ -9,12 +9,29 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from kitewell.interfaces.cli.session import Failure
+from kitewell.interfaces.cli.session import Failure, Session
 
 if TYPE_CHECKING:
     from kitewell_shared.files import FileDraft
 
 output_option = click.option("--output", "-o", metavar="FILE", default="-", help="In place of standard output.")
+folder_option = click.option(
+    "--output", "-o", "folder", type=click.Path(file_okay=False, path_type=Path), default=".", metavar="FOLDER"
+)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Failure(f"{folder} cannot be created: {error.strerror}.") from None
+
+
+def save_download(session: Session, route: str, folder: Path, name: str) -> Path:
+    """Download a file into a folder, under the last part of the name that the bridge has given it."""
+    with written(str((target := folder / Path(name).name).absolute())) as file:
+        session.download(route, file)
+    return target
 
 
 def refuse_terminal(name: str) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
@@ -10,6 +11,7 @@ from kitewell.core import principals
 from kitewell.core.device import Device
 from kitewell.core.errors import Invalid, KitewellError, NotFound, Unauthorized, Unavailable
 from kitewell.core.features import features
+from kitewell.core.field_errors import FieldErrors
 from kitewell.core.messages import Message
 from kitewell.core.records import Download
 from kitewell.core.streaming import small_body, stream
@@ -41,7 +43,8 @@ class Console:
                 wording.PROJECT_URL.set(visit.url())
                 answer = await _answer(visit, segments)
         except KitewellError as error:
-            answer = await _refusal(request, visit, error.message, error.status)
+            fields = error.problems if isinstance(error, FieldErrors) else {}
+            answer = await _refusal(request, visit, error.message, error.status, fields)
         except (sqlite3.OperationalError, OSError) as error:
             message = Message("This could not be done: {error}", error=error)
             answer = await _refusal(request, None, message, Unavailable.status)
@@ -118,9 +121,11 @@ def _redirect(url: str) -> web.Response:
     return web.Response(status=303, headers={"Location": url})
 
 
-async def _refusal(request: web.BaseRequest, visit: Visit | None, message: Message, status: int) -> web.Response:
+async def _refusal(
+    request: web.BaseRequest, visit: Visit | None, message: Message, status: int, fields: Mapping[str, Message] = {}
+) -> web.Response:
     if request.method not in _READING or "X-Part" in request.headers:
-        return html(render("parts/refusal.html", message=message, status=status), status)
+        return html(render("parts/refusal.html", message=message, status=status, fields=fields), status)
     if visit:
         return await visit.page("error.html", status, message=message, status=status)
     return html(render("outside.html", message=message, status=status), status)

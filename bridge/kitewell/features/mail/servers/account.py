@@ -22,6 +22,11 @@ _TLS_PORTS = (465, 993)
 _STARTTLS_PORTS = (25, 143, 587)
 
 
+def senders(project: Project) -> list[str]:
+    """The names of the mailboxes that can send."""
+    return [name for name, mailbox in MAILBOXES.of(project).items() if mailbox.smtp]
+
+
 @dataclass(frozen=True)
 class Account:
     project: Project

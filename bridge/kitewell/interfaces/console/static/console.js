@@ -32,6 +32,7 @@ function post(url, form) {
 
 function refusalIn(html) {
   const { body } = new DOMParser().parseFromString(html, "text/html");
+  body.querySelectorAll("[hidden]").forEach((element) => element.remove());
   const link = body.querySelector(".advice");
   link?.remove();
   return { notice: body.textContent.trim(), advice: link?.outerHTML };
@@ -53,7 +54,7 @@ function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  if (old.matches("[data-keep], [data-changed], [aria-busy]") || old.isEqualNode(fresh)) return;
+  if (old.matches("[data-keep], [data-changed], [data-marked], [aria-busy]") || old.isEqualNode(fresh)) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -235,9 +236,34 @@ async function submit(form, button) {
   }
 }
 
+function unmark(form) {
+  form.removeAttribute("data-marked");
+  for (const input of form.querySelectorAll("[aria-invalid]")) {
+    input.removeAttribute("aria-invalid");
+    input.closest(".field").querySelector(".failure")?.remove();
+  }
+}
+
+// Moves the problems of fields below their inputs, and says whether there was one.
+function mark(form, answer) {
+  for (const problem of answer?.querySelectorAll("[data-field]") ?? []) {
+    const input = form.elements.namedItem(problem.dataset.field);
+    const field = input?.closest?.(".field");
+    if (!field) continue;
+    field.appendChild(problem.querySelector(".failure")).hidden = false;
+    field.closest("details")?.toggleAttribute("open", true);
+    input.setAttribute("aria-invalid", "true");
+    problem.remove();
+  }
+  const first = form.querySelector("[aria-invalid]");
+  first?.focus();
+  return form.toggleAttribute("data-marked", Boolean(first));
+}
+
 async function send(form, button) {
   const into = document.getElementById(form.dataset.into ?? "") ?? form.querySelector(".answer");
   into?.replaceChildren();
+  unmark(form);
   form.setAttribute("aria-busy", "true");
   const answer = await post(button?.getAttribute("formaction") ?? form.getAttribute("action"), form);
   if (answer.ok) form.removeAttribute("data-changed");
@@ -253,7 +279,7 @@ async function send(form, button) {
   form.removeAttribute("aria-busy");
   if (answer.html && into) into.innerHTML = answer.html;
   else if (answer.html) say(refusalIn(answer.html), true);
-  if (!answer.ok) return into?.scrollIntoView({ block: "nearest" });
+  if (!answer.ok) return mark(form, into) || into?.scrollIntoView({ block: "nearest" });
   document.querySelectorAll("[data-again]").forEach((element) => filled.delete(element));
   await refresh();
   if (!form.hasAttribute("data-changed")) form.reset();
@@ -289,7 +315,7 @@ document.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-add]")) {
     const rows = form.querySelector("[data-rows]");
     rows.insertAdjacentHTML("beforeend", form.querySelector("template").innerHTML.replaceAll('"NEW.', `"${rowNumber++}.`));
-    rows.lastElementChild.querySelector("select").focus();
+    rows.lastElementChild.querySelector("select, input:not([type=hidden])").focus();
     changed(form);
   } else if (target.matches("[data-remove]")) {
     target.closest("fieldset").remove();

@@ -23,14 +23,14 @@ def _chart(text: str) -> str:
     return f"SKR0{match[1]}"
 
 
-def _account(text: str) -> int:
+def parse_account(text: str) -> int:
     """Parse an account's number. Charts print accounts with leading zeros, such as 0480."""
     if not re.fullmatch(r"[0-9]{1,9}", text.strip()):
         raise BadValue("Expected an account's number, not {text!r}.", text=text)
     return int(text)
 
 
-Account = Annotated[int, _account]
+Account = Annotated[int, parse_account]
 
 
 class Supplier(Struct, frozen=True, rename="camel"):

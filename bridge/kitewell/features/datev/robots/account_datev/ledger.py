@@ -28,11 +28,33 @@ _SALES_WITHOUT_VAT: dict[str, dict[Wording, int]] = {
     "03": {"eu-goods": 8125, "reverse-charge": 8336},
     "04": {"eu-goods": 4125, "reverse-charge": 4336},
 }
+_NAMED = {
+    "bank": (1200, 1800),
+    "transit": (1360, 1460),
+    "suspense": (1590, 1370),
+    "other income": (2700, 4830),
+    "other expense": (4900, 6300),
+    "discount taken": (3730, 5730),
+    "discount taken 7": (3731, 5731),
+    "discount taken 19": (3736, 5736),
+    "discount given": (8730, 4730),
+    "discount given 7": (8731, 4731),
+    "discount given 19": (8736, 4736),
+    "export": (8120, 4120),
+    "small business": (8192, 4184),
+    "zero-rated": (8290, 4290),
+    "domestic reverse charge": (8337, 4337),
+    "service outside the EU": (8338, 4338),
+}
+"""Further accounts, in SKR03 and in SKR04."""
 
 
 class Ledger:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, small_business: bool = False) -> None:
         chart, scale = config.chart.removeprefix("SKR"), 10 ** (config.account_length - 4)
+        self.small_business = small_business
+        self.account_length = config.account_length
+        self._chart, self._scale = chart, scale
         self._first_month = config.fiscal_year_start
         self.client = None
         """None until the adviser's and the client's numbers are set."""
@@ -60,6 +82,16 @@ class Ledger:
         self._suppliers = {name_key(name): supplier for name, supplier in config.suppliers.items()}
         self._supplier_names = {name_key(name): name for name in config.suppliers}
         self._debtors = {name_key(name): customer.debtor for name, customer in config.customers.items()}
+
+    def named(self, name: str) -> int:
+        return self.in_chart(*_NAMED[name])
+
+    def in_chart(self, skr03: int, skr04: int) -> int:
+        return (skr03 if self._chart == "03" else skr04) * self._scale
+
+    def is_revenue(self, account: int) -> bool:
+        first = self.in_chart(8000, 4000)
+        return first <= account < first + 1000 * self._scale or account in self.revenue.values()
 
     def supplier(self, invoice: Invoice) -> Supplier:
         """The settings of the invoice's supplier, found by VAT id or else by name. They are empty if there are none."""

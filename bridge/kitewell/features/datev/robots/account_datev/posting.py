@@ -9,6 +9,7 @@ from kitewell.features.datev.robots.account_datev.rates import CENT, HeldBack, b
 from kitewell.features.datev.robots.account_datev.reasons import TextOf, evidence_of
 from kitewell.features.invoices.records import Invoice
 from kitewell.formats.datev.batch import MAX_AMOUNT, Booking, voucher_number
+from kitewell.formats.invoice.values import letters_and_digits
 
 OUTPUT_TAX_KEYS = {19: "3", 7: "2", 0: ""}
 _NOT_CLEARED = {
@@ -17,6 +18,11 @@ _NOT_CLEARED = {
     "duplicate": Message("It is a duplicate."),
     "rejected": Message("It was rejected."),
 }
+
+
+def voucher_of(invoice: Invoice) -> str:
+    """What the invoice's bookings and its payments' have as Belegfeld 1."""
+    return invoice.number or ""
 
 
 def bookings(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> list[Booking]:
@@ -72,11 +78,24 @@ def _sale_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: Text
     return shares
 
 
+def _stated_exemption(invoice: Invoice, ledger: Ledger) -> str | None:
+    """The name of the account for a sale without VAT whose kind is certain, and is not within the EU."""
+    categories = {share.category for share in invoice.vat if not share.rate}
+    country = letters_and_digits(invoice.buyer_vat_id or "")[:2]
+    if categories == {"AE"} and invoice.source == "xml" and country.isalpha() and not eu_vat_id(invoice.buyer_vat_id):
+        return "domestic reverse charge" if country == "DE" else "service outside the EU"
+    if ledger.small_business and categories <= {"E", None}:
+        return "small business"
+    return "export" if categories == {"G"} else "zero-rated" if categories == {"Z"} else None
+
+
 def _revenue_without_vat(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> int | None:
     """The accounts for sales within the EU each fill their own line of the VAT return, so they take no other sale."""
     configured = ledger.revenue.get(0)
     if configured is not None and configured not in ledger.eu_revenue.values():
         return configured
+    if configured is None and (name := _stated_exemption(invoice, ledger)):
+        return ledger.named(name)
     account = ledger.eu_revenue.get(evidence_of(invoice, text_of(invoice)).wording)
     if account and (eu_vat_id(invoice.buyer_vat_id) or account == configured):
         return account

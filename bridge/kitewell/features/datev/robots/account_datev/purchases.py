@@ -20,7 +20,7 @@ from kitewell.features.invoices.records import Invoice
 from kitewell.formats.datev.amounts import stated_tax
 from kitewell.formats.invoice.values import letters_and_digits
 
-_INPUT_TAX_KEYS = {19: "9", 7: "8", 0: ""}
+INPUT_TAX_KEYS = {19: "9", 7: "8", 0: ""}
 _EU_GOODS_KEYS = {19: "19", 7: "18"}
 _REVERSE_CHARGE_KEYS = {19: "94", 7: "91"}
 _CASES: dict[NoVatReason, int] = {"foreign-service": 1, "construction": 4, "eu-service": 7}
@@ -64,6 +64,8 @@ class ReasonUnknown(HeldBack):
 def purchase_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: TextOf) -> list[Share]:
     supplier = ledger.supplier(invoice)
     account, key, tax = ledger.expense(supplier), supplier.key, stated_tax(invoice)
+    if ledger.small_business:
+        return [_of_small_business(invoice, gross, supplier, ledger, text_of)]
     if tax is None and key in _KEYS_FOR_CHARGED_VAT:
         return [_with_own_key(gross, account, key, ledger)]
     if not tax:
@@ -81,7 +83,7 @@ def purchase_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: T
         if not rate and (evidence := evidence_of(invoice, text_of(invoice))).wording != "other":
             shares.append(_without_vat(invoice, amount, supplier, ledger, evidence))
         else:
-            shares.append(Share(amount, account, rate_key(account, rate, _INPUT_TAX_KEYS, ledger)))
+            shares.append(Share(amount, account, rate_key(account, rate, INPUT_TAX_KEYS, ledger)))
     return shares
 
 
@@ -98,6 +100,19 @@ def eu_vat_id(vat_id: str | None) -> str | None:
     return compact if compact[:2] in EU_ABROAD else None
 
 
+def _of_small_business(invoice: Invoice, gross: Decimal, supplier: Supplier, ledger: Ledger, text_of: TextOf) -> Share:
+    """A small business deducts no VAT, so the whole amount is its expense."""
+    account = ledger.expense(supplier)
+    if account in ledger.automatic or account in ledger.reverse_charge:
+        raise HeldBack("A small business deducts no VAT, but {account} is an automatic account.", account=account)
+    if stated_tax(invoice):
+        return Share(gross, account, "")
+    share = _without_vat(invoice, gross, supplier, ledger, evidence_of(invoice, text_of(invoice)))
+    if share.key and share.key != str(supplier.key):
+        raise HeldBack("A small business may owe its VAT, and cannot deduct it. Book it by hand.")
+    return share
+
+
 def _without_vat(invoice: Invoice, gross: Decimal, supplier: Supplier, ledger: Ledger, evidence: Evidence) -> Share:
     account, vat_id = ledger.expense(supplier), eu_vat_id(invoice.seller_vat_id)
     reason = saved_reason(supplier, evidence.wording)
@@ -111,7 +126,7 @@ def _without_vat(invoice: Invoice, gross: Decimal, supplier: Supplier, ledger: L
     if not (reason or supplier.no_vat) and supplier.key is not None and supplier.key not in _KEYS_FOR_CHARGED_VAT:
         return _with_owed_key(invoice, gross, supplier, supplier.key, ledger, evidence)
     if reason == "exempt" or evidence.proves_exemption:
-        return Share(gross, account, rate_key(account, 0, _INPUT_TAX_KEYS, ledger))
+        return Share(gross, account, rate_key(account, 0, INPUT_TAX_KEYS, ledger))
     if reason is None and stated_tax(invoice) is None and evidence.proposal == "exempt":
         raise HeldBack(VAT_UNKNOWN)
     if reason is None:
