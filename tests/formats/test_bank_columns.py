@@ -125,6 +125,28 @@ Posted,Particulars,Amount,Balance
 2026-03-16,Kunde AR 7,50.00,1378.00
 2026-03-17,Kiosk,-3.50,1381.50
 """,
+    "three decimals, and only the value date by a known name": """\
+Bokföringsdatum;Valutadatum;Text;Belopp
+2026-03-09;2026-03-10;RE-42;-1428.000
+2026-03-16;2026-03-17;AR 7;50.000
+2026-03-17;2026-03-18;Kiosk;-3.500
+""",
+    "text that goes on in columns without names": """\
+Data operacji,Kwota,Opis transakcji,,
+2026-03-09,-1428.00,Rachunek odbiorcy: 1,Nazwa: Müller,Tytuł: RE-42
+2026-03-16,+50.00,Nazwa: Kunde,Tytuł: AR 7,
+2026-03-17,-3.50,Kiosk,,
+""",
+    "balances and totals as rows, under labels that are not known": """\
+Data,Paaiškinimai,Suma,D/K
+2026-03-01,Likutis pradžiai,2000.00,K
+2026-03-09,RE-42,1428.00,D
+2026-03-16,AR 7,50.00,K
+2026-03-17,Kiosk,3.50,D
+2026-03-31,Apyvarta,1431.50,D
+2026-03-31,Apyvarta,50.00,K
+2026-03-31,Likutis pabaigai,618.50,K
+""",
     "HTML": """\
 <html><body><h1>Cuenta</h1><table><tr><td colspan=2>Titular</td><td>Wir</td></tr>
 <tr><th>Fecha</th><th>Concepto</th><th>Cargo</th><th>Abono</th></tr>
@@ -302,6 +324,11 @@ def test_a_damaged_row_without_a_header_is_not_passed_over(line, old, new):
     lines[line] = lines[line].replace(old, new)
     with pytest.raises(Invalid, match=f"Line {line + 1}"):
         read_statements("\n".join(lines).encode())
+
+
+def test_a_banks_table_whose_amounts_cannot_be_read_is_an_error():
+    with pytest.raises(Invalid, match="not an amount"):
+        only("Posting Date,Description,Amount,Balance\n2026-03-09,Rent,-3.1055E+02,100.00")
 
 
 def xls(*sheets):

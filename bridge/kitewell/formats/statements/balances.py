@@ -84,6 +84,22 @@ def running(steps: Sequence[Step]) -> Balances:
     return min(walks, key=lambda walk: walk[0])[1]
 
 
+def between_balances(steps: Sequence[Step]) -> tuple[slice, Balances] | None:
+    """The true bookings, where the first and the last row are balances under labels that are not known.
+
+    The totals of the debits and of the credits may stand before the last. A few rows could add up by chance.
+    """
+    amounts = [step.amount for step in steps]
+    for end in (-3, -1) if len(steps) > 4 else ():
+        inner = amounts[1:end]
+        out, into = sum(amount for amount in inner if amount < 0), sum(amount for amount in inner if amount > 0)
+        if len(inner) > 2 and out and into and out + into and sorted(amounts[end:-1]) in ([], [out, into]):
+            opening, closing = (amounts[0], amounts[-1])[:: 1 if steps[0].day <= steps[-1].day else -1]
+            if opening + out + into == closing and (closing % 1 or len(inner) > 9):
+                return slice(1, end), Balances(opening, closing)
+    return None
+
+
 def _last_of_each_day(steps: Sequence[Step]) -> list[Step]:
     """Drop a balance that the day's next booking repeats.
 

@@ -7,7 +7,15 @@ from functools import cached_property
 
 from kitewell.core.errors import Invalid
 from kitewell.formats.statements.assignment import DateOrder
-from kitewell.formats.statements.balances import Label, Step, after_booking, figure_in, label_of, running
+from kitewell.formats.statements.balances import (
+    Label,
+    Step,
+    after_booking,
+    between_balances,
+    figure_in,
+    label_of,
+    running,
+)
 from kitewell.formats.statements.narrative import in_one_cell
 from kitewell.formats.statements.notation import Amounts, currency_in, read_dates
 from kitewell.formats.statements.records import Entry, Statement, as_iban, stated
@@ -89,6 +97,8 @@ class _Reader:
                 booked.setdefault((self._cell(row, "account") or account, entry.currency), []).append((entry, step))
         for (own, currency), found in (booked or {(account, self._columns.currency): []}).items():
             opening, closing, fault = running([step for _, step in found])
+            if opening is None and not fault and (enclosed := between_balances([step for _, step in found])):
+                found, (opening, closing, _) = found[enclosed[0]], enclosed[1]
             if len(booked) <= 1 and "opening" in self._stated and not fault:
                 opening = self._stated["opening"]
                 closing = self._stated.get("closing", self._stated.get("balance", closing))
@@ -126,7 +136,7 @@ class _Reader:
             if self._dates.get(row.cells[index]):
                 day = row.cells[index]
             elif not (row.cells[index] or self._cell(row, "value_date") or any(map(label_of, row.cells))):
-                has_an_amount = any(self._cell(row, role) for role in ("amount", "debit", "credit"))
+                has_an_amount = any(self._amounts.find(self._cell(row, role)) for role in ("amount", "debit", "credit"))
                 row.cells[index] = day if has_an_amount and self._cell(row, "balance") else ""
 
     def _text(self, row: Row, role: str) -> str:

@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from kitewell.formats.statements.notation import CODES
+
 Hint = Literal[
     "booked", "valued", "date", "balance", "debit", "credit", "amount", "aside", "currency", "status", "text",
     "party", "payer", "payee", "no name", "own",
@@ -28,21 +30,22 @@ _WORDS: dict[Hint, str] = {
     r"|punkte|points|puvodni|etranger|estera",
     "currency": r"curr|\bccy\b|wa?e?hrung|valut|devise|divisa|mone[dt]a|moeda|walut|\bmena\b|munt|deviza|valuut",
     "status": r"\bstat(?:us|e|o|ut)\b|\bestado\b|\bsta[nv]\b",
-    "text": r"zweck|purpose|descri|beschr|beskriv|concept|causale|\bp?opis|tytul|tekst|text|narrat|particular|detail"
+    "text": r"zweck|purpose|descri|beschr|beskriv|concept|causale|\bp?opis|tytu|tekst|text|narrat|particular|detail"
     r"|dettagli|detal|remark|\bmemo|meddel|melding|viesti|zprava|poznam|historico|\bnot(?:es?|iz)\b|mededel|commun"
-    r"|libelle|referen|message|omschrij|forklar|rubrik|kozlemeny|aciklama|observ|selitys|\binfo|\btit[lr]e|\btitel",
+    r"|libelle|referen|message|omschrij|forklar|rubrik|kozlemeny|aciklama|observ|selitys|\binfo|\btit[lr]e|\btitel"
+    r"|^opera[tz]ione?$",
     "party": r"count(?:er|ra) ?part|gegen(?:part|konto)|tegen|contr[eao]part|partner|merchant|kontrahent|motpart"
-    r"|protiu|protistr|\bna(?:me|am|vn|mn)\b|\bnome?\b|nombre|other party|comercio|esercente",
+    r"|protiu|protistr|\bna(?:me|am|vn|mn)\b|\bnome?\b|nombre|other party|comercio|esercente|\bnimi\b",
     "payer": r"payer|auftraggeber|sender|avs[ae]nd|afsend|nadawca|maksaja|ordi?e?nante|debtor|zahlungspflicht|\bfrom\b",
     "payee": r"payee|benefici|empfa?e?nger|begu?e?nstig|recipient|motta|modtag|odbiorca|saaja|creditor"
-    r"|destinat|\bto\b",
+    r"|receiver|destinat|\bto\b",
     "no name": r"iban|\bbic\b|swift|acc(?:oun)?t|\bkonto|cuenta|conto|compte|rekening|bank|abweich|ultim|card|karte"
     r"|wallet|file|ad+res|\bid\b|\bnr\b|\bno\b|numm?b?er|cislo|rachun|tili|code|kod|categor|kategor|user|ref|message",
     "own": r"\bown\b|eigen|auftragskonto|wallet|\bmy\b",
 }
 _PATTERNS = {hint: re.compile(words) for hint, words in _WORDS.items()}
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "æ": "ae", "ı": "i"})
-_IN_CURRENCY = re.compile(r"\s*\(.*\)$|(?: in)? (?:[A-Z]{3}|[€$£])$(?<!OUT)")
+_IN_CURRENCY = re.compile(rf"\s*\(.*\)$|(?: in)? (?:{'|'.join(sorted(CODES))}|[€$£])$")
 
 
 @lru_cache(1024)

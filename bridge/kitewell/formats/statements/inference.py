@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from kitewell.core.messages import Message
 from kitewell.formats.statements.balances import label_of
@@ -56,8 +57,10 @@ class Inference:
     def _find_date(self) -> int | None:
         """The named date, or else the best of those that every booking has: a booking date, and then the first."""
         named = self._columns["date"]
-        if named is not None and self.profiles[named].share(_DIGIT.search) and not self.profiles[named].is_money:
-            return named
+        if named is not None:
+            has_dates = self.profiles[named].share(_DIGIT.search) and not self.profiles[named].is_money
+            if has_dates and (self._columns.usable or "valued" not in self.profiles[named].hints):
+                return named
         dates = [profile for profile in self.profiles if profile.days >= 0.5]
         if not dates:
             return named
@@ -137,7 +140,8 @@ class Inference:
             return
         found = [profile for profile in names if not profile.hints.isdisjoint({"party", "payer"})]
         if not any(columns.header) and (iban := columns["iban"]) is not None and len(names) > 1:
-            found = [profile for profile in names if profile.index == iban + 1 and profile.values]
+            beside = (profile for profile in reversed(names) if abs(profile.index - iban) == 1)
+            found = [profile for profile in beside if any(len(value) > 5 for value in profile.values)]
         if found:
             columns.give("name", found[0].index)
 
@@ -145,15 +149,17 @@ class Inference:
         """Names alone choose these, so that two files of one layout word a booking alike."""
         columns = self._columns
         found = [p.index for p in self._unknown("text") if p.days < 0.5 and not p.is_money and not p.is_iban]
-        if columns.has("reference"):
-            return
-        if found and columns.has("text"):
-            columns.give("invoice", *columns.all_of("invoice"), *found)
-        elif found:
-            columns.give("text", *found)
-        elif not columns.has("text"):
+        if not found and not columns.has("text") and not columns.has("reference"):
             rest = (p for p in self._unknown() if p.days < 0.5 and not (p.is_money or p.is_iban or p.is_currency))
             columns.free_text = [profile.index for profile in rest]
+        if columns.has("reference") or not found:
+            return
+        unnamed = takewhile(lambda p: not columns.header[p.index], self.profiles[found[-1] + 1 :])
+        found += [profile.index for profile in unnamed if profile.index in columns.unknown]  # the text goes on there
+        if columns.has("text"):
+            columns.give("invoice", *columns.all_of("invoice"), *found)
+        else:
+            columns.give("text", *found)
 
     def _unknown_marks(self) -> Message | None:
         """Amounts without signs, beside a column of two short marks that are not known, may be debits and credits."""

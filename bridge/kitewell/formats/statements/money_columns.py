@@ -27,7 +27,8 @@ class _Reading(NamedTuple):
 
 def find_money(columns: Columns, profiles: Sequence[Profile], date: Profile) -> Message | None:
     """Give the roles of amounts and balance. Returns why a person must check them, if so."""
-    for role in ("balance", "fee", *(["amount"] if any(profile.is_money for profile in profiles) else [])):
+    other_money = any(profiles[index].is_money for index in columns.unknown)
+    for role in ("balance", "fee", *(["amount"] if other_money else [])):
         if (named := columns[role]) is not None and profiles[named].values and not profiles[named].amounts:
             columns.give(role)  # its name is misleading
     numbers = [p for p in profiles if p.is_numeric and (p.index in columns.unknown or _has_money_role(columns, p))]
@@ -148,7 +149,7 @@ def _by_names_and_shape(columns: Columns, profiles: Sequence[Profile], numbers: 
     candidates = sorted(distinct.values(), key=lambda profile: profile.index)
     full = [profile for profile in candidates if profile.fill > 0.8]
     pair = next(((a, b) for a, b in permutations(candidates, 2) if a.complements(b) and not b.negatives), None)
-    if pair and not full:
+    if pair and (not full or pair[0].fill + pair[1].fill > 0.99):
         columns.give("debit", pair[0].index)
         columns.give("credit", pair[1].index)
         if pair[0].negatives and len(candidates) == 2:

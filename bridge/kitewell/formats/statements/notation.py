@@ -21,7 +21,7 @@ _CREDIT = (
 )
 SIGNS = dict.fromkeys(_DEBIT.split(), -1) | dict.fromkeys(_CREDIT.split(), 1)
 MARKED = re.compile(r"(.*[\d\s€])(S|H|DR|CR|D|C)", re.IGNORECASE)
-_DECIMALS = re.compile(r"([.,])(?:\d\d?|\d{4,})(?![\d.,])")
+_DECIMALS = re.compile(r"([.,])(?:\d\d?|\d{4,}|(?<=\d{4}[.,])\d{3})(?![\d.,])")
 _CURRENCY = re.compile(rf"(?=\D)(?:{CURRENCY})", re.IGNORECASE)
 _MORE_CODES = "AED ARS BRL CLP COP HKD HRK IDR ILS ISK KRW MXN MYR PHP RSD RUB SAR THB TRY TWD UAH ZAR"
 CODES = frozenset({*CURRENCIES.values(), *_MORE_CODES.split()})

@@ -124,7 +124,7 @@ def stated(text: str | None) -> str | None:
 
 
 def as_iban(text: str | None) -> str | None:
-    compact = (text or "").replace(" ", "").upper()
+    compact = (text or "").replace(" ", "").strip("='\"").upper()
     return compact if re.fullmatch(r"[A-Z]{2}\d\d[A-Z\d]{11,30}", compact) else None
 
 
