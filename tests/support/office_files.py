@@ -33,3 +33,14 @@ def ods(rows):
 
     table = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
     return open_document("spreadsheet", f'<table:table table:name="Sheet">{table}</table:table>')
+
+
+def docx(body, footer=""):
+    names = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    return zipped(
+        {
+            "[Content_Types].xml": "<Types/>",
+            "word/document.xml": f"<w:document {names}><w:body>{body}</w:body></w:document>",
+            "word/footer1.xml": f"<w:ftr {names}>{footer}</w:ftr>",
+        }
+    )

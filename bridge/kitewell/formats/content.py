@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from io import StringIO
 from pathlib import Path
 
 import msgspec
@@ -19,9 +18,6 @@ from kitewell.formats.text import decoded
 
 MAX_TYPED = 200_000
 """Characters of a text file that are read as a page. More are only indexed."""
-_MAX_CELLS = 1_000_000
-"""Characters of a workbook that are read."""
-_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 class Content:
@@ -42,10 +38,10 @@ class Content:
             self.sheets = reading.picture_sheets(path, media_type)
         elif path and media_type == "application/xml":
             self._read_xml(path.read_bytes())
-        elif path and media_type == _WORKBOOK:
-            self._text = _cells(path.read_bytes())
         elif path and media_type.startswith("text/"):
             self._text = decoded(path.read_bytes())
+        elif path and media_type.startswith(("application/vnd.", "application/zip", "application/octet-stream")):
+            self._read_office_file(path)
         if media_type == "text/html":
             self._text = _visible(self._text)
         if media_type in ("text/plain", "text/html"):
@@ -126,6 +122,13 @@ class Content:
             if found and self.einvoice and found.number != self.einvoice.number:
                 self.other_invoices.append(found.number or "with no number")
 
+    def _read_office_file(self, path: Path) -> None:
+        from kitewell.formats.office_text import office_text
+
+        self._text, is_prose = office_text(path, named_as_one=self._media_type.startswith("application/vnd."))
+        if is_prose:
+            self.sheets = [typed_sheet(self._text[:MAX_TYPED])]
+
     def _read_xml(self, data: bytes) -> None:
         try:
             root = xml.parse(data)
@@ -136,17 +139,6 @@ class Content:
         self.einvoice = read_einvoice(root)
         texts = (text.strip() for text in root.itertext())
         self._text = "\n".join(str(text) for text in texts if text and not (len(text) > 200 and " " not in text[:60]))
-
-
-def _cells(workbook: bytes) -> str:
-    from kitewell.formats.tables.workbook import xlsx_sheets as sheets
-
-    text = StringIO()
-    for cells in (cells for _, rows in sheets(workbook) for _, cells in rows if any(cells)):
-        text.write("  ".join(filter(None, cells)) + "\n")
-        if text.tell() > _MAX_CELLS:
-            break
-    return text.getvalue()
 
 
 def _visible(page: str) -> str:

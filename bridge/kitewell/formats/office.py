@@ -3,8 +3,8 @@
 from typing import Literal
 
 from kitewell.formats import archives
+from kitewell.formats.media import OLE
 
-OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 OfficeFormat = Literal["xlsx", "xls", "ods", "docx", "odt", "msg"]
 
 _BY_MEMBER: dict[str, OfficeFormat] = {"xl/workbook.xml": "xlsx", "word/document.xml": "docx"}

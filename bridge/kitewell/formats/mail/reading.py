@@ -14,7 +14,7 @@ from kitewell.formats.mail.heading import Heading
 from kitewell.formats.mail.mime import Entity, parse
 from kitewell.formats.mail.parts import SIGNATURE, Part, kind_of, part_name, reason_to_skip, text_file
 from kitewell.formats.mail.texts import html_as_text
-from kitewell.formats.media import HEAD, MAIL_TYPES, media_type
+from kitewell.formats.media import HEAD, MAIL_TYPES, OLE, OUTLOOK, media_type
 
 MAX_DEPTH = 10
 """Mails, archives and other wrappers inside each other."""
@@ -50,11 +50,13 @@ def read_mail(content: bytes) -> ParsedMail:
             walk.file(Member("winmail.dat", content), "", 0)
             mail.parts = [part for part in mail.parts if part.content is not content]
         else:
-            entity = parse(content)
+            entity = _parsed(content)
             mail.heading = read_heading(entity)
             if not entity.keys():
                 mail.review.append(Message("It has no header, so it may not be a mail."))
             walk.message(entity, 0)
+    except KitewellError as error:
+        mail.review.append(error.message)
     except RecursionError:
         mail.review.append(Message("Its parts are nested too deeply."))
     except _TooMany:
@@ -62,6 +64,14 @@ def read_mail(content: bytes) -> ParsedMail:
     mail.text = _joined(walk.texts)
     mail.review = list(dict.fromkeys(mail.review))
     return mail
+
+
+def _parsed(content: bytes) -> Entity:
+    if content.startswith(OLE):
+        from kitewell.formats.mail.outlook import as_mime
+
+        return parse(as_mime(content))
+    return parse(content)
 
 
 def _joined(texts: list[str]) -> str:
@@ -189,11 +199,13 @@ class _Walk:
             for member in members:
                 self.file(member, "", depth)
             return Message("An archive; what it holds is listed")
-        if kind == "message/rfc822" or (
-            kind != "application/pdf" and (declared in _FORWARDED or name.lower().endswith(".eml"))
+        if (
+            kind == "message/rfc822"
+            or media_type(content[:HEAD], name) == OUTLOOK
+            or (kind != "application/pdf" and (declared in _FORWARDED or name.lower().endswith(".eml")))
         ):
             self._descend(depth, len(content))
-            entity = parse(content)
+            entity = _parsed(content)
             heading, texts, parts = read_heading(entity), len(self.texts), len(self.mail.parts)
             self.texts.append(introduction(heading))
             self.message(entity, depth)

@@ -41,10 +41,14 @@ _HIDDEN = ("title", "script", "style", "xml")
 
 
 def as_text(content: bytes, charset: str | None) -> str:
-    """Decode text leniently. Old programs name no charset or always ASCII, and any sender can make one up."""
+    """Decode text leniently. Senders mix up ASCII, Windows-1252 and UTF-8, name no charset, or make one up."""
+    codec = _codec(charset or "ascii")
+    is_doubtful = codec in ("ascii", "us-ascii", "cp1252", "windows-1252")
+    if codec in ("utf-8", "utf8"):
+        is_doubtful = content.decode(errors="ignore").isascii()  # it has no letter in UTF-8
     with suppress(LookupError, ValueError):
-        if charset and charset != "us-ascii":
-            return content.decode(_codec(charset), "replace").replace("\r\n", "\n")
+        if not is_doubtful:
+            return content.decode(codec, "replace").replace("\r\n", "\n")
     with suppress(Invalid):
         if not content.isascii():
             return guessed(content).replace("\r\n", "\n")
@@ -73,7 +77,7 @@ def html_as_text(html: str) -> str:
 
 
 def _codec(charset: str) -> str:
-    return _CODECS.get(charset.lower(), charset)
+    return _CODECS.get(charset.lower(), charset.lower())
 
 
 class _HtmlText:

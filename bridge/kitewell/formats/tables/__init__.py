@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 from kitewell.core.errors import Invalid, TooLarge
 from kitewell.formats import archives
-from kitewell.formats.office import OLE, office_format
+from kitewell.formats.media import OLE
+from kitewell.formats.office import office_format
 from kitewell.formats.tables.delimited import Rows, delimited_rows
 from kitewell.formats.tables.workbook import ERRORS, MAX_CELLS, calamine_sheets, xlsx_sheets
 from kitewell.formats.text import decoded
