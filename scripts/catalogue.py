@@ -10,7 +10,7 @@ from kitewell.core import features
 from kitewell.core.config.reading import read_settings
 from kitewell.core.config.robots import Category, Input, Manifest
 from kitewell.core.engine.catalog import RobotEntry
-from kitewell.core.events import known_events
+from kitewell.core.events import KnownEvent, known_events
 from kitewell.core.robots.config import default_config
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -64,6 +64,13 @@ def catalogue() -> Iterator[str]:
             yield from robot_section(manifest, folders[manifest.id])
 
 
+def fields_of(event: KnownEvent) -> str:
+    stored = [f"`{key}` ({typed(Input.parse(kind))})" for key, kind in event.payload.items()]
+    return ", ".join(
+        [*stored, *(f"`{key}` ({kind}, only in `if` and `${{…}}`)" for key, kind in event.details.items())]
+    )
+
+
 def events() -> Iterator[str]:
     yield "# Events"
     yield (
@@ -71,10 +78,7 @@ def events() -> Iterator[str]:
         "`triggers` and an [outgoing webhook](outbox.md) can name these. `invoice` covers all that start with\n"
         "`invoice.`, and `*` stands for anything. Only Kitewell raises them."
     )
-    rows = (
-        (f"`{name}`", event.about, ", ".join(f"`{key}` ({typed(Input.parse(t))})" for key, t in event.payload.items()))
-        for name, event in sorted(known_events().items())
-    )
+    rows = ((f"`{name}`", event.about, fields_of(event)) for name, event in sorted(known_events().items()))
     yield table(("Event", "Raised when", "Payload"), rows)
 
 

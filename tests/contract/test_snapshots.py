@@ -8,6 +8,7 @@ import inspect
 import json
 import os
 import pkgutil
+import runpy
 from pathlib import Path
 
 import click
@@ -67,6 +68,13 @@ CONTRACTS = {
     "gateway-help.txt": lambda: "\n".join(helps(kitewell_gateway.cli.main, "kitewell-gateway")),
     "sdk.txt": lambda: "\n".join(sdk_names()) + "\n",
 }
+
+
+def test_the_schemas_for_editors_are_current():
+    for path, today in runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "schemas.py"))["files"]().items():
+        if os.environ.get("UPDATE_SNAPSHOTS"):
+            path.write_text(today, "utf-8", newline="\n")
+        assert today.splitlines() == path.read_text("utf-8").splitlines()
 
 
 @pytest.mark.parametrize("name", CONTRACTS)

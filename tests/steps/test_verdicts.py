@@ -57,9 +57,9 @@ async def test_a_shell_s_path_starts_at_the_project_s_folder(bench, monkeypatch,
 @pytest.mark.parametrize(
     ("on", "value", "cause"),
     [
-        ("{}", "${inputs.x:-5}", "no default or operator"),
-        ("{}", "${inputs.x || 5}", "no default or operator"),
-        ("{}", "${inputs.x | upper}", "no default or operator"),
+        ("{}", "${inputs.x:-5}", "write `| default("),
+        ("{}", "${inputs.x || 5}", "write `| default("),
+        ("{}", "${inputs.x | uper}", "Did you mean 'upper'"),
         ("{}", "${steps.a.stdout}", "a step has no 'stdout'"),
         ("{}", "${steps.b.output}", "No step before this one"),
         ("{}", "${run.name}", "never has a value"),

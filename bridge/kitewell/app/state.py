@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
+from kitewell.core.config import schemas
 from kitewell.core.config.home import Home
 from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.messages import Advice, Message
@@ -24,6 +25,7 @@ def prepare(home: Home) -> Vault:
         for folder in (home.state, home.keys, home.project_states):
             folder.mkdir(mode=0o700, exist_ok=True)
         home.state.chmod(0o700)
+        schemas.publish(home)
         return Vault(keys.prepare(home))
     except OSError as error:
         raise Invalid(

@@ -1,10 +1,13 @@
 """The events that Kitewell itself raises, as the features' manifests describe them."""
 
+from collections.abc import Callable
 from functools import cache
 
 import msgspec
 
-from kitewell.core.features import features
+from kitewell.core.features import ExtensionPoint, features
+from kitewell.core.records import Payload
+from kitewell_shared.transactions import Reader
 
 WEBHOOK_RECEIVED = "webhook.received"
 PLUMBING = (WEBHOOK_RECEIVED, "run.requested")
@@ -15,6 +18,12 @@ class KnownEvent(msgspec.Struct, frozen=True):
     about: str
     payload: dict[str, str]
     """Each field, declared like a manifest's input."""
+    details: dict[str, str] = {}
+    """Further fields for references and conditions. They are too large or too private to be stored with the event."""
+
+
+EVENT_DETAILS = ExtensionPoint[Callable[[Reader, Payload], Payload]]("event_details")
+"""By an event's name: reads its `details` for a payload."""
 
 
 @cache

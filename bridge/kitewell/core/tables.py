@@ -126,7 +126,7 @@ OBJECTS = Objects(
         Personal("definitions", "content", "project file", "hash", _FILE_IN_USE, binary="content"),
         Personal("definitions", "content", "old project file", "hash", f"NOT {_FILE_IN_USE}", binary="content"),
     ],
-    derived_tables="delivery_objects event_objects locked_results",
+    derived_tables="delivery_objects event_objects filtered_events locked_results",
     impersonal_tables="clock_logs config_files erasures event_keys failing generation history_in_force"
     " past_pauses pauses recent_starts secrets suspended_tokens",
 )

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from kitewell.core.config.fields import Field
+from kitewell.core.config.steps import written_keys
 from kitewell.core.engine.step import Action, Attempt, Outcome, Plan, StepContext
 from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
@@ -38,15 +39,11 @@ class Approve(Action, frozen=True, kw_only=True):
 
 def _shown(attempt: Attempt, step: msgspec.Struct) -> dict[str, Any]:
     """A step's keys as written, with the values that are known by now. A command's text is never filled in."""
-    shown = {}
-    for field in msgspec.structs.fields(step):
-        value = getattr(step, field.name)
-        if value and value != field.default:
-            shown[field.encode_name] = msgspec.to_builtins(value, enc_hook=str)
-            if field.name != "run":
-                with suppress(KitewellError):
-                    shown[field.encode_name] = attempt.log.mask.value(attempt.fill(shown[field.encode_name]))
-    return shown
+    shown = written_keys(step)
+    for key in shown.keys() - {"run", "if", "steps"}:
+        with suppress(KitewellError):
+            shown[key] = attempt.log.mask.value(attempt.fill(shown[key]))
+    return dict(shown)
 
 
 KIND = Approve

@@ -1,19 +1,19 @@
 """`workflow:` starts a run of another workflow, and waits for it. That run's `outputs` are the step's output."""
 
+from collections.abc import Collection
 from typing import ClassVar
 
 from kitewell.core.config.fields import Field
+from kitewell.core.config.inputs import Signature
+from kitewell.core.config.steps import MAX_CALL_DEPTH
 from kitewell.core.config.values import Duration, Name
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine import journal
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.step import Action, Attempt, Call, Outcome, StepContext
-from kitewell.core.errors import KitewellError
+from kitewell.core.errors import Invalid, KitewellError
 from kitewell.core.messages import Message
 from kitewell.core.records import Payload, RunState
-
-MAX_DEPTH = 10
-"""How many runs can stand above a run."""
 
 
 class CallStep(Action, frozen=True, kw_only=True):
@@ -39,10 +39,14 @@ class CallStep(Action, frozen=True, kw_only=True):
         if self.workflow in callers:
             circle = " → ".join([*callers[callers.index(self.workflow) :], self.workflow])
             return _refused(Message("These workflows call each other in a circle: {circle}.", circle=circle))
-        if len(callers) > MAX_DEPTH:
-            return _refused(Message("Calls of workflows can be nested {limit} deep.", limit=MAX_DEPTH))
-        self._callee(attempt.context)
+        if len(callers) > MAX_CALL_DEPTH:
+            return _refused(Message("Calls of workflows can be nested {limit} deep.", limit=MAX_CALL_DEPTH))
+        signature = Signature(self.workflow, self._callee(attempt.context).inputs)
         inputs = attempt.fill(self.inputs)
+        try:
+            inputs = signature.checked_inputs(inputs)
+        except Invalid as error:
+            return _refused(error.message)
         if attempt.log.mask.distinct.value(inputs) != inputs:
             return _refused(
                 Message("An input holds a secret. Name it in the `secrets` of {id} instead.", id=self.workflow)
@@ -54,6 +58,10 @@ class CallStep(Action, frozen=True, kw_only=True):
     async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
         self._callee(context)
         return []
+
+    def output_fields(self, catalog: Catalog) -> Collection[str] | None:
+        entry = catalog.workflows.get(self.workflow)
+        return entry.workflow.outputs if entry and entry.workflow else None
 
     def _callee(self, context: StepContext) -> Workflow:
         """Raises if there is no such workflow. While its file is broken, its run is held like any other."""

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from kitewell.core.config.steps import INHERITED, Group, Step
+from kitewell.core.engine.expressions import Condition
 from kitewell.core.errors import BadKey
 from kitewell.core.messages import Message, suggestion
 
@@ -49,7 +50,7 @@ class Node:
         return self.parent is not None and self.parent.role == "loop"
 
     @cached_property
-    def condition(self) -> str | None:
+    def condition(self) -> Condition | None:
         """The `if` that this node tests. That of a step with `for_each` is tested for each item if it names one."""
         condition = self.step.condition
         if condition is None or self.step.for_each is None:

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from msgspec import Meta, field
+from msgspec import NODEFAULT, Meta, Struct, field
+from msgspec.structs import FieldInfo, fields
 
 from kitewell.core.config.values import Duration, Name, Settings
 from kitewell.core.engine.expressions import Condition
@@ -10,6 +11,8 @@ from kitewell.core.errors import BadValue
 
 MAX_AT_ONCE = 256
 """The most steps of one run that work at the same time."""
+MAX_CALL_DEPTH = 10
+"""How many runs can stand above a run that a `workflow` step has started."""
 INHERITED = ("timeout", "retry", "on_interrupt")
 """A group's values for these keys are the defaults of the steps in it."""
 
@@ -66,3 +69,19 @@ class Group(Step, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.steps:
             raise BadValue("A group's `steps` needs at least one step, such as `- run: echo hello`.")
+
+
+def written_keys(settings: Any) -> Any:
+    """Settings as plain values, much as the file has them: a key that has its default is left out."""
+    if isinstance(settings, Struct):
+        values = ((field, getattr(settings, field.name)) for field in fields(settings))
+        return {field.encode_name: written_keys(value) for field, value in values if value != _default_of(field)}
+    if isinstance(settings, dict):
+        return {key: written_keys(value) for key, value in settings.items()}
+    if isinstance(settings, list):
+        return [written_keys(item) for item in settings]
+    return str(settings) if isinstance(settings, str | Duration) else settings
+
+
+def _default_of(field: FieldInfo) -> Any:
+    return field.default if field.default_factory is NODEFAULT else field.default_factory()

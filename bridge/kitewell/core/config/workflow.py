@@ -8,10 +8,12 @@ from msgspec import Meta, field
 
 from kitewell.core.config.event_filters import EventFilter
 from kitewell.core.config.graph import Graph
+from kitewell.core.config.inputs import WorkflowInput
 from kitewell.core.config.schedule import CatchUp, Schedule
 from kitewell.core.config.steps import Step
 from kitewell.core.config.values import Duration, Name, Settings, Variable
 from kitewell.core.config.webhook import Webhook
+from kitewell.core.engine.expressions import Condition
 from kitewell.core.errors import BadValue
 
 DEFAULT_TIMEOUT = Duration(3600)
@@ -61,11 +63,40 @@ class Rate(str):
         return rate
 
 
+class Debounce(Settings, frozen=True, kw_only=True):
+    """Gives a burst of events with the same key one run, which gets the last of them."""
+
+    wait: Duration
+    """The burst is over when no event has come for this long."""
+    key: str = ""
+    """Without one, all the workflow's events count together."""
+    max: Duration | None = None
+    """The run starts this long after the first event at the latest. The default is ten times `wait`."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(wait=Duration.parse(text))
+
+    def __post_init__(self) -> None:
+        if not 0 < self.wait <= (self.wait if self.max is None else self.max):
+            raise BadValue("`wait` must be above 0, and no longer than `max`.")
+
+    def due(self, first: float, last: float) -> float:
+        """When a run starts, given the times of its first and its last event."""
+        return min(last + self.wait, first + (self.max or 10 * self.wait))
+
+
 class Workflow(Settings, frozen=True, kw_only=True, dict=True):
     steps: list[Step]
     name: str | None = None
     description: str | None = None
+    inputs: dict[str, WorkflowInput] = {}
+    """What a caller can give. Without this key, any input is taken as it is."""
     on: Triggers = Triggers()
+    """When it starts by itself."""
+    condition: Condition | None = field(default=None, name="if")
+    """An event for which this is false starts no run."""
+    debounce: Debounce | None = None
     catch_up: bool | CatchUp | None = None
     queue: Name = "default"
     concurrency: Concurrency | None = None
@@ -86,6 +117,10 @@ class Workflow(Settings, frozen=True, kw_only=True, dict=True):
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.steps, self.on_failure, self.finally_, bool(self.outputs))
+
+    @cached_property
+    def default_inputs(self) -> dict[str, Any]:
+        return {name: declared.default for name, declared in self.inputs.items() if not declared.required}
 
     def step_id(self, index: int) -> str:
         """The id of an entry of `steps`."""

@@ -10,6 +10,7 @@ from msgspec import Struct
 from kitewell.core import subjects
 from kitewell.core.change import Change
 from kitewell.core.config.event_filters import name_matches
+from kitewell.core.engine import start_rules
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.chains import Chain, admit, chain_after
 from kitewell.core.engine.event_waits import EventWaits
@@ -26,6 +27,8 @@ from kitewell_shared.transactions import Reader, Transaction
 
 T = TypeVar("T")
 
+REPLAY = "replay"
+"""The source of an event that a person has asked to run again."""
 _FROM_OUTSIDE = Chain()
 
 
@@ -51,7 +54,10 @@ class Dispatch:
     def record(
         self, tx: Transaction, event: Event, runs: list[NewRun], chain: Chain = _FROM_OUTSIDE, looping_runs: int = 0
     ) -> Recorded:
-        """Record an event with exactly these runs, unless one of its keys was seen before."""
+        """Record an event with these runs, unless one of its keys was seen before.
+
+        A workflow's `if` can leave its run out, and its `debounce` can give the event to an earlier run.
+        """
         event_id, now = new_id(), self._project.clock.now()
         if first := _first_with_keys(tx, event, event_id):
             run_ids = [row[0] for row in tx.execute("SELECT id FROM agent_runs WHERE event_id = ?", (first,))]
@@ -75,14 +81,46 @@ class Dispatch:
         )
         if event.name != WEBHOOK_RECEIVED:
             subjects.store_for_event(tx, event_id, [event.payload, *(run.inputs for run in runs)])
-        return Recorded(event_id, [self._add(tx, event_id, run, now) for run in runs])
+        added = (self._add(tx, event_id, event, run, now) for run in runs)
+        return Recorded(event_id, [run_id for run_id in added if run_id])
 
-    def _add(self, tx: Transaction, event_id: str, run: NewRun, now: float) -> str:
+    def is_filtered(self, db: Reader, event: Event, run: NewRun) -> bool:
+        """Whether the workflow's `if` will keep this event from starting this run."""
+        arrival = self._arrival(db, event, run)
+        return arrival is not None and arrival.is_filtered()
+
+    def end_bursts(self, tx: Transaction, now: float) -> None:
+        """Let the debounced runs go whose time has come."""
+        for run_id, queue in start_rules.end_bursts(tx, now):
+            self._admit(tx, run_id)
+            self._queues.mark_dirty(tx, queue)
+
+    def _add(self, tx: Transaction, event_id: str, event: Event, run: NewRun, now: float) -> str | None:
+        """Queue a run, unless its workflow's rules say otherwise. Returns the id of the run that has the event."""
+        if arrival := self._arrival(tx, event, run):
+            if arrival.is_filtered():
+                start_rules.record(tx, event_id, run.target, "filtered", start_rules.why_filtered(arrival.workflow))
+                return None
+            if (rule := arrival.workflow.debounce) and (burst := arrival.burst()):
+                if not (run_id := start_rules.join_burst(tx, burst, rule, event_id, run, now)):
+                    run_id = self._queues.add(tx, event_id, run, now)
+                    start_rules.begin_burst(tx, burst, rule, run_id, now)
+                tx.after_commit(self._queues.timer.set)
+                return run_id
         run_id = self._queues.add(tx, event_id, run, now)
         entry = self._catalog.workflows.get(run.target) if run.kind == "workflow" else None
         if entry and entry.workflow and entry.workflow.concurrency:
             self._admit(tx, run_id)
         return run_id
+
+    def _arrival(self, db: Reader, event: Event, run: NewRun) -> start_rules.Arrival | None:
+        """None if no rule applies now. What a person asks for gets a run, and a broken file's rules are not known."""
+        entry = self._catalog.workflows.get(run.target) if run.kind == "workflow" else None
+        if entry is None or (workflow := entry.workflow) is None or not (workflow.condition or workflow.debounce):
+            return None
+        if entry.problem or run.origin is Origin.REQUEST or event.source == REPLAY:
+            return None
+        return start_rules.Arrival(db, workflow, run, event)
 
     def publish(
         self,

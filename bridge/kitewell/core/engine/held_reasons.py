@@ -6,7 +6,8 @@ BEHIND = "behind"
 """It waits for its turn in a lane."""
 SAME_KEY = "same_key"
 THROTTLED = "throttled"
-PASSING = (BEHIND, SAME_KEY, THROTTLED)
+DEBOUNCED = "debounced"
+PASSING = (BEHIND, DEBOUNCED, SAME_KEY, THROTTLED)
 """The holds that end without a person's help."""
 PROJECT_STOPPED = "project_stopped"
 PROJECT_PAUSED = "project_paused"
@@ -20,6 +21,7 @@ _SENTENCES = {
     BEHIND: Message("An earlier run has not ended yet"),
     SAME_KEY: Message("An earlier run with the same concurrency key has not ended yet"),
     THROTTLED: Message("It waits for the workflow's throttle"),
+    DEBOUNCED: Message("It waits for the end of a burst of events"),
     PROJECT_STOPPED: Message("The project is stopped"),
     PROJECT_PAUSED: Message("The project is paused"),
     WORKFLOW_PAUSED: Message("The workflow is paused"),

@@ -17,7 +17,7 @@ import msgspec
 from kitewell.core import approvals
 from kitewell.core.config.graph import Node
 from kitewell.core.config.steps import MAX_AT_ONCE
-from kitewell.core.engine import held_reasons, journal, step_rows
+from kitewell.core.engine import held_reasons, journal, start_rules, step_rows
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.dispatch import Dispatch
 from kitewell.core.engine.queues import Queues
@@ -60,10 +60,13 @@ class Progress:
         return active_run(row, journal.definition_of(self._catalog, row))
 
     def claimed(self, tx: Transaction, run: ActiveRun, is_first: bool) -> None:
-        """The run has got a slot: start the steps that are ready. If a secret has no value, no step begins."""
-        if is_first and (unset := secrets_of(self._project, run).unset):
+        """The run has got a slot: start the steps that are ready. A start rule or an unset secret can end it."""
+        refusal = start_rules.refusal(tx, self._project, run) if is_first else None
+        if is_first and not refusal and (unset := secrets_of(self._project, run).unset):
+            refusal = RunState.FAILED, MissingSecret(unset[0]).message
+        if refusal:  # it has not begun, so a retry asks again, with the file as it is then
             tx.execute("UPDATE agent_runs SET definition = NULL WHERE seq = ?", (run.seq,))
-            self.finish(tx, run.seq, RunState.FAILED, MissingSecret(unset[0]).message)
+            self.finish(tx, run.seq, *refusal)
         elif is_first or not tx.execute(f"SELECT 1 FROM {step_rows.UNFINISHED}", (run.seq,)).fetchone():
             walk = Walk(tx, run, self._project.clock.now(), None, room=1)
             walk.begin_run()

@@ -155,7 +155,7 @@ class Queues:
         )
         for kind, target, origin, begun, was_held, was_in, runs in groups.fetchall():
             held, queue = self._hold(kind, target, origin, begun), self._queue(kind, target)
-            if was_held != held_reasons.BEHIND and (held, queue) != (was_held, was_in):
+            if was_held not in (held_reasons.BEHIND, held_reasons.DEBOUNCED) and (held, queue) != (was_held, was_in):
                 sql = "UPDATE agent_runs SET held = ?, queue = ? WHERE seq IN (SELECT value FROM json_each(?))"
                 tx.execute(sql, (held, queue, runs))
             self.mark_dirty(tx, queue)

@@ -88,7 +88,7 @@ def active_run(row: sqlite3.Row, workflow: Workflow) -> ActiveRun:
         scheduled_at=row["scheduled_at"],
         round=row["round"],
         parent=row["parent"],
-        inputs=exact_json.decode(row["inputs"]),
+        inputs=workflow.default_inputs | exact_json.decode(row["inputs"]),
         event_id=row["event_id"],
         event_name=row["name"],
         event_payload=row["payload"],

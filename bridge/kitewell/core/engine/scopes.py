@@ -11,10 +11,12 @@ from kitewell.core.engine.runs import ActiveRun, ActiveStep
 from kitewell.core.engine.step_rows import DIGITS, Place, indexes_of
 from kitewell.core.engine.walk import ending_of
 from kitewell.core.errors import KitewellError
+from kitewell.core.events import EVENT_DETAILS
 from kitewell.core.project import Project
 from kitewell.core.records import Origin, Payload, RunState
 from kitewell.formats.exact_json import decode, decode_leniently
 from kitewell.formats.forms import ESCAPED_BYTE, body_text, text_fields
+from kitewell_shared.transactions import Reader
 
 REQUEST_FIELDS = ("headers", "query")
 ABOUT_EVENT = ("payload", *REQUEST_FIELDS)
@@ -28,7 +30,11 @@ STEP_FIELDS = ("output", "summary", "produced", "ok", "state", "exit_code")
 class Scopes:
     """Gives the value of a root. Without a step, as before a run starts, there are no results and no item."""
 
-    def __init__(self, project: Project, run: ActiveRun, step: ActiveStep | None = None) -> None:
+    def __init__(
+        self, project: Project, run: ActiveRun, step: ActiveStep | None = None, db: Reader | None = None
+    ) -> None:
+        """`db` is the transaction that is storing the event, if that has not been committed yet."""
+        self._db = db or project.db.quick
         self._project = project
         self._run = run
         self._step = step
@@ -40,7 +46,7 @@ class Scopes:
             return run.inputs
         if root == "event":
             if root not in run.cache:
-                run.cache[root] = event_scope(run.origin, event_payload(run), run.event_body)
+                run.cache[root] = event_scope(self._db, run.origin, run.event_name, event_payload(run), run.event_body)
             return run.cache[root]
         if root == "run":
             return self._about_run()
@@ -70,10 +76,13 @@ def event_payload(run: ActiveRun) -> Payload:
     return payload
 
 
-def event_scope(origin: str, stored: Payload, body: bytes | None) -> dict[str, Any]:
+def event_scope(db: Reader, origin: str, name: str, stored: Payload, body: bytes | None) -> dict[str, Any]:
     if origin != Origin.WEBHOOK:
         absent = NoValue("has no value: only a webhook has that. For a field, write ${event.payload.NAME}.")
-        return _Event(stored, dict.fromkeys(REQUEST_FIELDS, absent))
+        read_details = EVENT_DETAILS.get(name)
+        return _Event(
+            stored | read_details(db, stored) if read_details else stored, dict.fromkeys(REQUEST_FIELDS, absent)
+        )
     return _Event(webhook_content(stored, body), {"headers": _headers(stored), "query": stored["query"]})
 
 

@@ -21,6 +21,8 @@ from kitewell.core.queries import to_json
 from kitewell.core.records import Event, Origin, Produced, RunState
 from kitewell_shared.transactions import Transaction
 
+RETRIES_WHEN_ASKED = 5
+"""For a step without `retry` whose server has said when to try again."""
 WAKE_AT_ONCE = 100
 """Steps for each commit, so that other writes are not kept waiting."""
 MAX_PRODUCED = 64 * 1024
@@ -44,7 +46,8 @@ class Settling:
     def settle(self, tx: Transaction, step: ActiveStep, outcome: Outcome, began: float) -> None:
         """Commit an attempt with its effects, and begin what follows."""
         run, now = step.run, self._project.clock.now()
-        retries = outcome.state is RunState.FAILED and not outcome.final and step.failures < step.node.step.retry.limit
+        limit = step.node.step.retry.limit or (RETRIES_WHEN_ASKED if outcome.retry_after else 0)
+        retries = outcome.state is RunState.FAILED and not outcome.final and step.failures < limit
         goes_on = bool(outcome.plan or outcome.then or retries)
         if outcome.effects:
             self._dispatch.apply(tx, run.actor, outcome.effects, run.id, after_run=run.id)
@@ -79,6 +82,7 @@ class Settling:
                 self._progress.abandon_invalid(tx, journal.run_at(tx, place.run))
             else:
                 self._wake(tx, run, row)
+        self._dispatch.end_bursts(tx, now)
         self._queues.release_delayed(tx, now)
         due: float | None = tx.execute(
             "SELECT min(at) FROM (SELECT min(wake_at) AS at FROM run_steps WHERE wake_at IS NOT NULL"
@@ -99,7 +103,8 @@ class Settling:
         elif isinstance(then, Wait):
             step_rows.wait(tx, place, "time", now, then.until)
         else:
-            delay = max(step.node.step.retry.delay_after(step.failures + 1), outcome.retry_after)
+            retry = step.node.step.retry
+            delay = max(retry.delay_after(step.failures + 1) if retry.limit else 0, outcome.retry_after)
             tx.execute(f"UPDATE run_steps SET failures = failures + 1 WHERE {AT}", place)
             step_rows.wait(tx, place, "retry", now, now + delay)
         tx.after_commit(self._queues.timer.set)

@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -208,6 +208,10 @@ class Action(Step, frozen=True, kw_only=True):
 
     async def clear_up(self, context: StepContext, file_name: str) -> None:
         """Remove what an attempt that a crash cut off may have left outside the bridge's own processes."""
+
+    def output_fields(self, catalog: Catalog) -> Collection[str] | None:
+        """The fields of its output, if that is an object whose fields are known before a run."""
+        return None
 
     def secret_names(self) -> Sequence[str]:
         """The secrets that the step itself names, in addition to the workflow's."""

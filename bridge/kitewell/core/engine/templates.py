@@ -1,7 +1,7 @@
 """Fills in `${event.title}` and `${inputs.name | default('you')}`, once and as data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -68,6 +68,14 @@ def fill(template: Any, scope: Scope) -> Any:
         return values[0] if len(values) == 1 else "".join(map(as_text, values))
 
     return map_text(template, filled)
+
+
+def fill_text(template: str, scope: Scope, escape: Callable[[str, str], str]) -> str:
+    """Fill in a text. `escape` gets each value as text, and all that stands before it."""
+    text = ""
+    for part in _parts(template):
+        text += part if isinstance(part, str) else escape(as_text(part.value(scope)), text)
+    return text
 
 
 def placeholders(template: Any) -> Iterator[Placeholder]:

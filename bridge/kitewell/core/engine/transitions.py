@@ -10,7 +10,7 @@ from functools import partial
 
 from kitewell.core import approvals
 from kitewell.core.config.reading import BrokenFile
-from kitewell.core.engine import journal, mending, run_limits, step_rows
+from kitewell.core.engine import journal, mending, run_limits, start_rules, step_rows
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.dispatch import Dispatch
 from kitewell.core.engine.failures import Failures
@@ -259,6 +259,7 @@ class Transitions:
             (now,),
         )
         run_limits.follow_clock(tx, now)
+        start_rules.follow_clock(tx, now)
         # A schedule's `stop` ends only the runs that began before it.
         begun = "UPDATE agent_runs INDEXED BY {} SET started_at = ?1 WHERE {} AND started_at > ?1"
         tx.execute(begun.format("runs_by_state", "state = 'running'"), (now,))

@@ -2,7 +2,8 @@
 
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
+from email.utils import mktime_tz, parsedate_tz
 
 import aiohttp
 from yarl import URL
@@ -46,6 +47,14 @@ async def request(
             proxy=proxy_for(url.origin()),
         ) as response:
             yield response
+
+
+def seconds_to_wait(retry_after: str, now: float) -> float:
+    """The seconds to wait by a Retry-After header, which holds seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        date = parsedate_tz(retry_after)
+        return max(0.0, mktime_tz(date) - now if date else float(int(retry_after)))
+    return 0
 
 
 async def _once(sent: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

@@ -1,40 +1,23 @@
 """What waits for a person, and their decision."""
 
-import json
-from collections.abc import Iterator
-
 import click
 
 from kitewell.features.runs.terminal import finish_with, run_text
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import limit_option
 from kitewell.interfaces.cli.session import Session, path, say, with_session
-from kitewell.interfaces.cli.wording import Json, when
+from kitewell.interfaces.cli.wording import Json, outline, when
 from kitewell_shared.tables import plain
 
 note_option = click.option("--note", metavar="TEXT", help="Recorded with the decision.")
 digest_option = click.option("--digest", metavar="DIGEST", help="Only if the plan is the one that showed this digest.")
 
 
-def _outline(value: object, label: str, depth: int) -> Iterator[str]:
-    """The lines that show a nested value in full, indented by depth."""
-    indent = "  " * depth
-    if isinstance(value, dict | list) and value:
-        yield f"{indent}{label}"
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
-            yield from _outline(inner, f"{key}:", depth + 1)
-    elif isinstance(value, str) and "\n" in value:
-        yield f"{indent}{label}"
-        yield from (f"{indent}  | {line}" for line in value.splitlines())
-    else:
-        yield f"{indent}{label} {value if isinstance(value, str) else json.dumps(value)}"
-
-
 def approval_text(approval: Json) -> str:
     lines = [approval["title"]]
     for key, value in approval["details"].items():
         if value is not None:
-            lines += _outline(value, f"{key}:", 1)
+            lines += outline(value, f"{key}:", 1)
     lines.append(f"  Run {approval['runId']}, asked {when(approval['createdAt'])}, digest {approval['digest']}")
     if approval["decidedBy"]:
         decision = f"  {approval['state'].title()} by {approval['decidedBy']}, {when(approval['decidedAt'])}"

@@ -1,8 +1,5 @@
 """Posts an event to one of the project's `webhooks`, signed in two ways."""
 
-from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
-
 import aiohttp
 from yarl import URL
 
@@ -41,15 +38,9 @@ async def send(project: Project, delivery: Delivery, session: aiohttp.ClientSess
         raise NotDelivered(error.message) from None
     if not 200 <= status < 300:
         text = "Answered {status}, a redirect, which is not followed" if 300 <= status < 400 else "Answered {status}"
-        raise NotDelivered(Message(text, status=status), retry_after=_seconds(retry_after, project.clock.now()))
-
-
-def _seconds(retry_after: str, now: float) -> float:
-    """The seconds to wait by a Retry-After header, which holds seconds or a date."""
-    with suppress(ValueError, OverflowError):
-        date = parsedate_tz(retry_after)
-        return max(0.0, mktime_tz(date) - now if date else float(int(retry_after)))
-    return 0
+        raise NotDelivered(
+            Message(text, status=status), retry_after=client.seconds_to_wait(retry_after, project.clock.now())
+        )
 
 
 TRANSPORT = Transport(send, client.new_session, has_endpoint=lambda project, name: name in project.settings.webhooks)

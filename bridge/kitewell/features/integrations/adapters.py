@@ -35,11 +35,13 @@ _SHORTEST_IN_DATA = 12
 
 
 class HttpAdapter:
-    def __init__(self, project: Project, robot_id: str | None, name: str) -> None:
-        """With no `robot_id`, the bridge itself uses the adapter, which needs no grant."""
+    def __init__(self, project: Project, robot_id: str | None, name: str, settings: Adapter | None = None) -> None:
+        """With no `robot_id`, the bridge itself uses the adapter, which needs no grant. A step gives its `settings`."""
         self._project = project
         self._name = name
-        self._settings = ADAPTERS.of(project)[name] if robot_id is None else granted(project, robot_id, name)
+        self._settings = settings or (
+            ADAPTERS.of(project)[name] if robot_id is None else granted(project, robot_id, name)
+        )
         self._base = URL(self._settings.url)
 
     def allowed(self, request: Request, methods: Collection[str]) -> Request:
@@ -63,7 +65,7 @@ class HttpAdapter:
                 raise Invalid("The header {name} must be one line of ASCII.", name=name)
         if method in READS and request.body and not (method in READS[3:] and request.body.lstrip().startswith("<")):
             raise Forbidden("A read can have no body but the XML of a PROPFIND or REPORT.")
-        return msgspec.structs.replace(request, method=method, url=str(self._under_base(request.url)))
+        return msgspec.structs.replace(request, method=method, url=str(self.under_base(request.url)))
 
     def credentials(self) -> tuple[dict[str, str], list[str]]:
         """The header that holds the secret, and the texts to hide in an answer that repeats it."""
@@ -109,7 +111,7 @@ class HttpAdapter:
         next_url = mask.text(str(following["url"])) if following else None
         return Response(got.status, shown, body, next_url, Guard(request, digest))
 
-    def _under_base(self, given: str) -> URL:
+    def under_base(self, given: str) -> URL:
         folder = self._base.raw_path.rstrip("/") + "/"
         try:
             asked = URL(given)

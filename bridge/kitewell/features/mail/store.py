@@ -14,7 +14,7 @@ from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT, only_robot
 from kitewell.core.queries import Cursor, Limit, from_json, newest_first, to_json
-from kitewell.core.records import Page, moment
+from kitewell.core.records import Page, Payload, moment
 from kitewell.features.documents import store as documents
 from kitewell.features.documents.store import Arrival
 from kitewell.features.mail import receipts
@@ -61,6 +61,12 @@ def get(db: Reader, mail_id: str) -> Mail:
 @operation(robots=ANY_ROBOT)
 def text(db: Reader, mail_id: str) -> str:
     return str(_row(db, "SELECT text FROM mails", mail_id)[0])
+
+
+def event_details(db: Reader, payload: Payload) -> Payload:
+    """The text of the mail that an event is about, unless the mail was erased."""
+    row = db.execute("SELECT text FROM mails WHERE id = ?", (payload.get("mailId"),)).fetchone()
+    return {"text": row[0]} if row else {}
 
 
 @operation(robots=ANY_ROBOT)

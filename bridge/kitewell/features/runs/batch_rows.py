@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from kitewell.core.config.inputs import Signature
 from kitewell.core.config.robots import Manifest
 from kitewell.core.engine.batches import NumberedRow
 from kitewell.core.errors import Invalid, TooLarge
@@ -31,10 +32,17 @@ class _Table(Struct, forbid_unknown_fields=True):
     """For a cell such as `1.234`. With None, only the other numbers can tell."""
 
 
-def rows_of(content: bytes | bytearray, target: str, needed: list[str], manifest: Manifest | None) -> list[NumberedRow]:
+def rows_of(
+    content: bytes | bytearray,
+    target: str,
+    needed: list[str],
+    manifest: Manifest | Signature | None,
+    used: Collection[str] = (),
+) -> list[NumberedRow]:
+    """`used` has the inputs that a workflow reads, if it declares none."""
     table = _table(content)
     columns = list(dict.fromkeys(column for row in table.rows for column in row))
-    names = _input_names(columns, manifest.inputs if manifest else needed)
+    names = _input_names(columns, manifest.inputs if manifest else {*needed, *used})
     if both := table.inputs.keys() & set(names.values()):
         raise Invalid("{name!r} is both a column and an input for every row. Give it only once.", name=min(both))
     if missing := [name for name in needed if name not in (*names.values(), *table.inputs)]:
@@ -147,7 +155,7 @@ def _is_european(cells: Iterable[Readings]) -> bool | None:
     return notations.pop() if len(notations) == 1 else None
 
 
-def _checked(line: int, cells: _Cells, manifest: Manifest) -> NumberedRow:
+def _checked(line: int, cells: _Cells, manifest: Manifest | Signature) -> NumberedRow:
     try:
         return line, manifest.checked_inputs(cells)
     except Invalid as error:

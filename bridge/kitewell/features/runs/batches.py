@@ -5,14 +5,18 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta
 
+from kitewell.core.config.inputs import Signature
+from kitewell.core.config.robots import Manifest
+from kitewell.core.config.steps import written_keys
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine import batches
 from kitewell.core.engine.batches import UNSUCCESSFUL, Batch, BatchRow
+from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.journal import run_row
 from kitewell.core.engine.runs import Kind
-from kitewell.core.engine.templates import references
+from kitewell.core.engine.templates import placeholders
 from kitewell.core.errors import Conflict, TooLarge
 from kitewell.core.messages import from_stored
 from kitewell.core.operations import Route, Status, operation
@@ -30,12 +34,31 @@ MAX_BYTES = 64 * 1024**2
 
 @operation("agents.view", Route("GET", "/batches:inputs"))
 async def needed_inputs(project: OpenProject, *, id: str) -> list[str]:
-    """The inputs that a workflow refers to, or that a robot requires."""
+    """The inputs that a workflow or a robot requires. For a workflow that declares none, those that it reads."""
     catalog = project.engine.catalog
     if await runnable(project, id) == "robot":
         return [name for name, declared in catalog.robot(id).manifest.inputs.items() if not declared.optional]
-    paths = references(msgspec.to_builtins(catalog.workflow(id).workflow, enc_hook=str))
-    return list(dict.fromkeys(path[1] for path in paths if path[0] == "inputs" and len(path) > 1))
+    workflow = catalog.workflow(id).workflow
+    assert workflow
+    if workflow.inputs:
+        return [name for name, declared in workflow.inputs.items() if declared.required]
+    return list(_used_inputs(workflow, required=True))
+
+
+def _used_inputs(workflow: Workflow, required: bool) -> dict[str, None]:
+    """The inputs that a workflow reads, in order. One that it always gives a default is not required."""
+    found = [each.expression or each for each in placeholders(written_keys(workflow))]
+    conditions = (workflow.condition, *(node.condition for node in workflow.graph.nodes))
+    found += [condition.expression for condition in conditions if condition]
+    paths = (path for each in found for path in each.paths if not (required and path in getattr(each, "optional", ())))
+    return dict.fromkeys(path[1] for path in paths if path[0] == "inputs" and len(path) > 1)
+
+
+def _declared_inputs(catalog: Catalog, kind: Kind, id: str) -> Manifest | Signature | None:
+    if kind == "robot":
+        return catalog.robot(id).manifest
+    workflow = catalog.workflow(id).workflow
+    return Signature(id, workflow.inputs) if workflow and workflow.inputs else None
 
 
 @operation("agents.run", Route("POST", "/batches", Status(202)))
@@ -53,8 +76,10 @@ async def start_batch(
         raise TooLarge("A batch can hold up to {size} MiB. Split it.", size=MAX_BYTES // 1024**2)
     needed = await needed_inputs(project, id=id)
     kind: Kind = await runnable(project, id)
-    manifest = project.engine.catalog.robot(id).manifest if kind == "robot" else None
-    parts = await asyncio.to_thread(lambda: batches.parts_of(rows_of(content, id, needed, manifest)))
+    declared = _declared_inputs(project.engine.catalog, kind, id)
+    workflow = project.engine.catalog.workflow(id).workflow if declared is None else None
+    used = _used_inputs(workflow, required=False) if workflow else ()
+    parts = await asyncio.to_thread(lambda: batches.parts_of(rows_of(content, id, needed, declared, used)))
 
     async def queue() -> str:
         batch_id = await project.db.write(lambda tx: batches.accept(tx, project, kind, id, name, actor, parts))

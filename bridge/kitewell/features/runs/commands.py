@@ -7,6 +7,7 @@ import click
 
 from kitewell.core.messages import Message, plural
 from kitewell.features.runs import batch_commands
+from kitewell.features.runs.dry_run_command import show_dry_run
 from kitewell.features.runs.terminal import finish_with, run_text, say_if_halted, took
 from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.given import key_values
@@ -90,13 +91,28 @@ cancel = declare("cancel", "POST /runs/{run}/cancel", "End a run, and the proces
 @click.option("--each", type=click.File("rb"), metavar="FILE", help="Run once for each row of a CSV or xlsx file.")
 @click.option("--decimal", type=click.Choice((".", ",")), help="The decimal mark, where FILE leaves it open.")
 @click.option("--wait/--no-wait", default=True, help="Whether to wait for the run to end.")
+@click.option("--dry-run", is_flag=True, help="Only show what the workflow would do.")
+@click.option("--payload", type=click.File("rb"), metavar="FILE", help="With --dry-run: a sample event's JSON.")
+@click.option("--event", metavar="NAME", help="With --payload: that event's name.")
 @with_session()
 def run(
-    session: Session, id: str, pairs: tuple[str, ...], each: BinaryIO | None, decimal: str | None, wait: bool
+    session: Session,
+    id: str,
+    pairs: tuple[str, ...],
+    each: BinaryIO | None,
+    decimal: str | None,
+    wait: bool,
+    dry_run: bool,
+    payload: BinaryIO | None,
+    event: str | None,
 ) -> None:
     """Run a workflow or a robot, and print the run."""
     inputs = key_values(pairs, "--input")
-    if each:
+    if (each and dry_run) or ((payload or event) and not dry_run):
+        raise click.UsageError("--dry-run shows one run, without --each. --payload and --event go only with it.")
+    if dry_run:
+        show_dry_run(id=id, inputs=inputs, sample=payload, event=event)
+    elif each:
         batch_commands.finish(session, batch_commands.start(session, id, each, inputs, decimal), wait)
     else:
         finish_with(session, session.post("/runs", id=id, inputs=inputs, wait=0), wait)

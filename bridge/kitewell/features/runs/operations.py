@@ -8,6 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kitewell.core.config.inputs import Signature
 from kitewell.core.engine import journal
 from kitewell.core.engine.batches import PART
 from kitewell.core.engine.runs import Kind, NewRun
@@ -66,6 +67,8 @@ async def start_run(
     catalog, kind = project.engine.catalog, await runnable(project, id, kind)
     if kind == "robot" and not project.engine.robots.refusal(catalog.robot(id)):
         inputs = catalog.robot(id).manifest.checked_inputs(inputs or {})
+    elif kind == "workflow" and (workflow := catalog.workflow(id).workflow):
+        inputs = Signature(id, workflow.inputs).checked_inputs(inputs or {})
     run = NewRun(kind, id, Origin.REQUEST, trigger, actor, inputs or {})
     event = Event("run.requested", {}, f"request {kind} {id}", (idempotency_key,) if idempotency_key else ())
     recorded = await project.db.write(lambda tx: project.engine.dispatch.record(tx, event, [run]))

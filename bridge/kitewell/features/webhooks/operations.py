@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from kitewell.core.engine import journal
+from kitewell.core.engine.dispatch import REPLAY
 from kitewell.core.engine.runs import NewRun
 from kitewell.core.errors import Conflict, NotFound, Unavailable
 from kitewell.core.events import WEBHOOK_RECEIVED
@@ -107,7 +108,7 @@ async def replay_request(
     stored = await hook_request(project, id=id, request_id=request_id)
     _require_started(project, stored.request)
     payload = {"event": stored.request.event, "headers": stored.headers, "query": stored.query}
-    event = Event(WEBHOOK_RECEIVED, payload, "replay", (), stored.body)
+    event = Event(WEBHOOK_RECEIVED, payload, REPLAY, (), stored.body)
     run = NewRun("workflow", id, Origin.WEBHOOK, "replay", actor)
     recorded = await project.db.write(lambda tx: project.engine.dispatch.record(tx, event, [run]))
     return await get_run(project, run_id=recorded.run_ids[0], wait=wait)

@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
+import msgspec
+
 from kitewell.core.checks import CHECKS, Draft, missing_secrets, settings_problems
 from kitewell.core.config.lines import with_line
+from kitewell.core.config.schemas import SchemaName, schema
 from kitewell.core.device import Device
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
 from kitewell.core.engine.probes import Probe, Probing, failures
@@ -13,7 +16,8 @@ from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.project import OpenProject
-from kitewell.core.records import Problem, Record
+from kitewell.core.records import Payload, Problem, Record
+from kitewell.features.workflows.call_checks import call_problems
 from kitewell.features.workflows.event_checks import filter_problems, unraised_events
 from kitewell.features.workflows.lint import lint
 from kitewell.features.workflows.reference_checks import reference_problems
@@ -42,7 +46,7 @@ async def check(device: Device, project: OpenProject, *, id: str | None = None, 
     await project.refresh()
     catalog = project.engine.catalog
     entries = [catalog.workflow(id)] if id else list(catalog.workflows.values())
-    verdicts = await _verdicts(project, entries, quick)
+    verdicts = await verdicts_on(project, entries, quick)
     broken = [*filter(None, [device.problem]), *catalog.problems]
     problems = [*broken, *await settings_problems(project, Draft(project.settings))]
     remarks = await project.db.read(lambda db: list(lint(db, catalog, project.settings, entries)))
@@ -55,7 +59,13 @@ async def check(device: Device, project: OpenProject, *, id: str | None = None, 
     return Check(ok=not problems, broken_files=bool(broken), problems=problems, workflows=verdicts, advice=advice)
 
 
-async def _verdicts(project: OpenProject, entries: Sequence[WorkflowEntry], quick: bool) -> list[Verdict]:
+@operation("agents.view", Route("GET", "/schemas/{name}"))
+async def get_schema(project: OpenProject, *, name: SchemaName) -> Payload:
+    """The JSON Schema of a workflow's file, of project.yaml or of device.yaml."""
+    return msgspec.json.decode(schema(name), type=Payload)
+
+
+async def verdicts_on(project: OpenProject, entries: Sequence[WorkflowEntry], quick: bool) -> list[Verdict]:
     catalog, context = project.engine.catalog, project.engine.context
     found = {entry.id: [entry.problem] if entry.problem else [] for entry in entries}
     probes: dict[tuple[str, Probe], str] = {}  # for each workflow's probes, the key of the first step that has it
@@ -64,7 +74,11 @@ async def _verdicts(project: OpenProject, entries: Sequence[WorkflowEntry], quic
             continue
         problems = found[entry.id]
         problems += missing_secrets(project, (("secrets", name) for name in secret_names(workflow)), entry.path)
-        remarks = [*reference_problems(workflow), *filter_problems(workflow.on.events, "on.events")]
+        remarks = [
+            *reference_problems(catalog, workflow),
+            *call_problems(catalog, entry.id, workflow),
+            *filter_problems(workflow.on.events, "on.events"),
+        ]
         problems += [remark.located(catalog, entry) for remark in remarks]
         for node in workflow.graph.actions:
             step, key = action_of(node), node.key

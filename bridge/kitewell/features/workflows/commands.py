@@ -1,11 +1,14 @@
 """Listing, checking and pausing workflows."""
 
 import sys
+from typing import get_args
 
 import click
 
+from kitewell.core.config import schemas
 from kitewell.features.runs.terminal import say_if_halted
 from kitewell.interfaces.cli.declared import declare
+from kitewell.interfaces.cli.groups import limit_option
 from kitewell.interfaces.cli.session import Session, path, say, with_session
 from kitewell.interfaces.cli.wording import Json, problem_text
 from kitewell_shared.tables import plain, table
@@ -23,6 +26,31 @@ workflows = declare(
     done="No workflows yet. Each is a file in the project's `workflows` folder.",
     offline=True,
 )
+
+filtered = declare(
+    "filtered",
+    "GET /filtered-events",
+    "List the events that a workflow's `if` or `debounce` has left without a run.",
+    click.argument("workflow", required=False),
+    limit_option,
+    columns={
+        "received": "receivedAt:when",
+        "workflow": "workflow",
+        "event": "event:40",
+        "outcome": "outcome",
+        "reason": "reason:100",
+        "run": "runId",
+    },
+    done="No event was filtered or debounced.",
+    offline=True,
+)
+
+
+@click.command()
+@click.argument("name", type=click.Choice(get_args(schemas.SchemaName), case_sensitive=False))
+def schema(name: schemas.SchemaName) -> None:
+    """Print the JSON Schema of a settings file, for editors."""
+    click.echo(schemas.schema(name), nl=False)
 
 
 @click.command()

@@ -9,6 +9,7 @@ import msgspec
 
 from kitewell.core import editing_files as files
 from kitewell.core.config import editing
+from kitewell.core.config.schemas import WORKFLOW_HEADER
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.device import Device
 from kitewell.core.engine.templates import references
@@ -33,7 +34,7 @@ async def create_workflow(project: OpenProject, *, name: str, stem: str, changes
     id, step = _free_id(project, name), new_step(stem, changes)
     file, content = f"workflows/{id}.yaml", editing.edited(b"", {("name",): name.strip(), ("steps",): [step]})
     files.settings_in(file, content)
-    editing.save(project.paths.folder / file, content, editing.version_of(b""))
+    editing.save(project.paths.folder / file, WORKFLOW_HEADER + content, editing.version_of(b""))
     return await get_workflow(project, id=id)
 
 

@@ -11,6 +11,7 @@ from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine import journal
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
+from kitewell.core.engine.references import LOOP_ROOTS
 from kitewell.core.engine.scopes import ABOUT_EVENT, webhook_content
 from kitewell.core.engine.tools import STEP_VARIABLES
 from kitewell.core.errors import TooLarge
@@ -52,12 +53,13 @@ def lint(
         if entry.problem or not (workflow := entry.workflow):
             continue
         yield from (Problem(entry.path, message, "on.events") for message in _in_event_names(workflow.on.events))
-        for env in (workflow.env, *(getattr(step, "env", {}) for step in workflow.steps)):
+        for env in (workflow.env, *(getattr(node.step, "env", {}) for node in workflow.graph.actions)):
             yield from (Problem(entry.path, message, "env") for message in _in_variables(env))
         remarks = [
             *filter_advice(workflow.on.events, "on.events"),
             *_in_schedules(workflow),
             *_in_scripts(workflow),
+            *_in_graph(workflow),
             *_unset_variables(workflow),
             *_in_references(db, entry.id, workflow),
         ]
@@ -93,7 +95,8 @@ def _in_schedules(workflow: Workflow) -> Iterator[Remark]:
 
 
 def _unset_variables(workflow: Workflow) -> Iterator[Remark]:
-    for position, step in enumerate(workflow.steps):
+    for node in workflow.graph.actions:
+        step = node.step
         script = getattr(step, "run", "")
         assigned = re.findall(r"(\w+)=", script)
         given = {*STEP_VARIABLES, *workflow.env, *workflow.secrets, *getattr(step, "env", {}), *assigned}
@@ -103,13 +106,14 @@ def _unset_variables(workflow: Workflow) -> Iterator[Remark]:
                     "A step does not get {name}, even if the bridge has it. Give it under `secrets` or `env`.",
                     name=name,
                 )
-                yield Remark(f"steps[{position}].run", message, name)
+                yield Remark(f"{node.key}.run", message, name)
 
 
 def _in_scripts(workflow: Workflow) -> Iterator[Remark]:
-    for position, step in enumerate(workflow.steps):
+    for node in workflow.graph.actions:
+        step = node.step
         script, shell = getattr(step, "run", ""), getattr(step, "shell", "")
-        key = f"steps[{position}].run"
+        key = f"{node.key}.run"
         if not re.search(r"\b(?:ba|da|a|k|z)?sh\b", shell) or re.search(r"(?:^|\s)[-+]\w*e", shell):
             continue
         if re.search(r"\bset [-+]\w*e", script):  # the author has chosen explicitly
@@ -122,6 +126,29 @@ def _in_scripts(workflow: Workflow) -> Iterator[Remark]:
                 yield Remark(key, _MAY_FAIL, line)
             elif re.search(r"\|\s*(?:head|grep -\w*q)\b(?!.*\|\|)", line):
                 yield Remark(key, _CLOSED_PIPE, line)
+
+
+def _in_graph(workflow: Workflow) -> Iterator[Remark]:
+    graph = workflow.graph
+    for use in uses(workflow):
+        if use.path[0] in LOOP_ROOTS and use.text.startswith("$") and not (use.node and use.node.loops):
+            yield Remark(use.key, Message("Outside a `for_each`, {text} stays plain text.", text=use.text), use.text)
+    for node in graph.nodes:
+        for id in re.findall(r"^\W*not steps\.([\w-]+)\.ok\b", node.condition or ""):
+            tested = graph.by_id.get(id)
+            if (
+                tested
+                and tested.section == node.section
+                and not (tested.step.continue_on_error or tested.step.condition)
+            ):
+                text = (
+                    "If {id!r} fails, this step is not reached. Give {id!r} `continue_on_error`, or use `on_failure`."
+                )
+                yield Remark(f"{node.key}.if", Message(text, id=id))
+    if workflow.debounce and not (workflow.on.hook or workflow.on.events):
+        yield Remark(
+            "debounce", Message("`debounce` applies only to webhooks and events, and none starts this workflow.")
+        )
 
 
 def _in_references(db: Reader, workflow_id: str, workflow: Workflow) -> Iterator[Remark]:

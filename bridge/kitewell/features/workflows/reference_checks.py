@@ -1,16 +1,18 @@
-"""Finds the references and `where` patterns in a workflow that can never work."""
+"""Finds the references and expressions in a workflow that can never have a value."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-import msgspec
-
 from kitewell.core.config.event_filters import name_matches
+from kitewell.core.config.graph import Node
 from kitewell.core.config.lines import with_line
+from kitewell.core.config.steps import Step, written_keys
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
-from kitewell.core.engine.scopes import ABOUT_EVENT, REQUEST_FIELDS, RUN_FIELDS, STEP_FIELDS
+from kitewell.core.engine.references import LOOP_ROOTS, ROOTS
+from kitewell.core.engine.scopes import ABOUT_EVENT, HANDLER_FIELDS, REQUEST_FIELDS, RUN_FIELDS, STEP_FIELDS
+from kitewell.core.engine.step import action_of
 from kitewell.core.engine.templates import placeholders
 from kitewell.core.events import is_reserved, known_events
 from kitewell.core.messages import Message, suggestion
@@ -19,10 +21,8 @@ from kitewell.formats.tables import column_key
 
 _COMMAND_KEYS = ("run", "args")
 """A step reports a reference in these itself, with the remedy."""
-_FOR_PEOPLE = ("name", "description")
-_NEVER_FILLED = re.compile(r"steps\[\d+\]\.(dir|shell|network|user|key|schema)\b")
-_OPERATOR = re.compile(r":[-=?+]|\||\?\?|&&|[=!<>]=|\s[-+*/<>]\s+\d|\s(?:or|and)\s+['\"\d]|\w\(\)|\$\{")
-_OTHER_ROOT = re.compile(r"\$\{\{?\s*(secrets?|env|input|step|events|event|inputs|run|steps)\.[^{}]*\}\}?", re.I)
+NEVER_FILLED = (*_COMMAND_KEYS, "dir", "shell", "network", "user", "key", "schema")
+_OTHER_ROOT = re.compile(r"\$\{\{?\s*(secrets?|env|input|step|events|event|inputs|run|steps|item)\.[^{}]*\}\}?", re.I)
 
 
 class Remark(NamedTuple):
@@ -39,42 +39,40 @@ class Remark(NamedTuple):
 
 
 class Use(NamedTuple):
-    """One reference in a workflow."""
+    """One path that a workflow reads."""
 
     key: str
     text: str
-    path: list[str]
-    position: int
-    """That of its step. The workflow's own `env` is first filled in for step 0."""
+    path: Sequence[str]
+    node: Node | None
+    """Where it is read. None is before the run starts."""
 
 
 def uses(workflow: Workflow) -> Iterator[Use]:
-    for key, text, position in _templates(workflow):
-        for each in placeholders(text):
-            yield from (Use(key, each.text, list(path), position) for path in each.paths)
+    for key, text, node in _templates(workflow):
+        yield from (Use(key, each.text, path, node) for each in placeholders(text) for path in each.paths)
+    conditions = [("if", workflow.condition, None), *((f"{n.key}.if", n.condition, n) for n in workflow.graph.nodes)]
+    for key, condition, node in conditions:
+        if condition is not None:
+            yield from (Use(key, ".".join(path), path, node) for path in condition.expression.paths)
 
 
-def reference_problems(workflow: Workflow) -> Iterator[Remark]:
-    for use in uses(workflow):
-        if message := _mistake(use, workflow):
-            yield Remark(use.key, message, use.text)
-    commands = [(f"steps[{index}].run", getattr(step, "run", "")) for index, step in enumerate(workflow.steps)]
-    for key, text in commands:  # with single braces, the step reports it itself
-        for match in _OTHER_ROOT.finditer(text):
-            if match[0].startswith("${{"):
-                yield Remark(
-                    key,
-                    Message(
-                        "{reference} is never filled into a command. Pass the value in `env` or `secrets`.",
-                        reference=match[0],
-                    ),
-                    match[0],
-                )
+def reference_problems(catalog: Catalog, workflow: Workflow) -> Iterator[Remark]:
+    invalid = set()
     for key, text, _ in _templates(workflow):
+        for each in placeholders(text):
+            if each.mistake:
+                invalid.add(each.text)
+                yield Remark(key, each.mistake, each.text)
         for match in _OTHER_ROOT.finditer(text):
             if remedy := _remedy_for_root(match[1], match[0]):
                 message = Message("{reference} is never filled in. {remedy}", reference=match[0], remedy=remedy)
                 yield Remark(key, message, match[0])
+    for use in uses(workflow):
+        if use.text not in invalid and (mistake := _mistake(use, workflow, catalog)):
+            yield Remark(use.key, mistake, use.text)
+    for node in workflow.graph.actions:
+        yield from _in_command(node)
 
 
 def own_event_fields(workflow: Workflow) -> set[str] | None:
@@ -85,16 +83,24 @@ def own_event_fields(workflow: Workflow) -> set[str] | None:
     if any(re.search(r"[*?[]", name) or not is_reserved(name) for name in names):
         return None
     events = [event for own, event in known_events().items() if any(name_matches(name, own) for name in names)]
-    return {field for event in events for field in event.payload}
+    return {field for event in events for field in (*event.payload, *event.details)}
 
 
-def _templates(workflow: Workflow) -> Iterator[tuple[str, str, int]]:
-    """The key, text and step of each value that may hold a reference."""
-    yield from ((key, text, 0) for key, text in _texts(workflow.env, "env"))
-    for position, step in enumerate(workflow.steps):
-        for name, value in msgspec.to_builtins(step, enc_hook=str).items():
-            if name not in (*_COMMAND_KEYS, *_FOR_PEOPLE):
-                yield from ((key, text, position) for key, text in _texts(value, f"steps[{position}].{name}"))
+def _templates(workflow: Workflow) -> Iterator[tuple[str, str, Node | None]]:
+    """The key and text of each value that may hold a reference, with the node at which it is filled in."""
+    graph = workflow.graph
+    for name, rule in (("debounce", workflow.debounce), ("concurrency", workflow.concurrency)):
+        yield from ((key, text, None) for key, text in _texts(rule.key if rule else "", f"{name}.key"))
+    yield from ((key, text, graph.outputs) for key, text in _texts(workflow.outputs, "outputs"))
+    for node in graph.nodes:
+        values = {f"{node.key}.for_each": node.step.for_each} if node.role == "loop" else {}
+        if node.role == "action":
+            written = written_keys(node.step).items()
+            skipped = (*_COMMAND_KEYS, *Step.__struct_encode_fields__)
+            values = {f"{node.key}.{name}": value for name, value in written if name not in skipped}
+            values["env"] = workflow.env if hasattr(node.step, "env") else None
+        for place, value in values.items():
+            yield from ((key, text, node) for key, text in _texts(value, place))
 
 
 def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:
@@ -108,51 +114,85 @@ def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:
         yield key, value
 
 
-def _mistake(use: Use, workflow: Workflow) -> Message | None:
+def _in_command(node: Node) -> Iterator[Remark]:
+    """The step itself reports the other references that have single braces."""
+    key, script = f"{node.key}.run", getattr(node.step, "run", "")
+    for match in _OTHER_ROOT.finditer(script):
+        if match[0].startswith("${{"):
+            text = "{reference} is never filled into a command. Pass the value in `env` or `secrets`."
+            yield Remark(key, Message(text, reference=match[0]), match[0])
+    for match in re.finditer(r"\$\{(item|index)(?:\.[^}]*)?\}", script) if node.loops else ():
+        if not re.search(
+            rf"\b{match[1]}=|\b(?:for|read)\b.*\b{match[1]}\b(?!\}})", script
+        ):  # the script's own variable
+            text = '{reference} is never filled into a command. Add `env: {{VALUE: "{reference}"}}` and use "$VALUE".'
+            yield Remark(key, Message(text, reference=match[0]), match[0])
+
+
+def _mistake(use: Use, workflow: Workflow, catalog: Catalog) -> Message | None:
     root, *keys = use.path
-    if unfilled := _NEVER_FILLED.match(use.key):
+    own_key = re.split(r"[.\[]", use.key.removeprefix(f"{use.node.key}."))[0] if use.node else ""
+    if own_key in NEVER_FILLED:
         return Message(
-            "{reference} is never filled into `{key}`. Write the value out.", reference=use.text, key=unfilled[1]
+            "{reference} is never filled into `{key}`. Write the value out.", reference=use.text, key=own_key
         )
-    if _OPERATOR.search(use.text[2:]):
-        return Message(
-            "{reference} never has a value: a reference is only a path, with no default or operator. Pass a value that"
-            " may be missing as a whole, such as ${{inputs}} or ${{event.payload}}, and choose the default in"
-            " the step.",
-            reference=use.text,
-        )
+    if root in LOOP_ROOTS:
+        is_condition = use.key == "if" or own_key == "if"
+        if is_condition and not (use.node and use.node.loops):
+            return Message("`{name}` has a value only inside a `for_each`.", name=root)
+        return None
+    if root == "steps" and use.node is None:
+        return Message("{reference} has no value before the run has started.", reference=use.text)
     if not keys:
         return None
-    if root == "steps":
-        return _step_mistake(use, workflow)
-    if root == "run" and keys[0] not in RUN_FIELDS:
-        return Message("{reference} never has a value.{hint}", reference=use.text, hint=suggestion(keys[0], RUN_FIELDS))
+    if root == "steps" and use.node:
+        return _step_mistake(use, use.node, workflow, catalog)
+    if root == "run":
+        return _run_mistake(use)
+    if root == "inputs" and workflow.inputs and keys[0] not in workflow.inputs:
+        hint = field_suggestion(keys[0], workflow.inputs)
+        return Message("The workflow declares no input {name!r}.{hint}", name=keys[0], hint=hint)
     return _event_mistake(use, workflow) if root == "event" else None
 
 
-def _step_mistake(use: Use, workflow: Workflow) -> Message | None:
-    earlier = [workflow.step_id(index) for index in range(use.position)]
-    step_id, *inside = use.path[1:]
-    if use.key.startswith("env."):
-        if not hasattr(workflow.steps[0], "run"):  # only commands get it, and the first may come later
-            first = next((index for index, step in enumerate(workflow.steps) if hasattr(step, "run")), None)
-            earlier = [workflow.step_id(index) for index in range(len(workflow.steps) if first is None else first)]
-        if step_id not in earlier:
-            return Message(
-                "{reference} has no value yet for the first command. Move it to the `env` of a later step.",
-                reference=use.text,
-            )
-    if step_id not in earlier:
+def _run_mistake(use: Use) -> Message | None:
+    field = use.path[1]
+    if field in HANDLER_FIELDS and (use.node is None or use.node.section == "steps"):
+        return Message("{reference} has a value only in `on_failure` and `finally`.", reference=use.text)
+    if field == "id" and use.key in ("if", "debounce.key"):
+        return Message("{reference} has no value before the run has started.", reference=use.text)
+    if field not in (fields := (*RUN_FIELDS, *HANDLER_FIELDS)):
+        return Message("{reference} never has a value.{hint}", reference=use.text, hint=suggestion(field, fields))
+    return None
+
+
+def _step_mistake(use: Use, node: Node, workflow: Workflow, catalog: Catalog) -> Message | None:
+    graph, (step_id, *inside) = workflow.graph, use.path[1:]
+    named = graph.by_id.get(step_id)
+    if named is None or not (named in node.loops or graph.precedes(named, node)):
+        if use.key.startswith("env."):
+            text = "{reference} has no value yet for the first command. Move it to the `env` of a later step."
+            return Message(text, reference=use.text)
+        if named is not None and named.position < node.position and named not in node.lineage():
+            return Message("The step {id!r} may not have ended when this one starts. Add it to `needs`.", id=step_id)
+        earlier = [id for id, each in graph.by_id.items() if graph.precedes(each, node)]
         return Message(
             "No step before this one has the id {id!r}.{hint}", id=step_id, hint=suggestion(step_id, earlier)
         )
-    if inside and inside[0] not in STEP_FIELDS:
+    if outside := [loop for loop in named.loops if loop not in node.loops]:
         return Message(
-            "{reference} never has a value: a step has no {field!r}.{hint}",
-            reference=use.text,
-            field=inside[0],
-            hint=suggestion(inside[0], STEP_FIELDS),
+            "The step {id!r} runs once for each item of {loop!r}. Outside that loop, use ${{steps.{loop}.output}}.",
+            id=step_id,
+            loop=outside[0].id,
         )
+    fields = LOOP_ROOTS if named in node.loops else STEP_FIELDS
+    if inside and inside[0] not in fields:
+        text = "{reference} never has a value: a step has no {field!r}.{hint}"
+        return Message(text, reference=use.text, field=inside[0], hint=suggestion(inside[0], fields))
+    parts = action_of(named).output_fields(catalog) if named.role == "action" else None
+    if parts is not None and inside[:1] == ["output"] and inside[1:] and inside[1] not in parts:
+        text = "{reference} never has a value: that step's output has no {field!r}.{hint}"
+        return Message(text, reference=use.text, field=inside[1], hint=suggestion(inside[1], parts))
     return None
 
 
@@ -190,7 +230,7 @@ def field_suggestion(field: str, known: Collection[str]) -> Message:
 
 def _remedy_for_root(root: str, reference: str) -> Message | None:
     """How to correct a reference's root, or None if it is right."""
-    if root in ("event", "inputs", "run", "steps"):
+    if root in ROOTS:
         return Message("Write ${{{path}}}.", path=reference.strip("${ }")) if reference.startswith("${{") else None
     if root.lower().startswith("secret"):
         return Message("Give a command a secret with the workflow's `secrets: {VARIABLE: name}`.")

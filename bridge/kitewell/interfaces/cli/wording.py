@@ -1,5 +1,7 @@
 """Formats times, long texts and problems for a terminal."""
 
+import json
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -19,3 +21,17 @@ def short(text: str, width: int = 70) -> str:
 def problem_text(problem: Json) -> str:
     place = f"{problem['file']}:{problem['line']}" if problem["line"] else problem["file"]
     return plain(": ".join(filter(None, (place, problem["key"], problem["message"]))))
+
+
+def outline(value: object, label: str, depth: int) -> Iterator[str]:
+    """The lines that show a nested value in full, indented by depth."""
+    indent = "  " * depth
+    if isinstance(value, dict | list) and value:
+        yield f"{indent}{label}"
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
+            yield from outline(inner, f"{key}:", depth + 1)
+    elif isinstance(value, str) and "\n" in value:
+        yield f"{indent}{label}"
+        yield from (f"{indent}  | {line}" for line in value.splitlines())
+    else:
+        yield f"{indent}{label} {value if isinstance(value, str) else json.dumps(value)}"

@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec.structs import replace
+
 from kitewell.core.config.event_filters import name_matches
 from kitewell.core.engine.dispatch import Dispatch, unused_keys
 from kitewell.core.engine.runs import NewRun
@@ -57,15 +59,18 @@ def read_request(request: Request, vault: Vault) -> Received:
 
 def record_request(tx: Transaction, dispatch: Dispatch, hook: Hook, message: Message, received: Received) -> Entry:
     source, body, wanted = key_source(hook.id), received.delivery.body, received.is_wanted(hook.settings.events)
-    # A filtered request leaves the sender's id unused, so that it can be sent again once the filter is mended.
-    keys = _delivery_keys(tx, source, received) if wanted else ()
     payload = {"event": received.event, "headers": received.headers, "query": received.delivery.query}
-    event = Event(WEBHOOK_RECEIVED, payload, source, keys or (message_key(message, wanted),), body)
+    event = Event(WEBHOOK_RECEIVED, payload, source, (), body)
     runs = [NewRun("workflow", hook.workflow, Origin.WEBHOOK, "webhook", "channel:relay")] if wanted else []
-    recorded = dispatch.record(tx, event, runs)
+    passes = wanted and not dispatch.is_filtered(tx, event, runs[0])
+    # A filtered request leaves the sender's id unused, so that it can be sent again once the filter is mended.
+    keys = _delivery_keys(tx, source, received) if passes else ()
+    recorded = dispatch.record(tx, replace(event, keys=keys or (message_key(message, passes),)), runs)
     entry = partial(Entry, hook.id, message.id, message.received_at, received.event, len(body))
     if not wanted:
         return entry("filtered", "The workflow's `events` do not name it", recorded.event_id)
+    if not passes:
+        return entry("filtered", "", recorded.event_id)
     run_id = next(iter(recorded.run_ids), None)
     if recorded.duplicate:
         return entry("duplicate", "This delivery came before", recorded.event_id, run_id)

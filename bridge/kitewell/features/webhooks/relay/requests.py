@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from kitewell.core.engine import unfinished
+from kitewell.core.engine import start_rules, unfinished
 from kitewell.core.records import Record, RunState, moment
 from kitewell_shared.protocol import RECENT_REQUESTS
 from kitewell_shared.transactions import Reader, Transaction
 
-RequestOutcome = Literal["started", "held", "cancelled", "duplicate", "filtered", "refused", "expired", "unreadable"]
+RequestOutcome = Literal[
+    "started", "held", "cancelled", "duplicate", "filtered", "debounced", "refused", "expired", "unreadable"
+]
 
 
 class Entry(NamedTuple):
@@ -72,12 +74,17 @@ def recent(db: Reader, workflow_id: str) -> list[HookRequest]:
     )
     rows = db.execute(sql, (workflow_id, RECENT_REQUESTS)).fetchall()
     runs = unfinished.standings(db, (row["run_id"] for row in rows if row["run_id"]))
-    return [_request(row, runs.get(row["run_id"])) for row in rows]
+    passed_over = start_rules.of_events(db, [row["event_id"] for row in rows])
+    return [_request(row, runs.get(row["run_id"]), passed_over.get(row["event_id"])) for row in rows]
 
 
-def _request(row: sqlite3.Row, run: unfinished.Standing | None) -> HookRequest:
+def _request(
+    row: sqlite3.Row, run: unfinished.Standing | None, filtered: start_rules.FilteredEvent | None
+) -> HookRequest:
     outcome, reason = row["outcome"], row["reason"]
-    if outcome == "started" and run and not run.has_started:  # what is stored says only that it got a run
+    if filtered and outcome != "duplicate":
+        outcome, reason = filtered.outcome, str(filtered.reason)
+    elif outcome == "started" and run and not run.has_started:  # what is stored says only that it got a run
         if run.state is RunState.CANCELLED:
             outcome, reason = "cancelled", "Its run was cancelled before it started"
         elif run.state is RunState.WAITING:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Makes and completes contacts from new mails and cleared invoices.
 name: Update contacts
 on:

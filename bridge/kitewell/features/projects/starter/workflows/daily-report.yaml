@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Stores a page about yesterday among the documents. `kitewell report` makes one at any time.
 name: Daily report
 on:

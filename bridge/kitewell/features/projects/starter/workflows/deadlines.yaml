@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Lists in one task what has come near or passed. calendar-sync follows it, once that is set up.
 name: Watch deadlines
 on:

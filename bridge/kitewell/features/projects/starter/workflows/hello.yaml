@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Runs when its URL gets a POST. `kitewell hook url hello` prints the URL.
 name: Say hello
 on:

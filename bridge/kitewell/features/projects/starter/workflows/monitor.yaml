@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Checks channels, adapters, the outbox and free disk, and raises an alert when one begins to fail.
 name: Monitor systems
 on:

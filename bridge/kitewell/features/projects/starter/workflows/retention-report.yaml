@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Lists the documents whose retention period ended with the year. It deletes nothing.
 name: Retention report
 on:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Stores a table of open invoices by week due. `kitewell cashflow` prints it at any time.
 name: Weekly cash flow
 on:
