@@ -15,6 +15,7 @@ from typing import Annotated, Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from kitewell.core.project import OpenProject
 from kitewell.core.records import Payload
 
 T = TypeVar("T")
@@ -54,3 +55,10 @@ Names = Annotated[list[str], separated]
 def options(kind: type[T], config: Payload) -> T:
     """`ctx.config`, which the bridge has already checked, as its type."""
     return msgspec.convert(config, kind, str_keys=True)
+
+
+def project_options(kind: type[T], project: OpenProject, robot_id: str) -> T:
+    """A built-in robot's config in project.yaml, for an operation that shares it."""
+    from kitewell.core.robots.config import checked_config  # workers import this module
+
+    return options(kind, checked_config(project.engine.catalog.robot(robot_id), project.settings))

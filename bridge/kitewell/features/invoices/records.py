@@ -44,6 +44,8 @@ class Invoice(InvoiceValues, frozen=True, kw_only=True):
     """The credit note that cancels this invoice, or the invoice that this credit note cancels. Neither is open."""
     payment_proposed: bool = False
     """Whether a match waits for a person. It does not lower `open` until it is confirmed."""
+    expense: bool = False
+    """Whether a colleague has paid it. Its total is then owed to them, or to the account of their company card."""
     paid_on: date | None
     paid_amount: Decimal | None
     version: int

@@ -26,7 +26,7 @@ from kitewell_shared.transactions import Reader
 
 _COLUMNS = (
     "seq, id, document_id, state, duplicate_of, paid_on, paid_amount, version, created_at, review, notes, direction,"
-    " direction_presumed, open_cents, offset_by, payment_proposed, corrections, reading"
+    " direction_presumed, open_cents, offset_by, payment_proposed, expense, corrections, reading"
 )
 TWINS = (
     "invoices own CROSS JOIN invoices twin ON twin.number_key = own.number_key AND +twin.seq != own.seq"
@@ -48,8 +48,8 @@ def _corrected(reading: str, corrections: Payload) -> InvoiceValues:
     return msgspec.convert(values, InvoiceValues, dec_hook=decode_stored)
 
 
-def _payable(values: InvoiceValues) -> Decimal | None:
-    due = values.computed_due if values.due is None else values.due
+def _payable(values: InvoiceValues, expense: bool) -> Decimal | None:
+    due = values.gross if expense else values.computed_due if values.due is None else values.due
     return None if due is None else values.sign * due
 
 
@@ -66,13 +66,14 @@ def _invoice(row: sqlite3.Row) -> Invoice:
         notes=from_json(row["notes"], list[Message]),
         duplicate_of=row["duplicate_of"],
         corrected=list(corrections),
-        payable=_payable(values),
+        payable=_payable(values, row["expense"]),
         open=None if row["open_cents"] is None else money(row["open_cents"]),
         direction=None if row["direction"] == "unclear" else row["direction"],
         direction_unclear=row["direction"] == "unclear",
         direction_presumed=bool(row["direction_presumed"]),
         offset_by=row["offset_by"],
         payment_proposed=bool(row["payment_proposed"]),
+        expense=bool(row["expense"]),
         paid_on=row["paid_on"] and date.fromisoformat(row["paid_on"]),
         paid_amount=row["paid_amount"] and Decimal(row["paid_amount"]),
         version=row["version"],

@@ -66,6 +66,18 @@ def precedents(
     )
 
 
+def is_cleared_iban(db: Reader, seller_key: str, vat_id: str | None, iban: str) -> bool:
+    """Whether this is the supplier's first IBAN, or one that a person has confirmed on an invoice of theirs."""
+    keys: _Keys = {"seq": 0, "seller": seller_key, "vat_id": store.key_of(vat_id), "iban": iban}
+    confirmed = f"invoices WHERE iban = :iban AND {_SAME_SUPPLIER} AND +state = 'confirmed'"
+    return _iban(db, keys, _NOT_SET_ASIDE, latest=False) == iban or _exists(db, confirmed, keys)
+
+
+def was_paid_before(db: Reader, iban: str) -> bool:
+    """Whether an invoice with this IBAN has been paid."""
+    return _exists(db, "invoices WHERE iban = :iban AND +paid_on IS NOT NULL", {"iban": iban})
+
+
 def _usual_iban(db: Reader, keys: _Keys) -> str | None:
     """The supplier's usual IBAN, or None if this invoice's is trusted: their first one, or one on a cleared invoice."""
     first = _iban(db, keys, f"{_NOT_SET_ASIDE} AND seq < :seq", latest=False)

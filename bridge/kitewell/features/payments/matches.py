@@ -136,7 +136,7 @@ def add(change: Change, payment: Payment, shares: Sequence[Share], reason: Messa
         "INSERT INTO match_invoices (invoice_id, match) VALUES (?, ?)", [(share.invoice_id, seq) for share in shares]
     )
     payments.set_state(change, payment.payment_id, "proposed")
-    settling.report_standings(change, match)
+    settling.report_change(change, match)
     for share in shares:
         if invoices.get(change.tx, invoice_id=share.invoice_id).direction_presumed:
             settling.follow_invoice(change, share.invoice_id)  # the payment may show that it is a supplier's
@@ -153,6 +153,6 @@ def confirm(change: Change, match: Match) -> None:
     for share in match.shares:
         is_refund = share.amount * share.payable < 0
         derived.follow_payments(change, share.invoice_id, keep_paid=not is_refund)
-        for other, _ in settling.in_force(change.tx, [share.invoice_id]):
-            if other.state == "proposed" and outdated(change.tx, other.shares):
-                settling.unmatch(change, other, "withdrawn")
+    for other in settling.proposed_for(change.tx, [share.invoice_id for share in match.shares]):
+        if outdated(change.tx, other.shares):
+            settling.unmatch(change, other, "withdrawn")

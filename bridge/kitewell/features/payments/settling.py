@@ -1,6 +1,6 @@
 """The matches that are in force for an invoice, what they pay of it, and how one ends."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound
+from kitewell.core.features import ExtensionPoint
 from kitewell.core.ids import keyed_id
 from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import operation
@@ -23,6 +24,9 @@ from kitewell.features.tasks.records import Task
 from kitewell.formats.invoice.direction import payee_account
 from kitewell.formats.statements.records import full_iban
 from kitewell_shared.transactions import Reader
+
+WATCHERS = ExtensionPoint[Callable[[Change, Match], None]]("match_watchers")
+"""Each gets a match in its new state, in the commit in which it is added, confirmed or ended."""
 
 
 def in_force(db: Reader, invoice_ids: Sequence[str]) -> list[tuple[Match, Share]]:
@@ -50,8 +54,18 @@ def standings(db: Reader, invoice_ids: Sequence[str]) -> dict[str, Standing]:
     return found
 
 
-def report_standings(change: Change, match: Match) -> None:
-    """Tell the invoices of a match that was added or has changed what their matches now come to."""
+def proposed_for(db: Reader, invoice_ids: Sequence[str]) -> list[Match]:
+    found = {match.match_id: match for match, _ in in_force(db, invoice_ids) if match.state == "proposed"}
+    return list(found.values())
+
+
+def invoices_in_doubt(db: Reader, invoice_ids: Sequence[str]) -> set[str]:
+    """Those of these invoices that an open task about a payment names. They may be paid although they are open."""
+    return tasks.linked_from_open(db, invoice_ids, "payment")
+
+
+def report_change(change: Change, match: Match) -> None:
+    """Tell the invoices of a new or changed match what their matches now come to, and then tell the watchers."""
     ids = [share.invoice_id for share in match.shares]
     known = standings(change.tx, ids)
     days: dict[str, date] = {}
@@ -62,6 +76,8 @@ def report_standings(change: Change, match: Match) -> None:
             days[share.invoice_id] = max(day, days.get(share.invoice_id, day))
     for invoice_id in ids:
         derived.set_standing(change, invoice_id, known.get(invoice_id, Standing()), days.get(invoice_id))
+    for watcher in WATCHERS:
+        watcher(change, match)
 
 
 def follow_invoice(change: Change, invoice_id: str) -> None:
@@ -131,7 +147,7 @@ def end_and_reopen(change: Change, match: Match, state: MatchState) -> None:
 def end(change: Change, match: Match, state: MatchState) -> None:
     sql = "UPDATE matches SET state = ?, decided_by = ? WHERE id = ?"
     change.tx.execute(sql, (state, change.actor, match.match_id))
-    report_standings(change, match)
+    report_change(change, replace(match, state=state))
     # A withdrawal keeps the version, or a run would conflict with its own earlier match.
     payments.set_state(
         change, match.payment_id, "matched" if state == "confirmed" else "open", new_version=state != "withdrawn"

@@ -1,7 +1,7 @@
 """Payments: each booking of a statement, or each part of a batch."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ import msgspec
 from kitewell.core import history
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound
+from kitewell.core.features import ExtensionPoint
 from kitewell.core.history import Happening
 from kitewell.core.messages import Advice
 from kitewell.core.operations import Route, operation
@@ -19,10 +20,12 @@ from kitewell.core.records import Page
 from kitewell.features.payments.records import Filters, Match, Payment, PaymentState
 from kitewell.formats.amounts import cents
 from kitewell.formats.invoice.values import letters_and_digits
-from kitewell.formats.statements.records import Entry, Transfer
+from kitewell.formats.statements.records import Entry, Transfer, full_iban
 from kitewell_shared.ids import new_id
 from kitewell_shared.transactions import Reader
 
+WATCHERS = ExtensionPoint[Callable[[Change, Sequence[str]], None]]("payment_watchers")
+"""Each gets the ids of a statement's new payments in the commit that adds them, before payment-match sees them."""
 LIST_PAYMENTS = Advice("List the payments", "payments", "payments")
 MATCH_AS_JSON = (
     "json_object('matchId', m.id, 'paymentId', m.payment_id, 'state', m.state, 'reason', m.reason,"
@@ -115,6 +118,20 @@ def find(db: Reader, *, where: Filters, limit: Limit = 100, cursor: Cursor | Non
     return newest_first(db, _SELECT, conditions, _payment, limit, cursor)
 
 
+def with_ids(db: Reader, payment_ids: Sequence[str]) -> list[Payment]:
+    sql = f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY +seq"
+    return [_payment(row) for row in db.execute(sql, (to_json(payment_ids),))]
+
+
+def last_days(db: Reader) -> dict[str | None, date]:
+    """The last day that the imported statements cover, by the IBAN of their account or else by its name."""
+    rows = db.execute(
+        "SELECT account, max(json_extract(summary, '$.lastDate')) AS day FROM statements"
+        " WHERE json_extract(summary, '$.state') = 'imported' GROUP BY account HAVING day IS NOT NULL ORDER BY day"
+    )
+    return {full_iban(account) or account: date.fromisoformat(day) for account, day in rows}
+
+
 def date_of(db: Reader, payment_id: str) -> date:
     return date.fromisoformat(db.execute("SELECT date FROM payments WHERE id = ?", (payment_id,)).fetchone()[0])
 
@@ -124,21 +141,23 @@ def of_document(db: Reader, document_id: str) -> list[Payment]:
 
 
 def add(change: Change, bookings: Sequence[tuple[int, Entry]]) -> None:
+    parts = {new_id(): (seq, entry, part) for seq, entry in bookings for part in entry.parts or [entry]}
     change.tx.executemany(
         "INSERT INTO payments (id, booking, date, cents, reference_key, part) VALUES (?, ?, ?, ?, ?, ?)",
         (
             (
-                new_id(),
+                payment_id,
                 seq,
                 entry.date.isoformat(),
                 cents(part.amount),
                 letters_and_digits(f"{part.reference or ''}{part.end_to_end_id or ''}"),
                 to_json(part) if entry.parts else None,
             )
-            for seq, entry in bookings
-            for part in entry.parts or [entry]
+            for payment_id, (seq, entry, part) in parts.items()
         ),
     )
+    for watcher in WATCHERS:
+        watcher(change, list(parts))
 
 
 def set_state(change: Change, payment_id: str, state: PaymentState, *, new_version: bool = True) -> None:

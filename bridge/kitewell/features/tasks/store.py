@@ -79,6 +79,16 @@ def state_sql(id_column: str) -> str:
     return f"(SELECT state FROM tasks WHERE tasks.id = {id_column})"
 
 
+def linked_from_open(db: Reader, refs: Sequence[str], subject_kind: str) -> set[str]:
+    """Those of these objects that an open review task links to, if its first link is of this kind."""
+    rows = db.execute(
+        "SELECT ref FROM task_links CROSS JOIN tasks ON seq = task WHERE ref IN (SELECT value FROM json_each(?))"
+        " AND +state = 'open' AND +kind = 'review' AND json_extract(links, '$[0].kind') = ?",
+        (to_json(refs), subject_kind),
+    )
+    return {ref for (ref,) in rows}
+
+
 def is_done(db: Reader, task_id: str) -> bool:
     return bool(db.execute(f"SELECT {state_sql('?')} = 'done'", (task_id,)).fetchone()[0])
 

@@ -7,7 +7,13 @@ from msgspec.structs import replace
 from kitewell.core.errors import Unavailable
 from kitewell.core.messages import Message
 from kitewell.formats.content import Content
+from kitewell.formats.invoice.means import means_in_text
 from kitewell.formats.invoice.values import Doubt, InvoiceValues
+
+
+def _with_means(values: InvoiceValues, content: Content) -> InvoiceValues:
+    found = values.payment_means or means_in_text("\n".join(row.text for row in content.rows))
+    return replace(values, payment_means=found)
 
 
 def read_invoice(content: Content) -> InvoiceValues:
@@ -22,8 +28,9 @@ def read_invoice(content: Content) -> InvoiceValues:
     from kitewell.formats.invoice.printed import disagreements, read_printed
 
     if stated:
-        return replace(stated, doubts=[*stated.doubts, *disagreements(stated, content)])
+        return _with_means(replace(stated, doubts=[*stated.doubts, *disagreements(stated, content)]), content)
     with suppress(Unavailable):  # another program's OCR does not say where it was unsure, and ours does
         content.run_ocr(sources=("hidden",))
     values = read_printed(content, content.source == "ocr")
+    values = _with_means(values, content)
     return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in content.gaps())])

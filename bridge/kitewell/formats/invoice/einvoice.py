@@ -11,6 +11,7 @@ from kitewell.formats import xml
 from kitewell.formats.amounts import in_cents
 from kitewell.formats.dates import parse_date
 from kitewell.formats.invoice import terms
+from kitewell.formats.invoice.means import means_in_text, means_of_code
 from kitewell.formats.invoice.syntaxes import SYNTAXES
 from kitewell.formats.invoice.values import (
     CREDIT_NOTE_CODES,
@@ -19,6 +20,7 @@ from kitewell.formats.invoice.values import (
     Doubt,
     InvoiceValues,
     Line,
+    PaymentMeans,
     VatShare,
     letters_and_digits,
 )
@@ -89,6 +91,7 @@ class _Reader:
             due=due,
             iban=self._iban(),
             payment_reference=self._text("reference"),
+            payment_means=self._means(),
             vat=vat,
             cash_discounts=self._discounts(issued),
             lines=[self._line(line) for line in self._all("lines") if self._text("status", line) not in _NOT_SUMMED],
@@ -167,6 +170,10 @@ class _Reader:
                 discount = CashDiscount(percent, within, base=self._amount("discountBase", entry))
                 stated.append(terms.dated(discount, self._date("discountFrom", entry) or issued))
         return stated or terms.cash_discounts(fold("\n".join(note.text or "" for note in self._all("terms"))), issued)
+
+    def _means(self) -> PaymentMeans | None:
+        codes, notes = ([each.text or "" for each in self._all(name)] for name in ("means", "terms"))
+        return means_of_code(codes) or means_in_text("\n\n".join(notes))
 
     def _iban(self) -> str | None:
         """The first account that looks like an IBAN. UBL uses one element for IBANs and for other account numbers."""

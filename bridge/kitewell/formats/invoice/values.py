@@ -11,6 +11,7 @@ from kitewell.core.records import Record
 
 Source = Literal["xml", "text", "ocr"]
 Direction = Literal["incoming", "outgoing"]
+PaymentMeans = Literal["direct_debit", "card", "cash", "other"]
 
 CREDIT_NOTE_CODES = frozenset({"81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "532"})
 """Of UNTDID 1001. A correction (384) carries its own sign, and self-billing (389) is an invoice."""
@@ -91,6 +92,7 @@ class InvoiceValues(Record, frozen=True, kw_only=True):
     due: Decimal | None = None
     iban: str | None = None
     payment_reference: str | None = None
+    payment_means: PaymentMeans | None = None
     vat: list[VatShare] = []
     cash_discounts: list[CashDiscount] = []
     lines: list[Line] = []

@@ -54,18 +54,21 @@ class FeatureGroup(click.Group):
 
 
 class _ListingGroup(FeatureGroup):
+    default = "list"
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`kitewell tasks --assignee ada` is `kitewell tasks list --assignee ada`."""
         rest = args
         while rest and rest[0].partition("=")[0] in ("--json", "--project"):
             rest = rest[2 if rest[0] == "--project" else 1 :]
         lists = not rest or (rest[0].startswith("-") and rest[0] not in ctx.help_option_names)
-        return super().parse_args(ctx, ["list", *args] if lists else args)
+        return super().parse_args(ctx, [self.default, *args] if lists else args)
 
 
-def listing_group(name: str) -> FeatureGroup:
-    """A group whose name alone runs its command `list`."""
+def listing_group(name: str, default: str = "list") -> FeatureGroup:
+    """A group whose name alone runs its command `list`, or another default."""
     group = _ListingGroup(name)
+    group.default = default
     json_option(project_option(group))
     return group
 

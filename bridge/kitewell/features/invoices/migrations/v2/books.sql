@@ -12,9 +12,12 @@ ALTER TABLE invoices ADD COLUMN paid_cents INTEGER NOT NULL DEFAULT 0;  -- the s
 ALTER TABLE invoices ADD COLUMN last_payment_on TEXT;  -- of those that are no refund
 ALTER TABLE invoices ADD COLUMN payment_proposed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE invoices ADD COLUMN paid_to_us INTEGER NOT NULL DEFAULT 0;  -- it names the account of a statement
+ALTER TABLE invoices ADD COLUMN expense INTEGER NOT NULL DEFAULT 0;  -- a colleague has paid it, or a card
 CREATE INDEX invoices_by_read_number ON invoices (read_number_key) WHERE read_number_key IS NOT NULL;
 CREATE INDEX invoices_open ON invoices (seq) WHERE open_cents IS NOT 0;
 CREATE INDEX invoices_by_direction ON invoices (direction);
+CREATE INDEX invoices_overdue ON invoices (coalesce(due_date, date(issue_date, '+30 days')), direction, open_cents, due_date, issue_date)
+WHERE direction = 'outgoing' AND open_cents > 0;
 CREATE INDEX invoices_to_offset ON invoices (seller_key, customer_key, payable_cents, issue_date) WHERE paid_on IS NULL;
 
 -- One row: a hash of the company that the directions are derived from, and how far that work has come.
