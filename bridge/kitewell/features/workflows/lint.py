@@ -98,7 +98,7 @@ def _unset_variables(workflow: Workflow) -> Iterator[Remark]:
     for node in workflow.graph.actions:
         step = node.step
         script = getattr(step, "run", "")
-        assigned = re.findall(r"(\w+)=", script)
+        assigned = re.findall(r"\b(\w+)=", script)
         given = {*STEP_VARIABLES, *workflow.env, *workflow.secrets, *getattr(step, "env", {}), *assigned}
         for name in re.findall(r"\bKITEWELL_[A-Z_]+\b", script):
             if name not in given:
