@@ -39,7 +39,7 @@ def read(tmp_path):
         (FACTS + SUMS + f"Ohne Lastschriftmandat überweisen Sie auf IBAN {IBAN}", {"iban": IBAN}),
         (ENGLISH + "Net\tEUR 92.00\tUSD 100.00\nVAT 19%\tEUR 17.48\tUSD 19.00\nTotal\t\tUSD 119.00", {}),
         (FACTS + SUMS.replace("€", "").replace("119", "Fr. 119"), {"currency": "CHF"}),
-        ("Bon-Nr.: R-1001\n05.03.2026 14:22" + SUMS + "Geg. BAR\t\t150,00\nRückgeld\t\t31,00", {}),
+        ("Bon-Nr.: R-1001\n05.03.2026 14:22" + SUMS + "Geg. BAR\t\t150,00\nRückgeld\t\t31,00", {"due": "0.00"}),
         (FACTS + SUMS + f"SEPA-Lastschrift, IBAN DE02120300000000202051\n\nBank: IBAN {IBAN}", {"iban": IBAN}),
         ("Fattura n. R-1001 del 5 marzo 2026\nImponibile\t100,00 €\nIVA 19%\t19,00 €\nTotale\t119,00 €", {}),
         (

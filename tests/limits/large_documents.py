@@ -25,7 +25,6 @@ def scanned(pages):
 
 
 def test_up_to_300_pages_are_read_by_ocr(own_bridge):
-    require("tesseract")
     ingest(own_bridge, scanned(301), "over.tiff")
     assert [run["summary"] for run in own_bridge.runs() if "up to 300" in run["summary"]]
     assert own_bridge.get("/tasks")

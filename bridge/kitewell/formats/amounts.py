@@ -6,8 +6,11 @@ from typing import overload
 
 from kitewell.core.errors import Invalid
 
-_CODES = "EUR USD GBP CHF JPY CAD AUD NZD SEK NOK DKK PLN CZK HUF RON BGN INR CNY SGD"
-_SIGNS = "€=EUR EURO=EUR EUROS=EUR US$=USD $=USD £=GBP ₹=INR RS=INR ¥=JPY ZŁ=PLN KČ=CZK SFR=CHF CA$=CAD C$=CAD A$=AUD"
+_CODES = "EUR USD GBP CHF JPY CAD AUD NZD SEK NOK DKK PLN CZK HUF RON BGN INR CNY SGD MYR HKD MXN BRL ZAR AED IDR THB"
+_SIGNS = (
+    "€=EUR EURO=EUR EUROS=EUR US$=USD $=USD £=GBP ₹=INR RS=INR ¥=JPY ZŁ=PLN KČ=CZK SFR=CHF CA$=CAD C$=CAD A$=AUD"
+    " AU$=AUD NZ$=NZD HK$=HKD S$=SGD R$=BRL RM=MYR"
+)
 CURRENCIES = {code: code for code in _CODES.split()} | dict(pair.split("=") for pair in _SIGNS.split())
 CURRENCY = "|".join(map(re.escape, sorted(CURRENCIES, key=len, reverse=True)))
 """A pattern for any of them, to be used without regard to case."""

@@ -74,6 +74,12 @@ class Content:
     def title(self) -> Title:
         return title_of(self.rows)
 
+    @cached_property
+    def is_receipt(self) -> bool:
+        from kitewell.formats.invoice.receipts import is_receipt
+
+        return self.einvoice is None and is_receipt(self)
+
     @property
     def text(self) -> str:
         return self._text or self.printed
@@ -88,7 +94,7 @@ class Content:
             yield Message("Only its first {count:,} characters were read.", count=MAX_TYPED)
 
     def run_ocr(self, languages: Sequence[str] = reading.LANGUAGES, sources: Collection[str] = ("unread",)) -> None:
-        """Read the pages from these sources by OCR. Raises NoOcr without Tesseract."""
+        """Read the pages from these sources by OCR. Raises NoOcr."""
         if self._path:
             self._replace(reading.with_ocr(self.sheets, self._path, self._media_type, languages, sources))
 
@@ -103,7 +109,7 @@ class Content:
         if sheets is self.sheets:
             return
         self.sheets = sheets
-        for derived in ("rows", "printed", "folded", "title"):
+        for derived in ("rows", "printed", "folded", "title", "is_receipt"):
             self.__dict__.pop(derived, None)
 
     def _read_pdf(self, path: Path) -> None:

@@ -50,6 +50,14 @@ _SIGNS: dict[DocumentType, tuple[str, ...]] = {
         r"gerichtsstand|salvatorisch|governing law|governed by|droit applicable|§ ?1\b|article 1\b",
     ),
 }
+_PARTS = (
+    r"bill(?:ed)? to|sold to|invoice to|facturar a|facturee? a|rechnungsadresse",
+    r"due\b|fallig|echeance|vencimiento|verval|scadenza|\biban\b|payment terms",
+    r"sub-? ?tota+l|zwischensumme|sous-total|netto|imponib",
+    r"\b(?:qty|quantit[a-z]+|menge|anzahl|cantidad|aantal|hours|description)\b.*\b(?:pri[cjx]|preis|precio|rate"
+    r"|amount)",
+    r"\b(?:mwst|ust|vat|tax|tva|btw|iva|gst|impuesto)\b",
+)
 _ONLY_ON_INVOICES = re.compile(
     rf"{_SIGNS['invoice'][0]}|rechnungs-?(?:datum|betrag)|(?:invoice|bill) date|factuurdatum|amount due"
 )
@@ -93,6 +101,8 @@ def describe_printed_statement(content: Content, media_type: str, type: Document
 def detect(content: Content | None, file_name: str) -> Detected:
     if content and content.einvoice:
         return Detected("credit_note" if content.einvoice.is_credit_note else "invoice", "content")
+    if content and content.is_receipt:
+        return Detected("receipt", "content")
     text = fold(content.text[:_JUDGED]) if content and content.sheets else ""
     detected = _by_text(text, content.title if content and text else Title(), file_name)
     is_whole = len(text) < _JUDGED
@@ -123,9 +133,16 @@ def _by_text(text: str, title: Title, file_name: str) -> Detected:
             return Detected(shown, "content")
         if not letter and signs["invoice"] > 1 and re.search(_SIGNS["invoice"][0], text) and AMOUNT.search(text):
             return Detected("invoice", "content")
+        if not letter and _is_set_out_as_an_invoice(text):
+            return Detected("invoice", "content")
         if not (letter and not AMOUNT.search(text)) and (named := _by_name(file_name)):
             return Detected(named, "name")
     return Detected("letter", "content") if letter else Detected("unknown", "nothing")
+
+
+def _is_set_out_as_an_invoice(text: str) -> bool:
+    """Whether a page with no heading that is known here has a total, and most of the other parts of an invoice."""
+    return bool(re.search(_SIGNS["invoice"][3], text)) and sum(bool(re.search(part, text)) for part in _PARTS) >= 3
 
 
 def _by_name(file_name: str) -> DocumentType | None:

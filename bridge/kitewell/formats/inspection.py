@@ -9,6 +9,7 @@ from kitewell.core.records import Payload
 from kitewell.formats import mail
 from kitewell.formats.content import Content
 from kitewell.formats.detection import describe_printed_statement, describe_statement, detect
+from kitewell.formats.document_types import BOOKED_TYPES
 from kitewell.formats.invoice import checks
 from kitewell.formats.invoice.capture import read_invoice
 from kitewell.formats.media import HEAD, MAIL_TYPES, media_type
@@ -33,7 +34,7 @@ def inspect(path: Path, file_name: str, languages: Sequence[str] = LANGUAGES) ->
     elif type == "unknown":
         statement = describe_statement(path, kind, perhaps=True)
     found: Payload = {"statement": statement} if statement else {}
-    if type in ("invoice", "credit_note"):
+    if type in BOOKED_TYPES:
         found["invoice"] = describe_invoice(content)
     return {"mediaType": kind, "type": type, "text": content.text[:MAX_SHOWN], **found}
 

@@ -12,6 +12,7 @@ _SIGNATURES = {
     b"GIF8": "image/gif",
     b"\x78\x9f\x3e\x22": "application/vnd.ms-tnef",
 }
+_PHOTO_BRANDS = {b"heic": "image/heic", b"heix": "image/heic", b"mif1": "image/heic", b"avif": "image/avif"}
 HEAD = 4096
 """How many bytes from the start of a file are enough to detect its type."""
 OUTLOOK = "application/vnd.ms-outlook"
@@ -38,6 +39,8 @@ def media_type(head: bytes, file_name: str) -> str:
     for signature, kind in _SIGNATURES.items():
         if head.startswith(signature):
             return kind
+    if head[4:8] == b"ftyp" and head[8:12] in _PHOTO_BRANDS:
+        return _PHOTO_BRANDS[head[8:12]]
     by_name = _by_ending(file_name)
     if head.startswith(_ZIP):  # office documents are ZIP files too
         return by_name if by_name.startswith("application/vnd.") and by_name != OUTLOOK else "application/zip"

@@ -21,7 +21,6 @@ from kitewell.features.invoices import store as stored
 from kitewell.features.tasks import operations as tasks
 from tests.support.einvoices import cii, ubl
 from tests.support.invoices import IBAN, OTHER_IBAN, letter, pdf_of, pictures, saved
-from tests.support.programs import require
 from tests.support.waiting import eventually, soon
 
 
@@ -82,7 +81,6 @@ async def test_an_invoice_is_checked_with_no_set_up_and_no_task(office):
 
 
 async def test_a_scan_is_read_once_and_then_found_by_its_words(office):
-    require("tesseract-deu")
     invoice = await office.drop(saved(pictures(pdf_of(letter())), "TIFF"), "scan0001.tif")
     assert (invoice.source, invoice.number, invoice.gross) == ("ocr", "RE-2026-0042", Decimal("1428.00"))
     await documents.reprocess(office.project, "owner", office.document)

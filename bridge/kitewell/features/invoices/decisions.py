@@ -129,7 +129,7 @@ def confirm(change: Change, invoice_id: str, *, book_again: bool = False, versio
     """Clear an invoice in spite of its check. A second one with the same supplier and number needs `bookAgain`."""
     invoice = store.current(change, invoice_id, version)
     needed = {
-        "number": invoice.number,
+        "number": invoice.number or invoice.is_receipt or None,
         "issueDate": invoice.issue_date,
         "seller": invoice.seller,
         "gross": invoice.gross,

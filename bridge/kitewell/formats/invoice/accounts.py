@@ -12,7 +12,7 @@ from kitewell.formats.pages.layout import Row
 _COUNTRY_CODE = re.compile(r"[A-Z][A-Z][- ]?[\dO]|FR|ES")
 """Begins each IBAN and VAT id, and is found far more quickly."""
 _ANOTHER_ID = re.compile(r"weee?|iban|glaubiger")
-_VAT_ID = re.compile(
+VAT_ID = re.compile(
     r"(?<![A-Z\d])(?:DE(?: ?\d){9}|ATU(?: ?\d){8}|NL(?:[ .]?\d){9}[ .]?B[ .]?\d\d|BE ?[01](?:[ .]?\d){9}|LU(?: ?\d){8}"
     r"|FR ?[\dA-Z]{2}(?: ?\d){9}|GB(?: ?\d){9}|IT ?\d{11}|ES ?[A-Z\d]\d{7}[A-Z\d]|IE ?\d{7}[A-Z]{1,2}|PL ?\d{10}"
     r"|DK(?: ?\d){8}|SE ?\d{12}|CZ ?\d{8,10}|FI ?\d{8}|PT ?\d{9}|CHE[- ]?\d{3}\.?\d{3}\.?\d{3})(?! ?\d{2}|\d)"
@@ -23,7 +23,7 @@ _THEIRS = re.compile(
 _TAX_NUMBER = re.compile(
     r"(?:steuer-? ?n(?:umme)?r|st\.?-? ?nr|siret|siren|kvk(?:-?n(?:umme)?r)?)\W{0,4}(\d[\d/ ]{6,16}\d)"
 )
-_IBAN = re.compile(r"(?<![A-Za-z\d])[A-Z]{2} ?[\dO]{2}(?:[ \t]?[A-Z\d]){11,32}")
+IBAN = re.compile(r"(?<![A-Za-z\d])[A-Z]{2} ?[\dO]{2}(?:[ \t]?[A-Z\d]){11,32}")
 _IBAN_LENGTHS = {"DE": 22, "AT": 20, "CH": 21, "NL": 18, "BE": 16, "FR": 27, "GB": 22, "LU": 20, "IE": 22, "IT": 27}
 _MANDATE = re.compile(r"(?!.*(?:uberweis|transfer|overma)).*(?:mandat|lastschrift|direct debit|incasso)")
 _MANDATE_ID = re.compile(r"mandats-?(?:ref|n|id)|mandate (?:ref|id)|machtigingskenmerk|reference (?:unique )?du mandat")
@@ -35,7 +35,7 @@ _DEBITED = re.compile(
 
 def read_iban(rows: Sequence[Row]) -> str | None:
     """The first account to pay into. One with wrong check digits counts only if it is labelled as an IBAN."""
-    for index, place in _places(rows, _IBAN):
+    for index, place in _places(rows, IBAN):
         row = place.row
         lead = f"{rows[index - 1].folded if index else ''} {row.folded[: place.start]}"
         if _DEBITED.search(lead + row.folded[place.end :]) or _THEIRS.search(place.before):
@@ -52,7 +52,7 @@ def read_iban(rows: Sequence[Row]) -> str | None:
 def read_vat_id(rows: Sequence[Row], buyers_cells: Sequence[Place]) -> str | None:
     """The supplier's VAT id. None if two candidates remain, since one of them is most likely our own."""
     suppliers, buyers = set[str](), set[str]()
-    for _, place in _places(rows, _VAT_ID):
+    for _, place in _places(rows, VAT_ID):
         row = place.row
         lead, opening = row.folded[: place.start][-40:], row.cell_at(place.start)[0]
         if _THEIRS.search(lead) or any(c.row is row and c.start <= opening <= c.end + 1 for c in buyers_cells):

@@ -1,5 +1,6 @@
 """The invoice in a file: from its XML where it has one, and else from its pages."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -7,8 +8,9 @@ from msgspec.structs import replace
 from kitewell.core.errors import Unavailable
 from kitewell.core.messages import Message
 from kitewell.formats.content import Content
+from kitewell.formats.invoice.lessons import Clues, Knowledge
 from kitewell.formats.invoice.means import means_in_text
-from kitewell.formats.invoice.values import Doubt, InvoiceValues
+from kitewell.formats.invoice.values import Doubt, InvoiceValues, name_key
 
 
 def _with_means(values: InvoiceValues, content: Content) -> InvoiceValues:
@@ -16,7 +18,8 @@ def _with_means(values: InvoiceValues, content: Content) -> InvoiceValues:
     return replace(values, payment_means=found)
 
 
-def read_invoice(content: Content) -> InvoiceValues:
+def read_invoice(content: Content, recall: Callable[[Clues], Knowledge] | None = None) -> InvoiceValues:
+    """`recall` looks up what is known of the suppliers and layouts that a page points to."""
     stated = content.einvoice
     if stated and content.other_invoices:
         several = Message(
@@ -31,6 +34,21 @@ def read_invoice(content: Content) -> InvoiceValues:
         return _with_means(replace(stated, doubts=[*stated.doubts, *disagreements(stated, content)]), content)
     with suppress(Unavailable):  # another program's OCR does not say where it was unsure, and ours does
         content.run_ocr(sources=("hidden",))
-    values = read_printed(content, content.source == "ocr")
+    values = read_printed(content)
+    if recall and content.rows:
+        values = _with_knowledge(content, values, recall)
     values = _with_means(values, content)
     return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in content.gaps())])
+
+
+def _with_knowledge(content: Content, values: InvoiceValues, recall: Callable[[Clues], Knowledge]) -> InvoiceValues:
+    from kitewell.formats.invoice import layouts, learning, parties, printed
+
+    is_unsure = any(doubt.field == "seller" for doubt in values.doubts)
+    names = parties.possible_names(content.rows) if is_unsure else []
+    keys = [*layouts.marks_of(content), *layouts.ibans_of(content), *map(name_key, (values.seller or "", *names))]
+    known = recall(Clues(list(dict.fromkeys(filter(None, keys))), values.seller_vat_id))
+    for id, lesson in known.lessons.items():
+        if layouts.fits(lesson, content, values):
+            return learning.apply(content, values, id, lesson)
+    return printed.read_printed(content, known) if is_unsure else values

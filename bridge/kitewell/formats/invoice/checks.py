@@ -26,10 +26,14 @@ def reliability(values: InvoiceValues) -> Iterator[Finding]:
     yield from (Finding(doubt.reason) for doubt in values.doubts)
     yield from _arithmetic(values)
     yield from _mandatory_fields(values)
-    if values.iban and not iban.is_valid(values.iban, check_country=False):
+    if values.iban and values.iban not in _let_pass(values) and not iban.is_valid(values.iban, check_country=False):
         yield Finding(
             Message("The IBAN {iban} is not valid: its length or its check digits are wrong.", iban=values.iban)
         )
+
+
+def _let_pass(values: InvoiceValues) -> list[str]:
+    return values.learned.ids if values.learned else []
 
 
 def _arithmetic(values: InvoiceValues) -> Iterator[Finding]:
@@ -53,7 +57,7 @@ def _arithmetic(values: InvoiceValues) -> Iterator[Finding]:
         total = sum((share.tax for share in vat), Decimal(0))
         yield from _compare(Message("The VAT of all rates makes {sum}", sum=total), total, Message("the VAT"), tax, 2)
     amounts = [line.net for line in values.lines if line.net is not None]
-    if amounts and len(amounts) == len(values.lines) and net is not None:
+    if values.source == "xml" and amounts and len(amounts) == len(values.lines) and net is not None:
         total = sum(amounts, values.adjustment or Decimal(0))
         sum_of = Message("The lines, charges and allowances make {sum}", sum=total)
         yield from _compare(sum_of, total, Message("net"), net, max(2, len(amounts) // 2))
@@ -64,7 +68,7 @@ def _arithmetic(values: InvoiceValues) -> Iterator[Finding]:
 
 def _mandatory_fields(values: InvoiceValues) -> Iterator[Finding]:
     """Report missing mandatory fields, except those that the reader has reported already."""
-    doubted = {doubt.field for doubt in values.doubts}
+    doubted = {doubt.field for doubt in values.doubts} | ({"number"} if values.is_receipt else set())
     needed = [
         ("number", values.number, Message("It has no number.")),
         ("issueDate", values.issue_date, Message("It has no date.")),
@@ -90,7 +94,7 @@ def tax_ids(values: InvoiceValues) -> Iterator[Finding]:
         yield Finding(Message("The supplier's VAT id or tax number was not found."), blocks)
     number = letters_and_digits(values.seller_vat_id or "")
     try:
-        if number:
+        if number and values.seller_vat_id not in _let_pass(values):
             vatin.validate(f"CH{number[:12]}MWST" if number.startswith("CHE") else number)
     except InvalidComponent:
         yield Finding(

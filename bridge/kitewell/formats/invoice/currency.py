@@ -1,19 +1,22 @@
-"""The currency of a printed invoice."""
+"""The currency of a printed invoice or receipt."""
 
 import re
 from collections import Counter
 
 from kitewell.core.messages import Message
 from kitewell.formats.amounts import CURRENCIES, CURRENCY
+from kitewell.formats.invoice.countries import CURRENCY_OF, DOLLARS, countries_in
 from kitewell.formats.invoice.figures import Figure
 
 _ANY = re.compile(rf"(?<![A-Za-z])(?:{CURRENCY}|Euro)(?![A-Za-z-])")
 _IN_WORDS = {"USD": "us dollar", "GBP": "sterling", "CHF": "franken", "EUR": "euros"}
 _DOLLARS = re.compile(r"\b(?:CAD|AUD|NZD|SGD|HKD|MXN)\b")
-_DOLLAR_COUNTRY = re.compile(
-    r"\b(?:(?P<CAD>Canada|HST|QST)|(?P<AUD>Australia|ABN(?! AMRO)|Pty)|(?P<NZD>New Zealand)|(?P<SGD>Singapore)"
-    r"|(?P<HKD>Hong Kong)|(?P<MXN>(?<!New )M[eé]xico|RFC))\b"
-)
+_NOT_AMERICAN = re.compile(r"\b(?:GST|IVA|CUIT|RUT|NIT|TRN)\b")
+"""Taxes and tax numbers of other countries that write `$`."""
+_EURO_AS_A_LETTER = re.compile(r"\d,\d\d [e¤]$", re.MULTILINE)
+"""The text layer that TeX's euro fonts leave."""
+_GERMAN_OR_FRENCH = re.compile(r"(?i)\b(?:mwst|ust|rückgeld|quittung|tva|btw)\b")
+_ANOTHER_SIGN = re.compile(r"[\u20a0-\u20bf]|\b(?!VAT|TTC|BTW|IVA|TVA|UST|GST)[A-Z]{3}\b|\b[^\W\d]{1,3}\.? ?\d+[.,]")
 _CROWNS = re.compile(r"\b(?:SEK|NOK|DKK)\b")
 
 
@@ -27,15 +30,48 @@ def read_currency(text: str, figures: list[Figure], total: Figure | None) -> tup
         crowns = set(_CROWNS.findall(text))
         return (crowns.pop(), None) if len(crowns) == 1 else (None, Message("Its crowns can be SEK, NOK or DKK."))
     mentions = beside or _named_in("\n".join(figure.place.row.text for figure in totals)) or _named_in(text)
+    if not mentions:
+        return _implied(text, totals), None
+    return _chosen(mentions, text, is_beside=bool(beside))
+
+
+def _implied(text: str, totals: list[Figure]) -> str | None:
+    """The currency of the page's country, unless an unknown sign stands beside the total."""
+    if _EURO_AS_A_LETTER.search(text):
+        return "EUR"
+    signed = (figure.place.after.strip() or _ANOTHER_SIGN.search(figure.place.row.text) for figure in totals)
+    return _home_currency(text) if totals and not any(signed) else None
+
+
+def receipt_currency(text: str) -> tuple[str | None, Message | None]:
+    """A till often prints no currency, and OCR can take a speck for a sign, so the shop's country counts as well."""
+    mentions, home = _named_in(text), _home_currency(text)
+    if home and (len(mentions) < 2 or home in mentions) and not (home in DOLLARS.values() and "USD" in text):
+        return home, None
+    if not mentions and _GERMAN_OR_FRENCH.search(text):
+        return "EUR", None
+    return _chosen(mentions, text, is_beside=False)
+
+
+def _home_currency(text: str) -> str | None:
+    """The currency of the one country that the page points to."""
+    countries = countries_in(text)
+    return CURRENCY_OF[countries[0]] if len(countries) == 1 else None
+
+
+def _chosen(mentions: list[str], text: str, *, is_beside: bool) -> tuple[str | None, Message | None]:
     named = [code for code, _ in Counter(mentions).most_common()]
     currency = named[0] if named else None
-    if len(named) > 1 and not beside:
+    if len(named) > 1 and not is_beside:
         return currency, Message("Its currency can be {one} or {other}.", one=named[0], other=named[1])
     if currency == "USD" and "USD" not in text and "US$" not in text:
         if other := _DOLLARS.search(text):
             return other[0], None
-        if country := _DOLLAR_COUNTRY.search(text):
-            return country.lastgroup, Message("Its dollars can be {code} or USD.", code=country.lastgroup)
+        countries = countries_in(text)
+        if code := next((DOLLARS[country] for country in countries if country in DOLLARS), None):
+            return code, Message("Its dollars can be {code} or USD.", code=code)
+        if "US" not in countries and _NOT_AMERICAN.search(text):
+            return currency, Message("It is not clear that its dollars are USD.")
     return currency, None
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kitewell.core.messages import Message
 from kitewell.formats.dates import FoundDate, find_dates
+from kitewell.formats.invoice.countries import DAY_FIRST_IN_ENGLISH, DOLLARS, countries_in
 from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, opening, values_of
 from kitewell.formats.invoice.titles import ITEMS, OTHER_PAPER
 from kitewell.formats.invoice.values import Doubt
@@ -15,18 +16,22 @@ from kitewell.formats.pages.layout import Row
 _ISSUED = re.compile(
     r"(?<![a-z])(?=[a-z]{2})(?:(?:rechnungs?|beleg|ausstellungs|gutschrifts?|factuur|faktura|nota|creditnota"
     r"|do[ck]ument(?:en)?|storno|korrektur|re|rg|rech|uitgifte)[ .-]*(?:datum|dat\b|tag)|(?:rechnungs|beleg)-? ?(?:/"
-    r"|und|u\.) ?[a-z]+datum|(?:invoice|issue|issuing|document|bill|billing|credit note|credit memo|credit|tax)[ -]*"
+    r"|und|u\.) ?[a-z]+datum|(?:invoice|issue|issuing|document|bill|billing|statement|inv\.?|credit note|credit memo"
+    r"|credit|tax)[ -]*"
     r"(?:date|dt\b)|tax point(?: date)?|date (?:of (?:issue|invoice)|issued)|(?:invoiced|issued)(?: on| at)?"
     r"|ausgestellt am|datum der (?:rechnung|ausstellung)|date (?:de la |de l'|de |d'|du )?(?:factur(?:e|ation)"
     r"|emission|avoir|document|edition|etablissement)|(?:emise?|etablie?|editee?) le|datum (?:van )?(?:de )?(?:factuur"
     r"|uitgifte)|(?:data|fecha) (?:de la |de |di |della |del )?(?:fa[ct]tura|emiss?ione?|expedicion|documento|doc\b)"
-    r"|emessa il)(?![a-z])"
+    r"|emessa il|data (?:de emissao|wystawienia)|datum vystaveni|fakturadat[ou]m?|date of bill)(?![a-z])"
 )
-_DATE_WORD = re.compile(r"dat(?:e|um|ed|a)|fecha|erstellt am|created(?: on)?")
+_DATE_WORD = re.compile(r"dat(?:e|um|ed|a)|fecha|erstellt am|created(?: (?:on|at))?|generated(?: on)?")
 _DATE_ALONE = re.compile(rf"(?:^|(?<=\t)|(?<=[\d,|·•/-] )|(?<= )(?=dat(?:e|um):))(?:{_DATE_WORD.pattern})(?![a-z])")
 _AFTER_NUMBER = re.compile(r"[\s,-]*(?:/|vom|von|du|en date du|of|dated|from|van|d\.d\.?|dd\.?|del|de fecha)\s+")
 _DATED_HEADING = re.compile(r"(?:rechnung|invoice|facture|factuur) (?:vom|du|of|dated|van)")
-_PAID_ON = re.compile(r"date paid|receipt date")
+_PAID_ON = re.compile(
+    r"date paid|receipt date|paid (?:on|date|at)|(?:payment|transaction|purchase|sale) date|date of (?:payment"
+    r"|purchase|sale)"
+)
 _TOWN = re.compile(
     r"(?:fait )?(?:a )?[a-z][a-z .'/()-]{1,30}(?:, ?| (?=den |le ))(?:den |le |am |the |op |a |li )?|le |den "
 )
@@ -164,10 +169,13 @@ def _unlabelled_dates(rows: Sequence[Row], due: set[Place]) -> Iterator[Found[Fo
         for day in find_dates(row.text)
         if (place := Place(row, day.start, day.end)) not in due
     ]
-    only = len({day[2:] for _, day, _ in undue}) == 1
+    header = next((i for i, row in enumerate(top) if ITEMS.search(row.folded) and "\t" in row.text), len(top))
+    only = len({day[2:] for index, day, _ in undue if index < header} or {day[2:] for _, day, _ in undue}) == 1
     for index, day, place in undue:
         bare = not place.after.strip(" .") and not _OTHER.search(place.row.folded[: place.start])
-        if bare and _TOWN.fullmatch(place.before):
+        if index > header and "\t" in place.row.text:
+            rank = 6  # an item's
+        elif bare and (_TOWN.fullmatch(place.before) or _is_the_senders_town(top, place.before)):
             rank = 2
         elif only and _TIME.match(place.after) and not re.search(r"[a-z]\W*$", place.row.folded[: place.start]):
             rank = 3  # as a till prints it
@@ -177,6 +185,11 @@ def _unlabelled_dates(rows: Sequence[Row], due: set[Place]) -> Iterator[Found[Fo
             heading = top[index - 1].folded if index else ""
             rank = 3 if bare and only and not place.before and not _OTHER.search(heading) else 5 if bare else 6
         yield Found(day, place, place.row.text[place.row.cell_at(place.start)[0] : place.end], rank)
+
+
+def _is_the_senders_town(rows: Sequence[Row], before: str) -> bool:
+    town = before.strip()
+    return len(town) > 2 and any(re.search(rf"\d{{4}} {re.escape(town)}\b", row.folded) for row in rows)
 
 
 def _top(rows: Sequence[Row]) -> list[Row]:
@@ -217,5 +230,8 @@ def _order(text: str, dates: list[FoundDate], allowed: int | None) -> tuple[bool
         agreed = [order for order, span in spans.items() if span == allowed]
         if len(fitting := agreed or [order for order, span in spans.items() if 0 <= span <= _LONGEST_TERM]) == 1:
             return fitting[0], True
+    countries = set(countries_in(text))
+    if countries and countries <= DAY_FIRST_IN_ENGLISH and not telling and "USD" not in text:
+        return True, "$" not in text or not countries.isdisjoint(DOLLARS)
     american = bool(_AMERICAN.search(text))
     return not american, not american and not telling and bool(re.search(r"£|\bgbp\b|rechnung|factu", lower))

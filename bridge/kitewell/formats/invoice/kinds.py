@@ -62,10 +62,8 @@ def self_billing_doubt(title: Title, folded_text: str, gross: Figure | None, cit
 
 
 def type_doubt(
-    kind: str | None, code: str, rows: Sequence[Row], gross: Figure | None, due: Decimal | None, figures: list[Figure]
+    code: str, rows: Sequence[Row], gross: Figure | None, due: Decimal | None, figures: list[Figure]
 ) -> Message | None:
-    if kind not in (None, "invoice", "credit_note", "correction"):
-        return Message("Its heading is not that of an invoice.")
     if code == "384" and gross and not gross.negative:
         return UNCLEAR_CORRECTION
     if code != "380":

@@ -18,6 +18,7 @@ _LONG_LABELS = (
 _LONG_WORD = re.compile(r"\b[^\W\d]{7,15}\b")
 _NEAR = 120
 _AFTER_THE_GAP = re.compile(r"[^\s:.=_·-]")
+_SECOND_LINE = re.compile(r"n[or]\.?|number|nummer|#|dat(?:e|um)|\(?[a-z /.]+\)")
 _EARLIER = re.compile(r"(?:vorausgegangene|vorherige|vorangegangene) rechnung|(?:preceding|previous) invoice")
 _IN_OTHER_WORDS = re.compile(r"\.? ?(?:\([^)\t]*\)|[/|] ?[a-z][a-z .'°-]+(?=[:\t]|$| \d))")
 
@@ -137,8 +138,12 @@ def values_of(rows: Sequence[Row], index: int, label: Place, read: Reader[T], be
 
 def _in_column(rows: Sequence[Row], index: int, label: Place, read: Reader[T]) -> list[tuple[T, Place]]:
     """The value below a label, with the next if they begin a list, and the one above where a form has captions."""
-    cells, found = neighbours(rows, index, label, 1, 2.6), []
-    if under := next(cells, None):
+    is_a_header = label.row.text.count("\t") > 1 and not re.search(r"\d", label.row.text)  # which can be tall
+    cells, found = neighbours(rows, index, label, 1, 6 if is_a_header else 2.6), []
+    under = next(cells, None)
+    if under and is_a_header and _SECOND_LINE.fullmatch(under.folded):
+        under = next(cells, None)
+    if under:
         wrapped = under.text.startswith("/") and under.end < len(under.row.text)  # the label's second line
         if value := read(under.row, under.end + 1 if wrapped else under.start):
             found.append(value)

@@ -1,6 +1,7 @@
 """What a firm's or a person's name, and the address below it, look like on a page."""
 
 import re
+from itertools import zip_longest
 
 from kitewell.formats.invoice.labels import Place
 from kitewell.formats.invoice.titles import ITEMS, RECEIPT, TYPE_WORD
@@ -12,6 +13,8 @@ FIRM = re.compile(
     rf"(?<=[ ,])(?:{LEGAL_FORM})\.?(?: ?(?:&|und|\+) ?co\.? ?(?:kg|ohg|kgaa)?| ltd| limited| ?r\.l\.)?(?![\w-])"
 )
 _SOLD_BY = re.compile(rf"^{SOLD} ", re.IGNORECASE)
+_NAME_LABEL = re.compile(r"name|(?:company|business|firma|nom|nombre|naam)[a-z ]{0,6}:")
+_END_OF_A_NAME = re.compile(rf"(?:[&+] ?)?(?:company|co|{LEGAL_FORM})\.?(?: kg| ltd\.?)?")
 FIRM_FIRST = re.compile(r"(?:SARL|SAS|SASU|EURL|SCI|SELARL) [A-ZÉ]")
 PARTS = re.compile(r"\t| ?[·•●|∙▪] ?| [-*+»«] |, (?!(?i:inc|ltd|llc)\b)|: ")
 STATE = re.compile(r", [a-z]+(?: [a-z]+)? \d{5}(?:-\d{4})?(?=\t|$)")
@@ -27,6 +30,22 @@ _NOT_A_NAME = re.compile(
     rf"|datum|\bdate\b|^(?:{RECEIPT})$|^inh(?:\.|aber)|^(?:{ITEMS.pattern})[a-z]*$|on behalf of"
     r"|^(?:guten (?:tag|morgen|abend)|sehr geehrte|hallo|hello|dear|bonjour|geachte|mail from|mit freundlichen)\b"
 )
+_LABEL_WORDS = re.compile(
+    r"(?:(?:bill(?:ed|ing)?|ship(?:ping|ped)?|invoiced?|payments?|pay(?:able)?|paid|unpaid|due|to|from|by|for|of|the"
+    r"|our|your"
+    r"|details?|info(?:rmation)?|summary|status|total|amount|balance|notes?|terms?|conditions|method|logo|address"
+    r"|contact"
+    r"|customer|client|company|seller|buyer|vendor|supplier|order|project|statement|account|bank|tax|vat|items?|price"
+    r"|service|and|thank|you|issued|reference|overview|paiement|coordonnees|adresse|kontakt|bankverbindung|anschrift"
+    r"|zahlteil|empfangsschein|zahlbar|durch|an|konto|referenz|wahrung|betrag|position|datos|del|de|cliente"
+    r"|emisor)\W*)+"
+)
+"""A text of only such words is a label."""
+STREET = re.compile(
+    r"stra(?:ß|ss)e\b.*\d|str\. ?\d|(?:weg|platz|allee|gasse|laan|straat|gracht) \d|\bp\.? ?o\.? box"
+    r"|\b(?:street|st|road|rd|ave|avenue|blvd|boulevard|lane|drive|way|suite|rue|via|calle|rua|jalan|jln|lot)\b.*\d"
+    r"|\d.*\b(?:street|st|road|rd|ave|avenue|blvd|boulevard|lane|drive|way|rue|jalan|jln)\b"
+)
 CONTACT = re.compile(
     r"\btel|phone|\bfon\b|fax|@|www\.|\bkvk\b|siret|siren|\brcs\b|\bhr[ab]\b|iban|geschaftsf|p\. ?iva|\b[cn]if\b"
 )
@@ -37,10 +56,11 @@ def is_firm(name: str) -> bool:
 
 
 def first_name_in(block: list[Place]) -> str | None:
-    for place in block[:5]:
+    for place, following in zip_longest(block[:5], block[1:5]):
         parts = PARTS.split(place.text)
-        if name := as_name(parts[-1] if place.folded.startswith("name") else parts[0]):
-            return name
+        if name := as_name(parts[-1] if _NAME_LABEL.match(place.folded) else parts[0]):
+            rest = following.text if following and name == place.text else ""
+            return f"{name} {rest}" if _END_OF_A_NAME.fullmatch(fold(rest)) else name
     return None
 
 
@@ -51,6 +71,8 @@ def as_name(text: str) -> str | None:
         text, folded = text[: firm.end()], folded[: firm.end()]
     words = text.split()
     if not 0 < len(words) < 8 or len(text) < 3 or _NOT_A_NAME.search(folded) or not text[0].isalnum():
+        return None
+    if _LABEL_WORDS.fullmatch(folded):
         return None
     sentence = sum(word.islower() and len(word) > 3 for word in words[1:]) > 1
     return None if sentence or (not firm and (TYPE_WORD.search(folded) or re.search(r"\d", text))) else text

@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 from kitewell.core.messages import Message
 from kitewell.formats.dates import find_dates
 from kitewell.formats.invoice.labels import Found, Place, above, labelled, of_an_earlier_invoice, opening, values_of
-from kitewell.formats.invoice.titles import CORRECTION, CREDIT_NOTE, INVOICE, NUMBER_WORD, OTHER_PAPER, RECEIPT, Title
+from kitewell.formats.invoice.titles import (
+    CORRECTION,
+    CREDIT_NOTE,
+    INVOICE,
+    ITEMS,
+    NUMBER_WORD,
+    OTHER_PAPER,
+    RECEIPT,
+    Title,
+)
 from kitewell.formats.invoice.values import letters_and_digits
 from kitewell.formats.pages.layout import Row, fold
 
@@ -20,10 +30,23 @@ _LABEL = re.compile(
     rf"|of )?)?{_KIND}"
     rf"(?:s?(?: (?:kopie|copy)| d'acompte| de solde| client| {_QUALIFIER})?"
     rf"(?: ?\([^()\t]*\))*[ .:-]*(?P<last>{NUMBER_WORD}|ref"
-    rf"(?:erence)?\b)|(?![a-z]))"
+    rf"(?:erence)?\b|code\b|serial\b)(?: (?:{NUMBER_WORD}))?|(?![a-z]))"
 )
+_HEADING = re.compile(rf"(?:^|\t)(?:[a-z]+ )?(?:{INVOICE}|{RECEIPT}|bill|fact[a-z]{{2,4}}|inv[a-z]{{3,4}})(?:\t|$)")
 _AN_INVOICE = re.compile("rechnung|invoice|fa[ct]tu")
-_BARE = re.compile(rf"(?:(?:unsere|our|piece) )?(?:{NUMBER_WORD}|reference|ref\b)(?: de piece)?")
+_BARE = re.compile(
+    rf"(?:(?:unsere|our|piece|serial|statement) )?(?:{NUMBER_WORD}|referenc(?:e|ia)|referenz|ref\b|folio|numer\b"
+    r"|kenmerk)"
+    rf"(?: de piece|\.? (?:{NUMBER_WORD}))?"
+)
+_LIKE_AN_INVOICES = re.compile(r"(?i)(?:#|inv|re|rg|rn|fa?c?t?)[ _/#-]?\d.*")
+_OF_SOMETHING_ELSE = re.compile(
+    r"kunde|kd|auftrag|bestell|liefer|angebot|vertrag|steuer|ust|konto|blz|iban|bic|tel|fax|mobil|phone|hr[ab]|seite"
+    r"|page"
+    r"|customer|client|order|\bp\.? ?o\b|account|tax|vat|gst|abn|\bein\b|reg|zip|post|swift|routing|bank|che(?:ck|que)"
+    r"|track|contract|quot|project|commande|sire[nt]|tva|rcs|kvk|btw|klant|debit|iva|[cn]if|suite|room|box|version|user"
+)
+_WORD_OF_A_LABEL = re.compile(rf"(?:{NUMBER_WORD}|inv(?:oice)?\b)[. :#-]*")
 _CITED = re.compile(
     r"(?:\b(?:zu[rm]?|aus|to|for|against|on|of|sur|op|van|voor|bij|pour|ref|betreft|lt|laut|siehe|see)\b|original"
     r"|origin|ursprung|oorspronk|bezug|bezieh|previous|prior|replac|ersetz|rempla|vervang|storn|cancel|annul|correct"
@@ -45,9 +68,7 @@ _NOT_A_NUMBER = re.compile(
     r"(?!20[1-4]\d\.\d\d$)[\d.,]*[.,]\d\d|\d+\.? ?(?:von|of|sur|van)\b.*|\d/\d|\d+(?:st|nd|rd|th|er)"
 )
 _PERIOD = re.compile(r"(?:(?:0?[1-9]|1[0-2]|Q[1-4])[/. -])?20[1-4]\d|20[1-4]\d[./-](?:0[1-9]|1[0-2]|20[1-4]\d)")
-_LOOKALIKE = re.compile(
-    r"(?<=\d)[OoIlSBZ](?![A-Z])|(?<![A-Za-z])[OoIl](?=\d)|[OIl]\d|[a-z]|^[015][A-Z]|[A-Z][015](?!\d)|[^\w/.# -]"
-)
+_LOOKALIKE = re.compile(r"(?<=\d)[OoIl](?![A-Z])|[OoIl]\d|^[01][A-Z]|[A-Z][01](?![\d/.-]|$)|[^\w/.# -]")
 
 
 class Numbers(NamedTuple):
@@ -60,8 +81,11 @@ class Numbers(NamedTuple):
 def read_numbers(rows: Sequence[Row], title: Title, by_ocr: bool) -> Numbers:
     refers_back = title.kind in ("credit_note", "correction")
     found = sorted(_candidates(rows, refers_back), key=lambda candidate: max(candidate.rank, 1))
+    if not refers_back and all(candidate.rank == 4 for candidate in found):
+        found = _weighed(rows, found) or found
     if not found:
         return Numbers(None, Message("No invoice number was found."), [])
+    found = _without_prefix_twins(found)
     best = found[0]
     others = {letters_and_digits(other.value): other.value for other in found if refers_back and other.rank >= 4}
     others.pop(letters_and_digits(best.value), None)
@@ -74,6 +98,72 @@ def read_numbers(rows: Sequence[Row], title: Title, by_ocr: bool) -> Numbers:
     ):
         found = [other._replace(rank=3) if other.rank == 4 else other for other in found]
     return Numbers(best, _doubt(found, by_ocr), list(others.values()))
+
+
+def _without_prefix_twins(found: list[Found[str]]) -> list[Found[str]]:
+    """Of `INV-0042` and `0042`, keep the one with its prefix, unless only the other is labelled as the number."""
+    kept = list(found)
+    for short, long in permutations(found[:6], 2):
+        prefix = letters_and_digits(long.value).removesuffix(letters_and_digits(short.value))
+        if prefix.isalpha() and prefix != letters_and_digits(long.value) and max(short.rank, long.rank) < 4:
+            is_a_label = _WORD_OF_A_LABEL.fullmatch(prefix.lower()) and " " in long.value
+            dropped = long if is_a_label or (short.rank == 0 and long.rank > 0) else short
+            kept = [other for other in kept if other is not dropped]
+    return kept or found
+
+
+def _weighed(rows: Sequence[Row], vague: list[Found[str]]) -> list[Found[str]]:
+    """The likeliest number where no label says that it is the invoice's: by its place, its form and its repeats.
+
+    It gets a sure rank if much speaks for it and little for any other.
+    """
+    top = [row for row in rows[:30] if row.page == rows[0].page]
+    headings = [index for index, row in enumerate(top) if _HEADING.search(row.folded)]
+    scored: dict[str, tuple[float, Found[str]]] = {}
+    for index, row in enumerate(top):
+        if ITEMS.search(row.folded) and "\t" in row.text:
+            break
+        for start, end in row.cells:
+            label_end = row.text.rfind(":", start, end) + 1 or start
+            if opening_word := _BARE.match(row.folded, start):
+                label_end = max(label_end, opening_word.end())
+            begin = end - len(row.text[label_end:end].lstrip(" .:"))
+            read = _number(row, begin) if begin < end else None
+            if read is None and opening_word and re.fullmatch(r"[\w/-]{3,30}", row.text[begin:end]):
+                read = row.text[begin:end], Place(row, begin, end)  # a number of letters only
+            if read is None or read[1].end != end or _PERIOD.fullmatch(read[0]) or re.search(r"\d \d", read[0]):
+                continue
+            text, place = read
+            label = row.folded[start:begin].strip() or _label_beside(top, index, place)
+            if _OF_SOMETHING_ELSE.search(label) or OTHER_PAPER.search(" ".join(above(top, index, place, 1))):
+                continue
+            signs = (
+                (2, any(0 <= index - heading <= 2 for heading in headings)),
+                (2, _BARE.match(label)),
+                (1, not _BARE.match(label) and re.search(NUMBER_WORD, label)),
+                (2, _LIKE_AN_INVOICES.fullmatch(text)),
+                (1, re.search(r"20[1-4]\d", text) and not text.isdigit()),
+                (1, len(text) > 3 and sum(text.lstrip("#") in other.text for other in rows[:200]) > 1),
+                (-2, not label and re.fullmatch(r"\d{4,5}|\d{3}-\d{3}-\d{4}|\d{9,}", text)),  # a postcode, a telephone
+            )
+            found = Found(text.lstrip("#"), place, " ".join(row.text[start:end].split()), 4)
+            scored.setdefault(found.value, (sum(points for points, holds in signs if holds), found))
+    ranked = sorted(scored.values(), key=lambda entry: -entry[0])
+    if not ranked or ranked[0][0] < (3 if vague else 2):
+        return []
+    (points, best), second = ranked[0], ranked[1][0] if ranked[1:] else 0
+    return [best._replace(rank=3) if points >= 3 and points - second >= 2 else best]
+
+
+def _label_beside(rows: Sequence[Row], index: int, place: Place) -> str:
+    """The cell to the left of a value if that ends like a label, and else the one above it."""
+    left = place.row.folded[: place.start].rstrip("\t").rpartition("\t")[2]
+    if left.endswith((":", "#", ".")) or re.search(rf"(?:{NUMBER_WORD})$", left) or _OF_SOMETHING_ELSE.search(left):
+        return left
+    over = " ".join(above(rows, index, place, 1))
+    return (
+        "" if re.search(r"\d", over) else over if re.search(NUMBER_WORD, over) or _OF_SOMETHING_ELSE.match(over) else ""
+    )
 
 
 def _is_labelled_as_own(best: Found[str], found: list[Found[str]]) -> bool:

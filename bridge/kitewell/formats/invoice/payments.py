@@ -12,6 +12,7 @@ from kitewell.core.messages import Message
 from kitewell.formats.invoice.figures import Figure
 from kitewell.formats.invoice.remarks import asks_for_payment, remarks_of, reported_payment
 from kitewell.formats.invoice.roles import TOTALS, label_in
+from kitewell.formats.invoice.values import Doubt
 from kitewell.formats.pages.layout import Row
 
 _ZERO = Decimal("0.00")
@@ -55,7 +56,7 @@ class Balance(NamedTuple):
     due: Decimal
     prepaid: Decimal | None = None
     rounding: Decimal | None = None
-    doubt: Message | None = None
+    doubt: Doubt | None = None
 
 
 def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) -> Balance:
@@ -72,7 +73,10 @@ def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) ->
     if deduction := _unexplained_deduction(gross, own):
         return Balance(
             gross.value,
-            doubt=Message("It is not clear whether {amount} is taken off the total.", amount=deduction.value),
+            doubt=_doubt(
+                Message("It is not clear whether {amount} is taken off the total.", amount=deduction.value),
+                deduction.lead,
+            ),
         )
     accounted_for = {figure.line for figure in earlier}
     on_its_pages = [
@@ -81,8 +85,15 @@ def balance_of(gross: Figure, figures: Sequence[Figure], rows: Sequence[Row]) ->
         if row.page in (rows[0].page, gross.place.row.page) and line not in accounted_for
     ]
     if said := reported_payment(on_its_pages):
-        return Balance(gross.value, doubt=Message("It says {said!r}, so it may have been paid.", said=said))
+        return Balance(
+            gross.value, doubt=_doubt(Message("It says {said!r}, so it may have been paid.", said=said), said)
+        )
     return Balance(gross.value)
+
+
+def _doubt(reason: Message, words: str) -> Doubt:
+    """A doubt about the balance, which these words on the page cause."""
+    return Doubt("amounts", reason, " ".join(["balance", *re.findall(r"[^\W\d]+", words.lower())]))
 
 
 def _unexplained_deduction(gross: Figure, figures: Sequence[Figure]) -> Figure | None:
@@ -149,14 +160,20 @@ def _by_remarks(gross: Figure, figures: Sequence[Figure], earlier: set[Figure], 
         if remark.of_the_whole and all(figure.value == gross.value for figure in beside):
             if asks_for_payment(rows):
                 return Balance(
-                    gross.value, doubt=Message("It says {text!r}, but also asks for payment.", text=remark.text)
+                    gross.value,
+                    doubt=_doubt(
+                        Message("It says {text!r}, but also asks for payment.", text=remark.text), remark.text
+                    ),
                 )
             return Balance(_ZERO, gross.value)
     return None
 
 
 def _perhaps_paid(gross: Figure, part: Figure) -> Balance:
-    return Balance(gross.value, doubt=Message("It is not clear whether {amount} has been paid.", amount=part.value))
+    return Balance(
+        gross.value,
+        doubt=_doubt(Message("It is not clear whether {amount} has been paid.", amount=part.value), part.lead),
+    )
 
 
 def _for_earlier_invoices(figures: Sequence[Figure]) -> set[Figure]:
@@ -192,7 +209,11 @@ def _after_deductions(gross: Figure, figures: Sequence[Figure]) -> Balance | Non
             if all(_may_be_a_payment(f) or (not rest and _is_paid_at_once(f)) for f in taken):
                 return Balance(rest, prepaid=gross.value - rest)
             return Balance(
-                gross.value, doubt=Message("The amount to pay can be {total} or {rest}.", total=gross.value, rest=rest)
+                gross.value,
+                doubt=_doubt(
+                    Message("The amount to pay can be {total} or {rest}.", total=gross.value, rest=rest),
+                    " ".join(f.lead for f in taken),
+                ),
             )
         if figure.value:
             rest -= figure.value

@@ -1,5 +1,6 @@
 """Reading an invoice from its printed pages, with no template."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 from msgspec.structs import replace
@@ -11,14 +12,17 @@ from kitewell.formats.invoice import terms
 from kitewell.formats.invoice.accounts import read_iban
 from kitewell.formats.invoice.currency import read_currency
 from kitewell.formats.invoice.days import read_days
-from kitewell.formats.invoice.figures import figures_of
+from kitewell.formats.invoice.figures import Figure, figures_of
 from kitewell.formats.invoice.kinds import self_billing_doubt, type_code, type_doubt
 from kitewell.formats.invoice.labels import mend_labels
+from kitewell.formats.invoice.lessons import Knowledge
+from kitewell.formats.invoice.lines import items_summing_to, lines_of
 from kitewell.formats.invoice.number import read_numbers
 from kitewell.formats.invoice.parties import read_parties
 from kitewell.formats.invoice.payments import Balance
+from kitewell.formats.invoice.receipts import is_from_a_till, read_receipt
 from kitewell.formats.invoice.titles import title_of
-from kitewell.formats.invoice.totals import Totals, settle
+from kitewell.formats.invoice.totals import Settled, Totals, settle
 from kitewell.formats.invoice.values import (
     SELF_BILLED,
     Doubt,
@@ -26,10 +30,41 @@ from kitewell.formats.invoice.values import (
     letters_and_digits,
     with_parties_swapped,
 )
+from kitewell.formats.pages.layout import Row
 
 
-def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
-    rows, text, folded = content.rows, content.printed, content.folded
+def read_printed(content: Content, known: Knowledge | None = None, settled: Settled | None = None) -> InvoiceValues:
+    """Read an invoice or a receipt."""
+    known, settled = known or Knowledge(), settled or Settled()
+    if not content.is_receipt:
+        return _read_invoice(content, known, settled)
+    as_a_till = read_receipt(content, settled.total)
+    return as_a_till if is_from_a_till(content) else _as_a_receipt(_read_invoice(content, known, settled), as_a_till)
+
+
+def _as_a_receipt(values: InvoiceValues, as_a_till: InvoiceValues) -> InvoiceValues:
+    """A receipt on a full page. A doubt goes if the reading as a till receipt gives the same value with none."""
+    unsure = {doubt.field for doubt in as_a_till.doubts}
+    agreed = {
+        "number": values.number is None,
+        "amounts": values.gross == as_a_till.gross,
+        "seller": values.seller == as_a_till.seller and not values.buyer,
+        "issueDate": values.issue_date == as_a_till.issue_date and "USD" not in (values.currency, as_a_till.currency),
+    }
+    return replace(
+        values,
+        is_receipt=True,
+        prepaid=values.gross,
+        rounding=None,
+        due=None if values.gross is None else Decimal("0.00"),
+        currency=values.currency or as_a_till.currency,
+        payment_means=as_a_till.payment_means,
+        doubts=[doubt for doubt in values.doubts if doubt.field in unsure or not agreed.get(doubt.field)],
+    )
+
+
+def _read_invoice(content: Content, known: Knowledge, settled: Settled) -> InvoiceValues:
+    rows, text, folded, by_ocr = content.rows, content.printed, content.folded, content.source == "ocr"
     if by_ocr:
         mend_labels(rows)
     title = title_of(rows) if by_ocr else content.title  # OCR's labels are mended by now
@@ -40,26 +75,27 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
     issued = days.issued.value if days.issued else None
     figures = figures_of(rows)
     discounts = terms.cash_discounts(folded, issued)
-    totals, balance = settle(figures, rows, folded, discounts, by_ocr) or (None, None)
+    totals, balance = settle(figures, rows, folded, discounts, by_ocr, settled) or (None, None)
     gross = totals.gross if totals else None
-    parties = read_parties(rows, folded)
+    parties = read_parties(content, known)
     currency, currency_doubt = read_currency(text, figures, gross)
     code = type_code(kind, folded, gross)
-    reasons = {
-        "number": number_doubt,
-        "amounts": totals.doubt if totals else Message("No total was found."),
-        "seller": parties.doubt,
-        "typeCode": type_doubt(kind, code, rows, gross, balance.due if balance else None, figures)
-        or (self_billing_doubt(title, folded, gross, bool(cited)) if code == "381" else None),
-        "currency": currency_doubt,
-    }
+    doubts = [Doubt("number", number_doubt)] if number_doubt else []
+    doubts += filter(None, [totals.doubt if totals else Doubt("amounts", Message("No total was found."))])
+    doubts += [Doubt("seller", parties.doubt)] if parties.doubt else []
+    if kind not in (None, "invoice", "credit_note", "correction"):
+        doubts.append(Doubt("typeCode", Message("Its heading is not that of an invoice."), f"heading {title.word}"))
+    if reason := type_doubt(code, rows, gross, balance.due if balance else None, figures):
+        doubts.append(Doubt("typeCode", reason))
+    elif code == "381" and (reason := self_billing_doubt(title, folded, gross, bool(cited))):
+        doubts.append(Doubt("typeCode", reason, f"heading {title.word}"))
+    doubts += [Doubt("currency", currency_doubt)] if currency_doubt else []
     found = {"number": number, "issueDate": days.issued, "dueDate": days.due}
     evidence = {name: value.evidence if value else None for name, value in found.items()}
     evidence |= {
         "seller": parties.seller_label and f"{parties.seller_label} {parties.seller}",
         "buyer": parties.buyer_lines,
     }
-    doubts = [Doubt(field, reason) for field, reason in reasons.items() if reason]
     values = InvoiceValues(
         number=number.value if number else None,
         issue_date=issued,
@@ -79,7 +115,9 @@ def read_printed(content: Content, by_ocr: bool) -> InvoiceValues:
     )
     if code == SELF_BILLED and not parties.seller_label:
         values = _written_by_the_buyer(values)
-    return _with_amounts(values, totals, balance) if totals and balance else values
+    if not (totals and balance):
+        return values
+    return _with_lines(_with_amounts(values, totals, balance), totals, figures, rows)
 
 
 def _written_by_the_buyer(values: InvoiceValues) -> InvoiceValues:
@@ -91,7 +129,7 @@ def _written_by_the_buyer(values: InvoiceValues) -> InvoiceValues:
         addressee=values.buyer or Message("its addressee"),
     )
     evidence = {name: words for name, words in values.evidence.items() if name != "buyer"}
-    doubts = [Doubt("typeCode", reason), *values.doubts]
+    doubts = [Doubt("typeCode", reason, "self-billing"), *values.doubts]
     return replace(values, doubts=doubts, evidence=evidence, **with_parties_swapped(values))
 
 
@@ -114,9 +152,23 @@ def _with_amounts(values: InvoiceValues, totals: Totals, balance: Balance) -> In
     )
 
 
+def _with_lines(values: InvoiceValues, totals: Totals, figures: list[Figure], rows: Sequence[Row]) -> InvoiceValues:
+    """Add the items, if they make the net amount, a subtotal before discounts and charges, or the total."""
+    gross, rates = totals.gross, {share.rate for share in totals.vat}
+    subtotals = [f.value for f in figures if f.role == "net" and not f.in_column and f.line < gross.line][-3:]
+    for total in dict.fromkeys(filter(None, (totals.net, *totals.steps, *subtotals, gross.value))):
+        if items := items_summing_to(total, figures, gross):
+            is_net = total != gross.value or not totals.tax
+            lines = lines_of(items, rows, rates, net=is_net)
+            summed = sum(line.net or 0 for line in lines)
+            adjustment = (values.net or values.gross or 0) - summed if is_net else None
+            return replace(values, lines=lines, adjustment=adjustment or None)
+    return values
+
+
 def disagreements(stated: InvoiceValues, content: Content) -> list[Doubt]:
     """Where the page of a hybrid invoice shows something other than its XML. What it leaves out does not count."""
-    shown, reasons = read_printed(content, by_ocr=False), []
+    shown, reasons = read_printed(content), []
     unsure = {doubt.field for doubt in shown.doubts}
     page = letters_and_digits(content.printed)
     if stated.number and shown.number:

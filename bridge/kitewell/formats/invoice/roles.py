@@ -11,14 +11,14 @@ Role = Literal["aside", "prepaid", "rounding", "due", "gross", "net", "tax", "to
 SUMS = ("gross", "total")
 TOTALS = ("gross", "due", "total")
 
-_TAX = (
+TAX = (
     r"(?:mw ?st|u ?st|umsatzsteuer|mehrwertsteuer|steuer|vat|v a t|tax(?:es|e)?|tva|t v a|btw|b t w|gst|hst|pst|qst"
     r"|omzetbelasting|iva|ausgangssteuer|[csi]gst|i v a|igic|imposta|impuestos?)"
 )
 _ROLES: dict[Role, str] = {
     "aside": r"kapital|capital|kapitaal|ubertrag|forward|carried|a reporter|\breport\b|transport van|skonto|escompte"
     r"|previous|vorherig"
-    r"|gewicht|weight|poids|indemnite|penalit|recouvrement|entspricht|equivalent|umgerechnet|\bsoit\b|wechselkurs"
+    r"|gewicht|weight\b|poids|indemnite|penalit|recouvrement|entspricht|equivalent|umgerechnet|\bsoit\b|wechselkurs"
     r"|\brate of ex|vormonat|vortrag|ancien solde|solde (?:precedent|anterieur)|vorig"
     r"|(?:versicherungs|deckungs)summe|(?:gegenstands|streit)wert|kreditlimit|credit limit|sum insured|offene posten"
     r"|unpaid (?:from|invoice)|prior balance|past due|arrears|ruckstand|offen aus|arriere"
@@ -32,12 +32,12 @@ _ROLES: dict[Role, str] = {
     "due": r"zu zahlen|zu bezahlen|zahlbetrag|zahlungsbetrag|offene[rn]? |restbetrag|falliger|uberweis|forderung"
     r"|\bdue\b|balance|payable|to pay|please pay|outstanding|a payer|a regler|reste|restant|solde|\bdu$|a deduire"
     r"|te betalen|te voldoen|openstaand|te ontvangen|noch offen|^offen$|\bd?a pagar|dovuto|pendiente|\bsaldo\b",
-    "gross": rf"brutto|\bttc\b|\bt t c\b|\btvac\b|toutes taxes|\bgross\b|[ti]va (?:compr[ie]s|inclu)"
-    rf"|\b(?:in[ck]l?[a-z]*|mit|with|einschl[a-z]*) (?:[a-z]+ )?{_TAX}\b",
-    "net": rf"netto|\bnet\b|\bht\b|\bh t\b|\bhtva\b|hors t|zwischensumme|sub ?tota|sous total|tussentotaal|warenwert"
-    rf"|\b(?:ex[ck]?l?[a-z]*|ohne|o|without|before|vor|zonder) {_TAX}\b|\bexcl|\bexkl|basis|\bbase\b|grondslag|taxable"
+    "gross": r"brutto|\bttc\b|\bt t c\b|\btvac\b|toutes taxes|\bgross\b|[ti]va (?:compr[ie]s|inclu)"
+    rf"|\b(?:in[ck]l?[a-z]*|mit|with|einschl[a-z]*) (?:[a-z]+ )?{TAX}\b",
+    "net": r"netto|\bnet\b|\bht\b|\bh t\b|\bhtva\b|hors t|zwischensumme|sub ?tota|sous total|tussentotaal|warenwert"
+    rf"|\b(?:ex[ck]?l?[a-z]*|ohne|o|without|before|vor|zonder) {TAX}\b|\bexcl|\bexkl|basis|\bbase\b|grondslag|taxable"
     r"|positionssumme|summe (?:der )?positionen|bemessung|steuerpfl|entgelt|maatstaf|imponib|\bneto\b",
-    "tax": rf"\b{_TAX}(?:\b|betrag|bedrag|summe|anteil)",
+    "tax": rf"\b{TAX}(?:\b|betrag|bedrag|summe|anteil)",
     "total": r"\btota+l|summe|gesamt|betrag|\bamount|montant|bedrag|\bimport[eo]",
 }
 _ROLE_PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
@@ -57,7 +57,7 @@ _LABOUR = re.compile(r"(?=.*(?:lohn|arbeits(?:kosten|leistung|anteil)))(?=.*(?:e
 """German tradesmen state the share of labour, with its own VAT and sum, for their customers' tax returns."""
 _NOT_CHARGED = re.compile(r"abzufuhren|steuerschuld|reverse.charge|customer to (?:account|pay)|account for")
 """Under reverse charge, the VAT that the buyer owes to the tax office may be named."""
-_TRAILING = re.compile(rf" (?:netto|brutto|ht|ttc|(?:(?:in|ex)[ck]l?[a-z]*\.? )?{_TAX})\b")
+_TRAILING = re.compile(rf" (?:netto|brutto|ht|ttc|(?:(?:in|ex)[ck]l?[a-z]*\.? )?{TAX})\b")
 _CONTAINED = re.compile(r"enthalt|davon|darin|\bdont\b|waarvan|of which|thereof|includes|included|inbegrepen|^in[ck]l")
 
 
@@ -94,6 +94,6 @@ def role_of(label: str) -> Role:
         return "due"
     if roles[0] in SUMS and _OF_A_PART.search(label):
         return "item"
-    if roles[0] == "due" and "tax" in roles and "gross" not in roles and re.match(rf"(?:total )?{_TAX}", label):
+    if roles[0] == "due" and "tax" in roles and "gross" not in roles and re.match(rf"(?:total )?{TAX}", label):
         return "tax"
     return "gross" if roles[0] == "total" and _WHOLE.search(label) else roles[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from statistics import median
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ from kitewell.formats.pages.layout import Row
 INVOICE = (
     r"[a-z]*(?<!be)rechnung(?:s?-?(?:kopie|duplikat|doppel|zweitschrift))?"
     r"|invoices?|facture|faktura|[a-z]*factuur|(?:honorar|honorarium|kosten)not[ae]|declaratie"
-    r"|fattura|factura|parcella|your (?:[a-z]+ )?bill|(?:gebuhren|beitrags|kosten)bescheid"
+    r"|fattura|factura|fatura|faktur|lasku|szamla|parcella|your (?:[a-z]+ )?bill|(?:gebuhren|beitrags|kosten)bescheid"
 )
 RECEIPT = (
     r"quittung|kass(?:en|a)(?:bon|beleg|zettel)|receipt|ticket de caisse|kwitantie"
-    r"|ricevuta|recibo|bon(?=[ -]?n(?:r|umm))"
+    r"|ricevuta|recibo|scontrino|kassabon|(?:tank|bewirtungs|zahlungs|kunden|kauf)beleg|cash (?:bill|sales?)"
+    r"|bon(?=[ -]?n(?:r|umm))"
 )
 CREDIT_NOTE = (
     r"[a-z]*gutschrift|credit ?(?:note|memo|nota|factuur|invoice)|(?:facture d')?avoir|note de credit"
@@ -60,6 +62,7 @@ ITEMS = re.compile(
 )
 """In the header of a table of items."""
 
+_HEADINGS = ("rechnung", "invoice", "facture", "factura", "fattura", "factuur")
 _LEAD = re.compile(r"(?:(?:betreff|betr|objet|subject|re|betreft|onderwerp)[.: ]+)?(?:[\w.'-]+ |\w+ ?/ ?){0,3}")
 _REFERS = re.compile(
     r"\b(?:zu[rm]?|fur|gema[sß]+|laut|lt|to|for|of|on|per|sur|de la|du|selon|op|van|voor|date|data|fecha|n°) $"
@@ -101,4 +104,12 @@ def title_of(rows: Sequence[Row]) -> Title:
             title = Title(kind, match[0])
             scores[title] = max(score, scores.get(title, 0))
     best = max(scores, key=scores.__getitem__, default=None)
-    return best if best and scores[best] >= 0.5 else Title()
+    return best if best and scores[best] >= 0.5 else _misspelt(first[:12])
+
+
+def _misspelt(rows: Sequence[Row]) -> Title:
+    """A word for an invoice that stands alone in its cell, with one letter wrong, missing or too many."""
+    for cell in (cell for row in rows for cell in row.folded.split("\t") if 5 < len(cell) < 10 and cell.isalpha()):
+        if close := get_close_matches(cell, _HEADINGS, 1, 0.85):
+            return Title("invoice", close[0])
+    return Title()

@@ -27,6 +27,7 @@ LEGAL_FORM = (
     r"g?gmbh|mbh|ag|kg|kgaa|ohg|gbr|ug|se|eg|e\. ?k(?:fm|fr)?|e\. ?v|e\. ?u|partg|partgmbb|ltd|limited|llc|llp|plc|inc"
     r"|corp|corporation|pty|pvt|s\.?a\.?r\.?l|sàrl|s\.?a\.?s|sasu|eurl|snc|s\.?a|s\.?r\.?l|s\.?p\.?a|sprl"
     r"|b\.?v|n\.?v|v\.?o\.?f|bvba|s\.?l\.?u|s\.l|ges\.? ?m\.?b\.?h"
+    r"|sdn\.? ?bhd|bhd|berhad|s/b|pte|l\.l\.c|incorporated|ltda|lda|a/s|aps|oy|s\.r\.o|sp\. ?z ?o\. ?o|kft|d\.o\.o"
 )
 _NOT_THE_NAME = re.compile(rf"(?<!\w)(?:{LEGAL_FORM}|co|und|and|haftungsbeschraenkt)(?!\w)")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
@@ -48,6 +49,8 @@ class Line(Record, frozen=True):
     price: Decimal | None = None
     net: Decimal | None = None
     rate: Decimal | None = None
+    gross: Decimal | None = None
+    """In place of `net`, where a page's prices include VAT."""
 
 
 class CashDiscount(Record, frozen=True):
@@ -65,6 +68,18 @@ class Doubt(Record, frozen=True):
     field: str
     """As in JSON, such as `issueDate`; `amounts` stands for all of them, and `page` and `mail` for the document."""
     reason: Message
+    about: str | None = None
+    """A key for what on the page causes it. Only with one can a person settle it for later invoices in this layout."""
+
+
+class Learned(Record, frozen=True):
+    """Says that a page was read with the help of an invoice that a person has confirmed or corrected."""
+
+    layout_id: str
+    ids: list[str] = []
+    """Its IBAN and VAT id, if that person has let the same ones pass."""
+    direction: Direction | None = None
+    """What that person has chosen for the same buyer."""
 
 
 class InvoiceValues(Record, frozen=True, kw_only=True):
@@ -74,6 +89,8 @@ class InvoiceValues(Record, frozen=True, kw_only=True):
     issue_date: date | None = None
     due_date: date | None = None
     type_code: str = "380"
+    is_receipt: bool = False
+    """Whether it is for a purchase that was paid on the spot. A receipt needs no number."""
     refers_to: str | None = None
     """The number of the invoice that it credits or corrects. Several are separated by commas."""
     seller: str | None = None
@@ -102,6 +119,7 @@ class InvoiceValues(Record, frozen=True, kw_only=True):
     doubts: list[Doubt] = []
     evidence: dict[str, str] = {}
     """For a value from a page, the words that it was read from."""
+    learned: Learned | None = None
 
     @property
     def is_credit_note(self) -> bool:
@@ -115,6 +133,8 @@ class InvoiceValues(Record, frozen=True, kw_only=True):
     def outline(self) -> Message:
         total = Message("no total") if self.gross is None else f"{self.gross} {self.currency or ''}".strip()
         number, seller = self.number or Message("with no number"), self.seller or Message("an unknown supplier")
+        if self.is_receipt:
+            return Message("receipt of {seller}, {total}", seller=seller, total=total)
         if self.is_credit_note:
             return Message("credit note {number} of {seller}, {total}", number=number, seller=seller, total=total)
         return Message("invoice {number} of {seller}, {total}", number=number, seller=seller, total=total)

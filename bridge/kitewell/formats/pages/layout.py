@@ -43,6 +43,21 @@ class Sheet(Struct, array_like=True):
     words: list[Word]
     source: Literal["text", "ocr", "hidden", "unread"]
     """`hidden` is another program's OCR, lying invisibly over a scan; `unread` is a picture that needs OCR."""
+    frame: list[float] | None = None
+    """The rows of a 3×3 matrix, from its words' coordinates to shares of the width and height of the page's picture."""
+
+
+def corners(sheet: Sheet, word: Word) -> list[tuple[float, float]]:
+    """A word's corners on the page's picture, clockwise from its top left, as shares of the width and the height.
+
+    It is empty for plain text, which has no picture, and for a scan that an earlier release has read.
+    """
+    if sheet.frame is None:
+        return []
+    a, b, c, d, e, f, g, h, i = sheet.frame
+    top, bottom = word.middle - word.height / 2, word.middle + word.height / 2
+    points = ((word.left, top), (word.right, top), (word.right, bottom), (word.left, bottom))
+    return [((a * x + b * y + c) / (g * x + h * y + i), (d * x + e * y + f) / (g * x + h * y + i)) for x, y in points]
 
 
 def fold(text: str) -> str:

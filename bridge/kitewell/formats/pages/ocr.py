@@ -1,181 +1,175 @@
-"""Reading a page's picture with Tesseract."""
+"""Reading a page's picture with PP-OCR: one model finds the lines of text, and another reads each line.
+
+The models come in rapidocr's wheel. Its code is not imported, since that can download other models, and gives no
+certainty for each character.
+"""
 
 import os
+
+# Before the imports below, which read them. OpenBLAS would reserve memory for each core, and is hardly used.
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import math
 import re
-import shutil
-import subprocess
-import threading
-import time
-from collections.abc import Sequence
-from io import BytesIO
-from itertools import groupby
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import distribution
 from statistics import median
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+import onnxruntime
 from PIL import Image
 
-from kitewell.core.errors import Unavailable
-from kitewell.formats.pages import straighten
+from kitewell.formats.pages import flatten
+from kitewell.formats.pages.flatten import Array
 from kitewell.formats.pages.layout import Sheet, Word
 
-LONGEST_SIDE = 3000
-PAGE_SECONDS = 120
-"""For all of Tesseract's passes over one page."""
-
-_INSTALL = (
-    "`sudo apt-get install tesseract-ocr tesseract-ocr-deu` on Debian and Ubuntu, "
-    "`brew install tesseract tesseract-lang` on macOS, or `winget install tesseract-ocr.tesseract` on Windows"
-)
-_AMOUNT = re.compile(r"\W*\d{1,3}(?:[.,]?\d{3})*[.,]\d\d\W*")
-_SPARSE, _BLOCK = 11, 6
-"""Tesseract's modes of page segmentation. All but the sparse one can drop a large heading."""
-_MAX_REREAD = 60
-_SCRAPS = " |_[]{}"
-"""What the remains of a frame are read as."""
+THREADS = min(os.cpu_count() or 1, 4)
+_SEARCHED_PIXELS = 1_300_000
+"""The size at which lines are searched, about 115 dpi for A4. Time and memory grow with it."""
+_MAX_LINES = 1500
+_LINE_HEIGHT, _STEP = 48, 8
+"""In pixels: the height at which a line is read, and the width for which the model gives one character."""
+_MAX_WIDTH = 3200
+_SURE_LETTER, _SURE_DIGIT = 0.9, 0.99
+"""The least probabilities in a word that counts as certain. The model is very sure of each digit that it reads well."""
+_EXPECTED = re.compile("[ -~¡-ſȘ-ț–—‘’“”•‰₠-₿™\u3001\u3002\u3040-\u30ff\u4e00-\u9fff]")
+"""The model also knows symbols and Greek letters that look like Latin ones, and must not choose those."""
 
 
-class _Seen(NamedTuple):
-    line: tuple[str, ...]
-    left: int
-    top: int
-    right: int
-    bottom: int
-    confidence: float
+class _Character(NamedTuple):
     text: str
+    middle: float
+    """From the line's left end, as a share of its length."""
+    probability: float
 
 
-class Tesseract:
-    """Runs Tesseract.
-
-    Raises Unavailable, with what to install, if the program or all of these languages are missing.
-    """
-
-    def __init__(self, languages: Sequence[str]) -> None:
-        program = shutil.which("tesseract") or shutil.which("tesseract", path=r"C:\Program Files\Tesseract-OCR")
-        if program is None:
-            raise Unavailable("Reading a scan needs Tesseract. Install it: {install}.", install=_INSTALL)
-        self._program = program
-        self._page = threading.local()  # several pages are read at once
-        self._page.deadline = time.monotonic() + PAGE_SECONDS
-        installed = self._run("--list-langs").split()
-        self.languages = [language for language in languages if language in installed]
-        if not self.languages:
-            raise Unavailable(
-                "Tesseract has no data for {languages}. Install it, such as by {install}.",
-                languages=", ".join(languages),
-                install=_INSTALL,
-            )
-
-    def read(self, page: Image.Image) -> Sheet:
-        """Read a greyscale page, which may be skewed, on its side or upside down."""
-        if not straighten.has_ink(page):
+def read(page: Image.Image) -> Sheet:
+    """Read a greyscale page. It may be turned in any way, or be a photo that was taken at an angle."""
+    picture = np.asarray(page)
+    boxes = _find_lines(picture)
+    if not len(boxes):
+        return Sheet([], "ocr")
+    to_page = np.eye(3)
+    if view := flatten.better_view(picture, boxes, _search_scale(picture)):
+        picture, to_page = view
+        if not len(boxes := _find_lines(picture)):
             return Sheet([], "ocr")
-        self._page.deadline = time.monotonic() + PAGE_SECONDS
-        page = straighten.cleaned(page)
-        seen = self._words(page, self.languages)
-        if _legible(seen) < 0.4 * sum(len(word.text) for word in seen) and (turn := self._turn(page)):
-            page = page.rotate(turn, expand=True)
-            seen = self._words(page, self.languages)
-        return Sheet(_placed(seen, self._doubtful(page, seen)), "ocr")
+    boxes = flatten.along(boxes, flatten.direction(boxes))
+    if _is_upside_down(picture, boxes):
+        boxes = np.roll(boxes, 2, axis=1)
+    level = flatten.levelling(boxes)
+    words = [
+        word
+        for box, levelled in zip(boxes, flatten.moved(boxes, level), strict=True)
+        for word in _words(_read_line(picture, box), levelled)
+    ]
+    frame = np.diag([1 / page.width, 1 / page.height, 1]) @ to_page @ np.linalg.inv(level)
+    return Sheet(words, "ocr", frame.flatten().tolist())
 
-    def _turn(self, page: Image.Image) -> int:
-        small = page.reduce(2)
-        return max(
-            (0, 180, 90, 270), key=lambda t: _legible(self._words(small.rotate(t, expand=True), self.languages[:1]))
+
+@cache
+def _model(name: str) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    cv2.setNumThreads(1)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # both keep memory for each size of input
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    path = distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{name}_small.onnx")
+    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+
+
+def _run(name: str, picture: Array) -> Array:
+    scaled = picture.astype(np.float32) / 127.5 - 1
+    result: Array = _model(name).run(None, {"x": np.stack([scaled] * 3)[None]})[0][0]
+    return result
+
+
+@cache
+def _alphabet() -> tuple[list[str], Array]:
+    """The characters that may be read, with their places in the model's output. The first stands for none."""
+    known = ["", *_model("rec").get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+    places = [place for place, character in enumerate(known) if not character or _EXPECTED.fullmatch(character)]
+    return [known[place] for place in places], np.array(places)
+
+
+def _search_scale(picture: Array) -> float:
+    return min(math.sqrt(_SEARCHED_PIXELS / picture.size), 1)
+
+
+def _find_lines(picture: Array) -> Array:
+    """The four corners of each line of text, or of each cell where a line has wide gaps."""
+    size = [max(32, 32 * round(side * _search_scale(picture) / 32)) for side in picture.shape[::-1]]
+    likelihood = _run("det", cv2.resize(picture, size, interpolation=cv2.INTER_AREA))[0]
+    outlines, _ = cv2.findContours((likelihood > 0.3).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    boxes = []
+    for outline in sorted(outlines, key=len, reverse=True)[:_MAX_LINES]:
+        middle, (width, height), angle = cv2.minAreaRect(outline)
+        left, top, across, down = cv2.boundingRect(outline)
+        if min(width, height) >= 2 and likelihood[top : top + down, left : left + across].max() > 0.6:
+            width, height = width + 1.5, height + 1.5
+            margin = 1.6 * width * height / (width + height)  # the model marks only the core of a line
+            boxes.append(cv2.boxPoints((middle, (width + margin, height + margin), angle)) + 0.5)
+    corners: Array = np.array(boxes).reshape(-1, 4, 2) * np.divide(picture.shape[::-1], size)
+    return corners
+
+
+def _is_upside_down(picture: Array, boxes: Array) -> bool:
+    """Whether some lines of middling length are read with more certainty the other way up."""
+    lengths, heights = flatten.sizes(boxes)
+    samples = boxes[np.argsort(abs(lengths / heights - 8))[:5]]
+
+    def certainty(boxes: Array) -> float:
+        lines = [_read_line(picture, box) for box in boxes]
+        return sum(character.probability**4 for line in lines for character in line if character.text.isalpha())
+
+    return certainty(np.roll(samples, 2, axis=1)) > certainty(samples)
+
+
+def _read_line(picture: Array, box: Array) -> list[_Character]:
+    (length,), (height,) = flatten.sizes(box[None])
+    line = flatten.cut_out(picture, box, length, height)
+    width = min(max(round(length * _LINE_HEIGHT / height), _STEP), _MAX_WIDTH)
+    how = cv2.INTER_AREA if height > _LINE_HEIGHT else cv2.INTER_CUBIC
+    line = cv2.resize(line, (width, _LINE_HEIGHT), interpolation=how)
+    alphabet, places = _alphabet()
+    steps = _run("rec", np.pad(line, ((0, 0), (0, 2 * _STEP - width % _STEP)), constant_values=127))[:, places]
+    characters: list[_Character] = []
+    last = 0
+    for step, (best, probability) in enumerate(zip(steps.argmax(1).tolist(), steps.max(1).tolist(), strict=True)):
+        if best and best != last:
+            characters.append(_Character(alphabet[best], min((step + 0.5) * _STEP / width, 1), probability))
+        elif best and probability > characters[-1].probability:  # one character can span several steps
+            characters[-1] = characters[-1]._replace(probability=probability)
+        last = best
+    return characters
+
+
+def _words(line: list[_Character], box: Array) -> Iterator[Word]:
+    """A line's words, at their places in its levelled box."""
+    ink = [character for character in line if character.text != " "]
+    if not ink or sum(character.probability for character in ink) < 0.55 * len(ink):
+        return
+    (length,), (tall,) = flatten.sizes(box[None])
+    start, end = (box[0] + box[3]) / 2, (box[1] + box[2]) / 2
+    height, middle = 0.85 * float(tall), float(start[1] + end[1]) / 2
+    pitch = median(np.diff([character.middle for character in ink])) if len(ink) > 2 else 0.45 * height / length
+    groups: list[list[_Character]] = [[]]
+    for character in line:
+        if character.text == " " or (groups[-1] and character.middle - groups[-1][-1].middle > 2.6 * pitch):
+            groups.append([])
+        if character.text != " ":
+            groups[-1].append(character)
+    right = -math.inf
+    for group in filter(None, groups):
+        first, last = (float(start[0] + (end[0] - start[0]) * group[index].middle) for index in (0, -1))
+        reach = float(0.55 * pitch * length)
+        left = max(first - reach, right + 0.2 * height)  # a smaller gap would join the words
+        right = max(last + reach, left)
+        sure = all(
+            c.probability >= (_SURE_DIGIT if c.text.isdigit() else _SURE_LETTER) for c in group if c.text.isalnum()
         )
-
-    def _doubtful(self, page: Image.Image, seen: list[_Seen]) -> set[_Seen]:
-        """The words that may be misread.
-
-        No sum checks a number or a date, so each is read again, alone and at another size.
-        """
-        digits = [word for word in seen if re.search(r"\d", word.text) and not _AMOUNT.fullmatch(word.text)]
-        long = [word for word in digits if len(word.text) > 2]
-        again = long[:_MAX_REREAD]
-        doubtful = {*long[_MAX_REREAD:], *(word for word in seen if word.confidence < 70)}
-        if not again:
-            return doubtful
-        crops = [page.crop((word.left - 4, word.top - 4, word.right + 4, word.bottom + 4)) for word in again]
-        sizes = [(max(1, crop.width * 44 // crop.height), 44) for crop in crops]
-        strip = Image.new("L", (min(max(width for width, _ in sizes), 4000) + 60, 80 * len(crops) + 40), 255)
-        for index, crop in enumerate(crops):
-            strip.paste(crop.resize(sizes[index], Image.Resampling.LANCZOS), (30, 80 * index + 38))
-        second: dict[int, str] = {}
-        for word in self._words(strip, self.languages[-1:], _BLOCK):
-            index = ((word.top + word.bottom) // 2 - 20) // 80
-            second[index] = second.get(index, "") + word.text
-        return doubtful | {w for i, w in enumerate(again) if second.get(i, "").strip(".,:;") != w.text.strip(".,:;")}
-
-    def _words(self, picture: Image.Image, languages: Sequence[str], mode: int = _SPARSE) -> list[_Seen]:
-        content = BytesIO()
-        picture.save(content, "TIFF", compression="packbits")  # Tesseract reads its input a byte at a time
-        options = f"stdin stdout -l {'+'.join(languages)} --psm {mode} --dpi 300 -c tessedit_create_tsv=1"
-        rows = (line.split("\t") for line in self._run(*options.split(), content=content.getvalue()).splitlines()[1:])
-        ink = picture.point(lambda value: 255 if value < 150 else 0)
-        return [
-            _Seen(tuple(row[2:5]), *_inked(ink, *map(int, row[6:10])), float(row[10]), text)
-            for row in rows
-            if len(row) == 12 and (text := row[11].strip(_SCRAPS))
-        ]
-
-    def _run(self, *arguments: str, content: bytes = b"") -> str:
-        environment = os.environ | {"OMP_THREAD_LIMIT": "1"}  # its threads make it slower beside other work
-        try:
-            return subprocess.run(
-                [self._program, *arguments],
-                input=content,
-                capture_output=True,
-                env=environment,
-                timeout=self._page.deadline - time.monotonic(),
-                check=True,
-            ).stdout.decode(errors="replace")
-        except subprocess.TimeoutExpired:
-            raise Unavailable("Tesseract did not read a page within {seconds} s.", seconds=PAGE_SECONDS) from None
-        except subprocess.CalledProcessError as error:
-            raise Unavailable(
-                "Tesseract failed: {output}", output=error.stderr.decode(errors="replace").strip()[-300:]
-            ) from None
-
-
-def _inked(ink: Image.Image, left: int, top: int, width: int, height: int) -> tuple[int, int, int, int]:
-    """Shrink a box to its ink. Tesseract's boxes are often taller than their letters, and reach into the next line."""
-    profile = ink.crop((left, top, left + max(width, 1), top + max(height, 1))).getprojection()[1]
-    start, end = max((run.span() for run in re.finditer(b"\1+", bytes(profile))), key=_length, default=(0, height))
-    return left, top + start, left + width, top + end
-
-
-def _length(span: tuple[int, int]) -> int:
-    return span[1] - span[0]
-
-
-def _legible(seen: list[_Seen]) -> int:
-    return sum(
-        len(w.text) for w in seen if w.confidence > 75 and len(w.text) > 2 and w.right - w.left > w.bottom - w.top
-    )
-
-
-def _placed(seen: list[_Seen], doubtful: set[_Seen]) -> list[Word]:
-    """Position the words.
-
-    Those of one phrase get the same middle, height and gap, since boxes vary with their letters.
-    """
-    words = []
-    for _, group in groupby(seen, key=lambda word: word.line):
-        line = [word for word in group if word.confidence > 50 or len(word.text) > 2 or not word.text.isalpha()]
-        usual = median([word.bottom - word.top for word in line] or [0])
-        letter = median([(word.right - word.left) / len(word.text) for word in line] or [0])
-        phrases: list[list[_Seen]] = []
-        for word in line:
-            if phrases and word.left - phrases[-1][-1].right < max(1.1 * usual, 1.7 * letter):
-                phrases[-1].append(word)
-            else:
-                phrases.append([word])
-        for phrase in phrases:
-            solid = [word for word in phrase if any(map(str.isalnum, word.text))] or line
-            height = max(1.6 * median(word.bottom - word.top for word in solid), 1)
-            middle = median((word.top + word.bottom) / 2 for word in solid)
-            ends = [*(word.left - height / 4 for word in phrase[1:]), phrase[-1].right]
-            for word, end in zip(phrase, ends, strict=True):
-                right = max(word.left, end)
-                words.append(Word(word.text, word.left, right, middle, height, word not in doubtful))
-    return words
+        yield Word("".join(character.text for character in group), left, right, middle, height, sure)

@@ -74,21 +74,34 @@ def _sheet(page: pdfium.PdfPage, layer: pdfium.PdfTextPage) -> Sheet:
         text = "".join(chr(code) if code < 0xD800 or 0xDFFF < code < 0x110000 else " " for code in codes)
     spans = [match.span() for match in _WORD.finditer(text)]
     samples = [start for start, _ in spans[:: len(spans) // 9 + 1]]
-    words = _words(layer, text, spans, samples)
-    if len(_UNMAPPED.findall(text)) > count / 5 or (len(words) < 40 and _is_picture(page, len(words))):
-        return Sheet(words, "unread")
-    modes = [raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(layer.raw, index)) for index in samples]
-    if modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) <= len(modes) / 2:
-        return Sheet(words, "text")
-    for word in words:
-        word.sure = False
-    return Sheet(words, "hidden")
-
-
-def _words(layer: pdfium.PdfTextPage, text: str, spans: list[tuple[int, int]], samples: list[int]) -> list[Word]:
-    """The page's words, rotated so that most of the text runs from left to right."""
     turns = [round(raw.FPDFText_GetCharAngle(layer.raw, index) / (math.pi / 2)) % 4 for index in samples]
     turn = max(turns, key=turns.count, default=0)
+    words, frame = _words(layer, text, spans, turn), _frame(page, turn)
+    if len(_UNMAPPED.findall(text)) > count / 5 or (len(words) < 40 and _is_picture(page, len(words))):
+        return Sheet(words, "unread", frame)
+    modes = [raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(layer.raw, index)) for index in samples]
+    if modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) <= len(modes) / 2:
+        return Sheet(words, "text", frame)
+    for word in words:
+        word.sure = False
+    return Sheet(words, "hidden", frame)
+
+
+def _frame(page: pdfium.PdfPage, turn: int) -> list[float]:
+    """See `Sheet.frame`. PDFium applies the page's crop box and rotation, as it does when it draws the page."""
+    unit, x, y = 1_000_000, ctypes.c_int(), ctypes.c_int()
+    drawn = []
+    for across, up in ((0, 0), (1, 0), (0, -1)):
+        for _ in range(turn):
+            across, up = up, -across
+        raw.FPDF_PageToDevice(page.raw, 0, 0, unit, unit, 0, 100 * across, 100 * up, x, y)
+        drawn.append((x.value / unit, y.value / unit))
+    (x0, y0), (x1, y1), (x2, y2) = drawn
+    return [(x1 - x0) / 100, (x2 - x0) / 100, x0, (y1 - y0) / 100, (y2 - y0) / 100, y0, 0, 0, 1]
+
+
+def _words(layer: pdfium.PdfTextPage, text: str, spans: list[tuple[int, int]], turn: int) -> list[Word]:
+    """The page's words, turned by so many quarters that most of the text runs from left to right."""
     words, handle, box = [], layer.raw, ctypes.create_string_buffer(_BOX.size)
     for start, end in spans:
         _char_box(handle, start, box)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from pi_heif import register_heif_opener
 from PIL import Image, ImageOps
 
 from kitewell.core.errors import Invalid, NotFound, TooLarge
@@ -13,7 +14,7 @@ from kitewell.formats.pages.deadlines import deadlines
 
 MAX_PIXELS = 80_000_000
 """A3 at 600 dpi has 70 million."""
-_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP")
+_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP", "AVIF", "HEIF")
 
 
 @contextmanager
@@ -22,12 +23,13 @@ def _picture(path: Path) -> Iterator[Image.Image]:
         "A page can have up to {max_pixels} million pixels. Scan it at a lower resolution.",
         max_pixels=MAX_PIXELS // 10**6,
     )
+    register_heif_opener()
     try:
         with Image.open(path, formats=_FORMATS) as picture:
             yield picture
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise too_large from None
-    except (OSError, SyntaxError, ValueError, EOFError, TypeError):
+    except (OSError, SyntaxError, ValueError, EOFError, TypeError, RuntimeError):
         raise Invalid("The picture is damaged and cannot be opened. Scan or save it again.") from None
 
 

@@ -1,23 +1,31 @@
 """Every page of a file, from its text layer where it has one and else by OCR."""
 
-import os
 import re
-from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from threading import Lock
+from typing import TYPE_CHECKING
 
 from kitewell.core.errors import TooLarge, Unavailable
 from kitewell.formats.pages.layout import Sheet
 
-PICTURES = frozenset({"image/png", "image/jpeg", "image/tiff", "image/gif", "image/bmp", "image/webp"})
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+PICTURES = frozenset(f"image/{name}" for name in ("png", "jpeg", "tiff", "gif", "bmp", "webp", "heic", "avif"))
 LANGUAGES = ("deu", "eng")
 MAX_OCR_PAGES = 300
-_THREADS = min(os.cpu_count() or 1, 4)
+LONGEST_SIDE = 3000
+"""Pixels along an A4 page when it is read."""
+_BUILT_IN = re.compile(
+    r"afr|bos|bre|cat|ces|cos|cym|dan|deu|eng|epo|est|eus|fao|fil|fin|fra|fry|gla|gle|glg|hrv|hun|ind|isl|ita|lat|lav"
+    r"|lit"
+    r"|ltz|mlt|msa|nld|nor|oci|pol|por|ron|slk|slv|spa|sqi|srp_latn|swa|swe|tgl|tur|chi_sim|chi_tra|jpn|osd"
+)
+"""The languages whose letters the built-in models know, by Tesseract's codes."""
 
 
 class NoOcr(Unavailable):
-    """Tesseract, or its data for every wanted language, is not installed."""
+    """The wanted languages need Tesseract, and it or its data is not installed."""
 
 
 def language_list(setting: object) -> Sequence[str]:
@@ -37,8 +45,9 @@ def with_ocr(
     media_type: str,
     languages: Sequence[str] = LANGUAGES,
     sources: Collection[str] = ("unread",),
+    on_page: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[Sheet]:
-    """The sheets, with those from these sources read by Tesseract. Raises NoOcr without it."""
+    """The sheets, with those from these sources read by OCR. Raises NoOcr."""
     wanted = [index for index, sheet in enumerate(sheets) if sheet.source in sources]
     if not wanted:
         return sheets
@@ -48,19 +57,28 @@ def with_ocr(
             count=len(wanted),
             most=MAX_OCR_PAGES,
         )
-    from kitewell.formats.pages import ocr, rasters
+    from kitewell.formats.pages.rasters import page_picture
 
-    try:
-        tesseract = ocr.Tesseract(languages)
-    except Unavailable as missing:
-        raise NoOcr(missing.message) from None
-    rendering = Lock()  # PDFium serves one thread at a time
+    read, sheets = _engine(languages), list(sheets)
+    for done, index in enumerate(wanted, 1):
+        sheets[index] = read(page_picture(path, media_type, index, LONGEST_SIDE))
+        on_page(done, len(wanted))
+    return sheets
 
-    def read_page(index: int) -> Sheet:
-        with rendering:
-            picture = rasters.page_picture(path, media_type, index, ocr.LONGEST_SIDE)
-        return tesseract.read(picture)
 
-    with ThreadPoolExecutor(_THREADS) as threads:
-        read = dict(zip(wanted, threads.map(read_page, wanted), strict=True))
-    return [read.get(index, sheet) for index, sheet in enumerate(sheets)]
+def _engine(languages: Sequence[str]) -> Callable[["Image"], Sheet]:
+    """The built-in models, or Tesseract if it has the data for a wanted language that they cannot read."""
+    if others := [language for language in languages if not _BUILT_IN.fullmatch(language)]:
+        from kitewell.formats.pages.tesseract import Tesseract
+
+        try:
+            tesseract = Tesseract(languages)
+        except Unavailable as missing:
+            if len(others) == len(languages):
+                raise NoOcr(missing.message) from None
+        else:
+            if not set(others).isdisjoint(tesseract.languages):
+                return tesseract.read
+    from kitewell.formats.pages import ocr
+
+    return ocr.read

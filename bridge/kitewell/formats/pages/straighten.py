@@ -1,4 +1,4 @@
-"""Making a scanned page easy to read: even paper, level lines, and no table rules."""
+"""Making a scanned page easy for Tesseract to read: even paper, level lines, and no table rules."""
 
 import re
 from itertools import pairwise
@@ -9,8 +9,11 @@ _BOX = Image.Resampling.BOX
 _LONG_RUN = re.compile(b"\1{50,}")
 
 
-def cleaned(page: Image.Image) -> Image.Image:
-    return _without_rules(_evened(_without_bands(_levelled(page))))
+def cleaned(page: Image.Image, angle: float) -> Image.Image:
+    if angle:
+        paper = ImageStat.Stat(page.reduce(4)).median[0]
+        page = page.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
+    return _without_rules(_evened(_without_bands(page)))
 
 
 def _evened(page: Image.Image) -> Image.Image:
@@ -51,8 +54,8 @@ def has_ink(page: Image.Image) -> bool:
     return lightest - darkest > 40
 
 
-def _levelled(page: Image.Image) -> Image.Image:
-    """Rotate the page by up to 10 degrees, so that its lines are horizontal, or vertical if it is on its side."""
+def skew(page: Image.Image) -> float:
+    """The turn of up to 10 degrees that makes the lines horizontal, or vertical if the page is on its side."""
     ink = ImageOps.invert(page.reduce(max(1, max(page.size) // 750)))
     blank = ImageStat.Stat(ink).median[0]
 
@@ -63,8 +66,7 @@ def _levelled(page: Image.Image) -> Image.Image:
 
     best = max(sorted(range(-10, 11), key=abs), key=sharpness)
     angle = max((best + step / 7 for step in sorted(range(-4, 5), key=abs)), key=sharpness)
-    paper = 255 - blank
-    return page if abs(angle) < 0.2 else page.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
+    return 0 if abs(angle) < 0.2 else angle
 
 
 def _without_rules(page: Image.Image) -> Image.Image:

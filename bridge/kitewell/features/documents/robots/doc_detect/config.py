@@ -30,5 +30,5 @@ class Config(Options, frozen=True):
     ] = field(default_factory=lambda: dict(_CHANNELS))
 
     def channel(self, type: DocumentType) -> str | None:
-        """A credit note goes with invoices unless it has its own channel."""
-        return self.channels.get(type) or (self.channel("invoice") if type == "credit_note" else None)
+        """Credit notes and receipts go with invoices unless they have their own channels."""
+        return self.channels.get(type) or (self.channel("invoice") if type in ("credit_note", "receipt") else None)

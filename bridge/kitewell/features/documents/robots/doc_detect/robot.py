@@ -12,6 +12,7 @@ from kitewell.features.documents.records import Document
 from kitewell.features.documents.robot_reading import content_of, link_to, unreadable
 from kitewell.features.documents.robots.doc_detect.config import Config
 from kitewell.formats.detection import Detected, describe_printed_statement, describe_statement, detect
+from kitewell.formats.document_types import BOOKED_TYPES
 from kitewell.formats.media import MAIL_TYPES
 from kitewell.formats.separators import separator_pages
 from kitewell.sdk import Context, Decline, Produced, Result
@@ -59,7 +60,7 @@ def run(ctx: Context) -> Result:
             detected = Detected("bank_statement", "content")
         if detected.type == "unknown" and describe_statement(path, document.media_type, perhaps=True):
             ctx.raise_event("statement.suspected", about)
-        if detected.type in ("invoice", "credit_note") and not _LISTS.search(document.media_type):
+        if detected.type in BOOKED_TYPES and not _LISTS.search(document.media_type):
             ctx.raise_event("invoice.detected", about)
     if detected.type == "bank_statement":  # statement-import also tells a person of one that it cannot read
         ctx.raise_event("statement.detected", about)

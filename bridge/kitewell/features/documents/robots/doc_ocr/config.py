@@ -13,11 +13,11 @@ def _languages(entries: list[str]) -> list[str]:
     codes = list(language_list(" ".join(entries)))
     for code in codes:
         if len(code) < 3:
-            raise BadValue("{code!r} is not one of Tesseract's language codes, such as deu, eng or fra.", code=code)
+            raise BadValue("{code!r} is not a language code of three letters, such as deu, eng or fra.", code=code)
     return codes
 
 
 class Config(Options, frozen=True):
-    languages: Annotated[list[str], _languages, hint("Tesseract's codes, such as deu, eng or fra")] = field(
+    languages: Annotated[list[str], _languages, hint("Codes of three letters, such as deu, eng or fra")] = field(
         default_factory=lambda: list(LANGUAGES)
     )

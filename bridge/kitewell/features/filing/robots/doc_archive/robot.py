@@ -6,6 +6,7 @@ from kitewell.core.errors import Forbidden
 from kitewell.core.messages import Message
 from kitewell.core.robots.options import options
 from kitewell.features.filing.robots.doc_archive.config import Config, filled
+from kitewell.formats.document_types import BOOKED_TYPES
 from kitewell.formats.file_names import ending
 from kitewell.sdk import Context, Misconfigured, Produced, Result
 from kitewell.sdk.archive import Archive
@@ -25,7 +26,7 @@ def run(ctx: Context) -> Result:
         return Result(False, Message("There is no document to file. Give a documentId."))
     document, text = Documents(ctx).get(id), Texts(ctx).get(id)
     type = text.type if text else None
-    if ctx.trigger == "document.detected" and type in ("invoice", "credit_note"):
+    if ctx.trigger == "document.detected" and type in BOOKED_TYPES:
         return Result(True, Message("An invoice is filed once it has passed its check."))
     invoice = invoice or next(iter(invoices.find(document_id=id, limit=1).items), None)
     if not (pattern := config.pattern if invoice else config.other_pattern):
