@@ -84,9 +84,9 @@ class Client:
         sent = {name: value for name, value in (usual | (headers or {})).items() if value is not None}
         return send(self.origin + path, body.encode(), sent)
 
-    def crawl(self, each_kind=1000):
+    def crawl(self, each_kind=1000, start="/p/default/overview"):
         """The pages and parts that links lead to, by path. Pictures and exports are left out."""
-        found, waiting, kinds = {}, ["/p/default/overview"], Counter()
+        found, waiting, kinds = {}, [start], Counter()
         while waiting:
             if (path := waiting.pop(0)) not in found and kinds[kind_of(path)] < each_kind:
                 kinds[kind_of(path)] += 1

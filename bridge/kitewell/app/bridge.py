@@ -121,6 +121,8 @@ class Bridge:
                 return
             device, identity = self.device, self._relay.identity
             self._read_settings()
+            if device.follow_office:
+                await device.follow_office()
             hosted = identity.hosted_link() if device.running else None
             await self._projects.follow_folders()
             self._relay.hooks_changed()

@@ -3,7 +3,7 @@
 import socket
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import ExitStack, asynccontextmanager
-from functools import cache
+from functools import cache, partial
 
 from aiohttp import web
 
@@ -56,9 +56,19 @@ async def serve_api(device: Device, address: Address, tls: Tls | None) -> AsyncI
                 local = sockets.enter_context(listen(Address("127.0.0.1", 0), "--listen"))
                 await web.SockSite(runner, local).start()
             device.api_url = local_url(main, "https" if tls else "http")
+            if device.running:
+                sockets.callback(setattr, device, "follow_office", None)
+                device.follow_office = partial(_follow_office, device, runner)
             yield {"url": local_url(local), "token": token}
         finally:
             await runner.cleanup()
+
+
+async def _follow_office(device: Device, runner: web.ServerRunner) -> None:
+    if device.settings.office or device.office:
+        from kitewell.app.office import OfficeListener  # few bridges need it
+
+        await device.part(OfficeListener).follow(runner)
 
 
 def _handler(device: Device, owner_token: str) -> Handler:

@@ -1,6 +1,7 @@
 """`kitewell restore`: a backup is unpacked and made safe in a hidden folder, which then becomes the home."""
 
 import os
+import shutil
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -102,6 +103,8 @@ async def _hold(
                 raise KitewellError(
                     "Nothing was restored, since project {name} cannot be opened. {reason}", name=name, reason=reason
                 )
+        if not allow_access and draft.accounts.exists():  # a user may have been removed since, or a password changed
+            shutil.rmtree(draft.accounts)
         held, suspended = {}, {}
         for name, project in device.projects.items():
             held[name] = await hold_unfinished(project, label.contents.made_at)

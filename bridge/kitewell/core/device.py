@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kitewell.core.clock import Clock
 from kitewell.core.config.device import DeviceSettings
@@ -17,6 +18,13 @@ from kitewell.core.project import HasParts, OpenProject
 from kitewell.core.records import Problem
 from kitewell.core.supervisor import Supervisor
 from kitewell_shared.sealing import Vault
+
+
+class OfficeAddress(NamedTuple):
+    url: str
+    fingerprint: str
+    """The SHA-256 of its certificate, as browsers show it."""
+    certificate_file: str
 
 
 @dataclass
@@ -35,6 +43,10 @@ class Device(HasParts):
     running: bool
     """False when a command has opened the home only to look at it: then nothing is executed or fetched."""
     api_url: str = ""
+    office: OfficeAddress | Message | None = None
+    """Where it listens on the office's network, or why it cannot."""
+    follow_office: Callable[[], Awaitable[None]] | None = None
+    """Makes that listener follow device.yaml."""
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Setting it ends the bridge in order, as Ctrl-C does."""
     awake: KeepAwake = field(default_factory=KeepAwake)
@@ -46,6 +58,13 @@ class Device(HasParts):
     """Why a project could not be opened, by its name."""
     problem: Problem | None = None
     """What is wrong with device.yaml."""
+
+    @property
+    def shared_url(self) -> str:
+        """The console's address in links for colleagues."""
+        if self.settings.proxy:
+            return self.settings.proxy.origin
+        return self.office.url if isinstance(self.office, OfficeAddress) else self.api_url
 
     async def project(self, name: str | None) -> OpenProject:
         """The open project with this name. Without a name, that is the only project, or else `default`."""

@@ -69,7 +69,7 @@ async def project_settings_after(project: OpenProject, changes: editing.Changes)
     return settings
 
 
-@operation(SETTINGS)
+@operation("agents.view")
 async def workflow_file(project: OpenProject, *, id: str) -> File[Workflow]:
     name = project.engine.catalog.workflow(id).path
     return await asyncio.to_thread(_read, project.paths.folder, name, Workflow)
@@ -156,6 +156,14 @@ async def rewrite(
     if secrets:
         await access_changed(device)
     return editing.version_of(content)
+
+
+async def rewrite_device_file(device: Device, change: Callable[[bytes], bytes]) -> None:
+    """Save what `change` makes of device.yaml, if that is valid, and make it take effect."""
+    content = editing.current(device.home.device_file)
+    settings_in(DEVICE_FILE, changed := change(content))
+    await asyncio.to_thread(editing.save, device.home.device_file, changed, editing.version_of(content))
+    await device.refresh()
 
 
 async def _validate(project: OpenProject, name: str, content: bytes, secrets: Mapping[str, str] | None = None) -> None:

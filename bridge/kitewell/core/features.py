@@ -28,6 +28,8 @@ class Feature(NamedTuple):
     description: str
     depends_on: list[str] = []
     """The features that its code may import."""
+    topic: str = ""
+    """The first word of the permissions for its objects, such as `invoices`. See `visibility.py`."""
     operations: dict[str, list[str]] = {}
     """The modules whose operations have routes or commands, each with the first words of its REST paths."""
     robot_operations: list[str] = []

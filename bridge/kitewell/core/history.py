@@ -9,7 +9,7 @@ import msgspec
 from kitewell.core import objects
 from kitewell.core.errors import NotFound
 from kitewell.core.links import GIVEN
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import ANY_RUNNABLE, Route, operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
 from kitewell.core.records import Page, Payload, Record, moment
@@ -47,7 +47,7 @@ def of(
     return newest_first(db, "SELECT * FROM history", {"ref = ?": ref, "kind = ?": kind}, happening, limit, cursor)
 
 
-@operation("agents.view", Route("GET", "/history/{id}"))
+@operation("agents.view", Route("GET", "/history/{id}"), about=ANY_RUNNABLE)
 def of_object(
     db: Reader, id: str, kind: str | None = None, limit: Limit = 100, cursor: Cursor | None = None
 ) -> Page[Happening]:

@@ -18,7 +18,7 @@ from kitewell.core.errors import NotFound
 from kitewell.core.features import features
 from kitewell.core.links import GIVEN, Follow, Link
 from kitewell.core.messages import Message, from_stored, joined, plural
-from kitewell.core.operations import operation
+from kitewell.core.operations import ANY_RUNNABLE, operation
 from kitewell.core.principals import BUILT_IN_ROBOTS
 from kitewell.core.project import Project
 from kitewell.core.queries import to_json
@@ -193,7 +193,7 @@ def link_to(db: Reader, kind: str, ref: str) -> Produced:
     return Produced(kind, ref, str(from_stored(rows[0][1] or "")))
 
 
-@operation("agents.run")
+@operation("agents.run", about=ANY_RUNNABLE)
 def newest(db: Reader, kind: str, limit: int = 50) -> list[Produced]:
     """The newest objects of a kind, for a person to choose from. An unknown kind has none."""
     if not (declared := object_kinds().get(kind)):

@@ -11,6 +11,8 @@ The first parameters are filled in by name, and also say how the function runs:
 | `change` | is a plain function that writes in one transaction. A robot's call is staged until its step commits |
 | `project`, `device`, `call`, `principal`, `actor`, `body`, `file_name`, `idempotency_key` | is a coroutine |
 
+`principal` can also follow `db`.
+
 The other parameters are its arguments, and their types are its only schema. `calling.call` runs it for a principal.
 Commands and robots' workers import this module, so it stays light.
 """
@@ -24,6 +26,8 @@ from kitewell.core.principals import OWNER
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+ANY_RUNNABLE = "*"
+"""The `about` of an operation that narrows its own list by `principal`, or that shows nothing of any runnable."""
 _SUPPLIED = ("db", "change", "project", "device", "call", "principal", "actor", "body", "file_name", "idempotency_key")
 
 
@@ -84,6 +88,8 @@ class Operation(NamedTuple):
     """A person or a token needs one of these."""
     also: Callable[[Mapping[str, Any]], str] | None
     """Gives a further permission that they need for these arguments."""
+    about: str | None
+    """For someone who is limited to some workflows and robots, see `calling._require_runnables`."""
     routes: tuple[Route, ...]
     command: Command | None
     robots: str | None
@@ -98,6 +104,7 @@ def operation(
     permission: str | tuple[str, ...] = OWNER,
     *routes: Route,
     also: Callable[[Mapping[str, Any]], str] | None = None,
+    about: str | None = None,
     command: Command | None = None,
     robots: str | None = None,
     third_party: Mapping[str, Any] | None = None,
@@ -111,7 +118,7 @@ def operation(
         permissions = (permission,) if isinstance(permission, str) else permission
         supplied = tuple(takewhile(_SUPPLIED.__contains__, positional_names(function)))
         vars(function)["operation"] = Operation(
-            function, permissions, also, routes, command, robots, third_party or {}, supplied
+            function, permissions, also, about, routes, command, robots, third_party or {}, supplied
         )
         return function
 

@@ -3,10 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from kitewell.core import users
+from kitewell.core.calling import holds
 from kitewell.core.device import Device
 from kitewell.core.operations import operation
-from kitewell.core.principals import MEMBER, OWNER
+from kitewell.core.principals import MEMBER, Principal
 from kitewell.core.project import OpenProject, ProjectState
+from kitewell.core.roles import projects_of
+from kitewell_shared.transactions import Reader
 
 
 class Names(NamedTuple):
@@ -25,11 +29,15 @@ class Names(NamedTuple):
 
 
 @operation(MEMBER)
-async def get_names(project: OpenProject) -> Names:
+async def get_names(project: OpenProject, principal: Principal) -> Names:
+    def sees(id: str) -> bool:
+        return holds(principal, "agents.view") and principal.reaches(id)
+
     catalog = project.engine.catalog
+    workflows = [(id, entry) for id, entry in catalog.workflows.items() if sees(id)]
     return Names(
-        workflows={id: (entry.workflow and entry.workflow.name) or id for id, entry in catalog.workflows.items()},
-        robots={id: entry.manifest.name for id, entry in catalog.robots.items()},
+        workflows={id: (entry.workflow and entry.workflow.name) or id for id, entry in workflows},
+        robots={id: entry.manifest.name for id, entry in catalog.robots.items() if entry.built_in or sees(id)},
     )
 
 
@@ -38,6 +46,12 @@ async def get_state(project: OpenProject) -> ProjectState:
     return project.state
 
 
-@operation(OWNER)
-async def list_open_projects(device: Device) -> list[str]:
-    return sorted(device.projects)
+@operation(MEMBER)
+async def list_open_projects(device: Device, principal: Principal) -> list[str]:
+    """The open projects in which the caller has a role."""
+    return list(projects_of(device, principal.user)) if principal.user else sorted(device.projects)
+
+
+@operation(MEMBER)
+def user_names(db: Reader) -> list[str]:
+    return [user.name for user in users.listed(db)]

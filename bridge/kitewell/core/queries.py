@@ -1,7 +1,7 @@
 """What most SQL needs: JSON columns, and lists that are read a page at a time."""
 
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -41,3 +41,8 @@ def newest_first(
     sql = f"{select} WHERE {' AND '.join(used) or 1} ORDER BY seq DESC LIMIT ?"
     rows: Sequence[sqlite3.Row] = db.execute(sql, (*used.values(), limit + 1)).fetchall()
     return Page([record(row) for row in rows[:limit]], str(rows[limit - 1]["seq"]) if len(rows) > limit else None)
+
+
+def among(column: str, values: Collection[str] | None) -> dict[str, object]:
+    """A condition for `newest_first`. With None, every value passes."""
+    return {} if values is None else {f"{column} IN (SELECT value FROM json_each(?))": to_json(list(values))}

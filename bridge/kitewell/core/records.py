@@ -173,3 +173,5 @@ class Run(Explained, frozen=True):
     """Whether it is kept until someone retries or dismisses it."""
     advice: RunAdvice | None = None
     """What to do about `held` or `summary`, which also name its command."""
+    withheld: bool = False
+    """Whether its inputs, summaries, labels and outputs are left out, since the caller may not read them."""

@@ -93,11 +93,20 @@ OBJECTS = Objects(
             ),
         ),
         Kind(
+            "user",
+            "users",
+            title="name",
+            key="name",
+            personal="name email deputy",
+            exported=f"role, email, deputy, away_until, {CREATED_AT}",
+            never_erased=Message("They have a role in the project. Remove the user first."),
+        ),
+        Kind(
             "token",
             "tokens",
             title="''",
             key="name",
-            personal="name",
+            personal="name user",
             exported=CREATED_AT,
             never_erased=Message("The journal and the history name it as an actor."),
         ),
@@ -128,5 +137,5 @@ OBJECTS = Objects(
     ],
     derived_tables="delivery_objects event_objects filtered_events locked_results",
     impersonal_tables="clock_logs config_files erasures event_keys failing generation history_in_force"
-    " past_pauses pauses recent_starts secrets suspended_tokens",
+    " past_pauses pauses recent_starts runnable_reads secrets suspended_tokens",
 )

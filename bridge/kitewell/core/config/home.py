@@ -30,6 +30,8 @@ class Home:
         self.project_states = self.state / "projects"
         self.removed_projects = self.state / "removed"
         self.keys = self.state / "keys"
+        self.accounts = self.state / "accounts"
+        """The users' password hashes and second factors."""
         self.lock_file = self.state / "bridge.lock"
         self.contact_file = self.state / "bridge.json"
         """Where the running bridge leaves its address and the owner's token."""

@@ -102,6 +102,10 @@ class Manifest(Settings, frozen=True, kw_only=True, rename="camel"):
     command: list[str] = []
     needs_setup: bool = False
     """Its triggers stay off until project.yaml has an entry for it."""
+    reads: list[str] | None = None
+    """The permissions that someone needs to see its results. A built-in robot has those of its feature by default."""
+    answers_starter: bool = False
+    """Whoever starts it with values, and no object's id, sees that run's result without those permissions."""
     on_interrupt: Literal["repeat", "hold"] = "repeat"
 
     def __post_init__(self) -> None:

@@ -12,9 +12,10 @@ from kitewell.core.engine.engine import Engine
 from kitewell.core.engine.runs import Kind, NewRun
 from kitewell.core.errors import NotFound
 from kitewell.core.messages import Advice, Message
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import ANY_RUNNABLE, Route, operation
+from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import Project
-from kitewell.core.queries import Cursor, Limit, newest_first, to_json
+from kitewell.core.queries import Cursor, Limit, among, newest_first, to_json
 from kitewell.core.records import Event, Origin, Page, Payload, Record, RunState, moment
 from kitewell_shared.ids import new_id
 from kitewell_shared.transactions import Reader, Transaction
@@ -97,10 +98,14 @@ def get(db: Reader, batch_id: str) -> Batch:
     return _batch(db, row)
 
 
-@operation("agents.view", Route("GET", "/batches"))
-def listed(db: Reader, *, limit: Limit = 20, cursor: Cursor | None = None) -> Page[Batch]:
+@operation("agents.view", Route("GET", "/batches"), about=ANY_RUNNABLE)
+def listed(
+    db: Reader, principal: Principal = DEVICE_OWNER, *, limit: Limit = 20, cursor: Cursor | None = None
+) -> Page[Batch]:
     """Batches, newest first."""
-    return newest_first(db, "SELECT * FROM batches", {}, partial(_batch, db), limit, cursor)
+    return newest_first(
+        db, "SELECT * FROM batches", among("target", principal.runnables), partial(_batch, db), limit, cursor
+    )
 
 
 def rows_of(

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Collection
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from kitewell.core.engine.step_results import OUTPUTS
 from kitewell.core.errors import NotFound
 from kitewell.core.messages import Advice, from_stored
 from kitewell.core.project import Project
-from kitewell.core.queries import newest_first, to_json
+from kitewell.core.queries import among, newest_first, to_json
 from kitewell.core.records import Event, Page, Payload, Produced, Record, Run, RunAdvice, RunState, StepRecord, moment
 from kitewell_shared.transactions import Reader
 
@@ -113,6 +114,7 @@ def list_runs(
     *,
     kind: str | None = None,
     target: str | None = None,
+    only: Collection[str] | None = None,
     state: RunState | None = None,
     batch: str | None = None,
     since: float | None = None,
@@ -129,6 +131,7 @@ def list_runs(
         "kind = ?": kind,
         by_state: state and state.value,
         "batch = ?": batch,
+        **among("+target" if target or batch else "target", only),
     }
     conditions |= {"+created_at >= ?": since, "+created_at < ?": until}
     if (since, until) != (None, None) and (span := _span(db, since, until, cursor)):

@@ -25,6 +25,8 @@ class RobotCall(Struct):
     built_in: bool
     given_file: Path | None = None
     """What a call outside the journal, such as `inspect`, is about."""
+    target: str = ""
+    """The workflow or the robot whose run this is."""
     say: Callable[[str], object] = lambda _: None
     """Adds a line to the step's log."""
     mask: "Mask | None" = None

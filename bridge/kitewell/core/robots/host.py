@@ -22,6 +22,7 @@ from kitewell.core.engine.step import Attempt, Outcome, Plan
 from kitewell.core.errors import Forbidden, KitewellError, Stale
 from kitewell.core.features import features
 from kitewell.core.messages import Message, encode_english, encode_stored, from_stored
+from kitewell.core.operations import declaration
 from kitewell.core.plans import plan_kind
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import to_json
@@ -32,6 +33,7 @@ from kitewell.core.robots.config import checked_config
 from kitewell.core.robots.wire import CHUNK, Answer, Ask, Done, Job, Proposal
 from kitewell.core.robots.workers import Workers
 from kitewell.core.store.blobs import DamagedContent, Draft
+from kitewell.core.visibility import Reads, module_reads, robot_reads
 from kitewell_shared.disk import has_room
 
 _CORE_OPERATIONS = ("history", "objects", "raised_events", "robot_files")
@@ -74,6 +76,9 @@ class RobotHost:
             now=self._project.clock.now(),
         )
         call = RobotCall(self._project, manifest.id, run.id, grants, robot.built_in, say=attempt.log.say, mask=mask)
+        call.target = run.target
+        if run.kind == "workflow":
+            await self._project.part(Reads).record(run.target, robot_reads(robot))
         erasures_before = erasures.count(self._project.db.quick)
         try:
             done = await self._run_job(None if robot.built_in else robot.folder, job, call, attempt.log.stderr)
@@ -173,6 +178,9 @@ async def _call_operation(ask: Ask, call: RobotCall) -> Any:
     function = getattr(importlib.import_module(module), name, None) if module in callable_modules() else None
     if not callable(function):
         raise Forbidden("Robots have no call {name!r}.", name=ask.name)
+    if not call.built_in and (declared := declaration(function)) and declared.supplied != ("change",):
+        for target in {call.robot_id, call.target}:
+            await call.project.part(Reads).record(target, module_reads(module))
     caller = calling.Caller(_principal(call), project=call.project, call=call)
     return await calling.call(caller, function, {key: _masked(call, value) for key, value in ask.arguments.items()})
 

@@ -15,7 +15,7 @@ from kitewell_shared.ids import new_token, token_hash
 from kitewell_shared.transactions import Reader, Transaction
 
 _SELECT = "SELECT *, hash IN (SELECT token_hash FROM suspended_tokens) AS suspended FROM tokens"
-_COLUMNS = "name, hash, scopes, rate, created_at, expires_at, revoked_at"
+_COLUMNS = "name, hash, scopes, rate, created_at, expires_at, revoked_at, user, only"
 
 
 class Token(Record, frozen=True):
@@ -27,6 +27,10 @@ class Token(Record, frozen=True):
     created_at: datetime
     expires_at: datetime | None
     revoked_at: datetime | None
+    user: str | None
+    """The person for whom it acts. It can do no more than their role allows."""
+    only: list[str] | None
+    """The workflows and robots that it may run and see. None means all."""
 
 
 class SavedToken(msgspec.Struct, frozen=True):
@@ -39,6 +43,8 @@ class SavedToken(msgspec.Struct, frozen=True):
     created_at: float
     expires_at: float | None
     revoked_at: float | None
+    user: str | None = None
+    only: str | None = None
 
 
 def _token(row: sqlite3.Row, now: float) -> Token:
@@ -57,14 +63,26 @@ def _token(row: sqlite3.Row, now: float) -> Token:
         created_at=moment(row["created_at"]),
         expires_at=moment(row["expires_at"]),
         revoked_at=moment(row["revoked_at"]),
+        user=row["user"],
+        only=row["only"] and msgspec.json.decode(row["only"]),
     )
 
 
-def issue(tx: Transaction, name: str, scopes: list[str], rate: int, now: float, expires_at: float | None) -> str:
+def issue(
+    tx: Transaction,
+    name: str,
+    scopes: list[str],
+    rate: int,
+    now: float,
+    expires_at: float | None,
+    user: str | None = None,
+    only: list[str] | None = None,
+) -> str:
     """Store a new token's hash, and return the token, which cannot be read again."""
     value = new_token("kwt_")
-    values = (name, token_hash(value), to_json(scopes), rate, now, expires_at)
-    if not tx.execute(f"INSERT OR IGNORE INTO tokens ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, NULL)", values).rowcount:
+    values = (name, token_hash(value), to_json(scopes), rate, now, expires_at, user, to_json(only) if only else None)
+    sql = f"INSERT OR IGNORE INTO tokens ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, NULL, ?, ?)"
+    if not tx.execute(sql, values).rowcount:
         raise Conflict("There is a token called {name!r} already. Revoke it first, or choose another name.", name=name)
     return value
 
@@ -83,6 +101,10 @@ def revoke(tx: Transaction, name: str, now: float) -> None:
     if not tx.execute(sql, (now, name)).rowcount:
         others = [token.name for token in listed(tx, now) if token.state != "revoked"]
         raise NotFound("There is no token {name!r} to revoke.{hint}", name=name, hint=suggestion(name, others))
+
+
+def revoke_all_of(tx: Transaction, user: str, now: float) -> None:
+    tx.execute("UPDATE tokens SET revoked_at = ? WHERE user = ? AND revoked_at IS NULL", (now, user))
 
 
 def suspend_all(tx: Transaction) -> None:
@@ -104,6 +126,6 @@ def merge(tx: Transaction, tokens: Iterable[SavedToken]) -> None:
     for token in sorted(tokens, key=lambda token: token.revoked_at is None):
         sql = "UPDATE tokens SET revoked_at = ?1 WHERE hash = ?2 AND revoked_at IS NULL AND ?1 IS NOT NULL"
         tx.execute(sql, (token.revoked_at, token.hash))
-        sql = f"INSERT OR IGNORE INTO tokens ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        sql = f"INSERT OR IGNORE INTO tokens ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         tx.execute(sql, msgspec.structs.astuple(token))
         tx.execute("DELETE FROM suspended_tokens WHERE token_hash = ?", (token.hash,))

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from kitewell.core import approvals
 from kitewell.core.approvals import Approval
+from kitewell.core.principals import DECIDE
 from kitewell.features.approvals import operations
 from kitewell.interfaces.console.pages import PageRoute
 from kitewell.interfaces.console.panels import Places, gather, places
@@ -41,7 +42,7 @@ async def reject(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "approvals/{id}", show),
-    PageRoute("POST", "approvals/{id}/approve", approve),
-    PageRoute("POST", "approvals/{id}/reject", reject),
+    PageRoute("GET", "approvals/{id}", show, (DECIDE, "agents.view")),
+    PageRoute("POST", "approvals/{id}/approve", approve, (DECIDE,)),
+    PageRoute("POST", "approvals/{id}/reject", reject, (DECIDE,)),
 ]

@@ -7,6 +7,7 @@ from kitewell.core.config.fields import Field
 from kitewell.core.editing_files import DEVICE_FILE
 from kitewell.core.errors import Invalid
 from kitewell.core.messages import Message, joined, plural
+from kitewell.core.principals import OWNER
 from kitewell.features.backup import automatic, mending
 from kitewell.features.backup.making import require_long_enough
 from kitewell.features.backup.settings import BACKUP, AutomaticBackup
@@ -77,10 +78,10 @@ async def verify(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "backups", show),
-    PageRoute("POST", "backups", save),
-    PageRoute("POST", "backups/off", switch_off),
+    PageRoute("GET", "backups", show, (OWNER,)),
+    PageRoute("POST", "backups", save, (OWNER,)),
+    PageRoute("POST", "backups/off", switch_off, (OWNER,)),
     action("backups/run", automatic.run_backup, "Backed up and checked."),
-    PageRoute("POST", "backups/verify", verify),
+    PageRoute("POST", "backups/verify", verify, (OWNER,)),
     action("backups/take-in", set_aside_operations.take_in, "The files are documents again.", all=True),
 ]

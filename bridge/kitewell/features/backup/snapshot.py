@@ -10,7 +10,7 @@ from kitewell.core.store.database import MIGRATIONS
 from kitewell_shared.migrations import migrate, schema_version
 from kitewell_shared.transactions import Transaction
 
-_DEVICE_TABLES = ("tokens", "suspended_tokens", "hook_requests", "set_aside")
+_DEVICE_TABLES = ("users", "tokens", "suspended_tokens", "hook_requests", "set_aside")
 """Emptied, as is each table with a column named `locked…`, which holds something encrypted."""
 
 

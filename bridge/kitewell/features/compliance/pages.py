@@ -8,6 +8,7 @@ from aiohttp import web
 from kitewell.core import approvals, objects
 from kitewell.core.approvals import Approval
 from kitewell.core.errors import Invalid
+from kitewell.core.principals import DECIDE, PROJECT_OWNER
 from kitewell.features.approvals import operations as decisions
 from kitewell.features.approvals.pages import approve
 from kitewell.features.compliance.erasure.records import ErasurePlan
@@ -55,4 +56,7 @@ async def plan_again(visit: Visit) -> web.Response:
     return visit.done(go=visit.url("runs", run.run_id))
 
 
-PAGES = [PageRoute("POST", "approvals/{id}/erase", erase), PageRoute("POST", "approvals/{id}/again", plan_again)]
+PAGES = [
+    PageRoute("POST", "approvals/{id}/erase", erase, (DECIDE,)),
+    PageRoute("POST", "approvals/{id}/again", plan_again, (PROJECT_OWNER,)),
+]

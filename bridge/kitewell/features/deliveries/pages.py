@@ -7,6 +7,7 @@ from aiohttp import web
 from kitewell.core.messages import Message
 from kitewell.core.outbox import deliveries
 from kitewell.core.outbox.queue import DeliveryState
+from kitewell.core.principals import STATUS
 from kitewell.core.records import Page
 from kitewell.features.deliveries import operations as outbox
 from kitewell.interfaces.console.notices import unless_stopped
@@ -38,8 +39,8 @@ async def retry_all(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "deliveries", listed),
-    PageRoute("GET", "deliveries/{delivery_id}", listed),
+    PageRoute("GET", "deliveries", listed, (STATUS,)),
+    PageRoute("GET", "deliveries/{delivery_id}", listed, (STATUS,)),
     PageRoute("POST", "deliveries/retry", retry_all),
     action("deliveries/move", outbox.move_deliveries, unless_stopped("They are being sent there.")),
     action("deliveries/{delivery_id}/retry", outbox.retry_delivery, unless_stopped("It is being sent again.")),

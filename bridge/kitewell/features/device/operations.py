@@ -1,10 +1,7 @@
 """The running bridge as a whole: what it is doing, stopping it, and keeping the computer awake."""
 
-import asyncio
 import os
 
-from kitewell.core.config.device import DeviceSettings
-from kitewell.core.config.reading import read_settings
 from kitewell.core.device import Device
 from kitewell.core.engine.awake import AwakeStatus
 from kitewell.core.engine.journal import count_runs
@@ -65,12 +62,9 @@ async def stop_bridge(device: Device, *, only_if_idle: bool = False) -> BridgeIn
 async def set_keep_awake(device: Device, *, enabled: bool) -> AwakeStatus:
     """Switch `keep_awake` in device.yaml. It takes effect at once, also for runs that are working."""
     from kitewell.core.config import editing
+    from kitewell.core.editing_files import rewrite_device_file  # the tray's polling needs none of it
 
-    content = editing.current(device.home.device_file)
-    changed = editing.edited(content, {("keep_awake",): enabled})
-    read_settings(changed, DeviceSettings, device.home.device_file.name)  # a broken file would not take effect
-    await asyncio.to_thread(editing.save, device.home.device_file, changed, editing.version_of(content))
-    await device.refresh()
+    await rewrite_device_file(device, lambda content: editing.edited(content, {("keep_awake",): enabled}))
     return device.awake.status(device.settings.keep_awake)
 
 

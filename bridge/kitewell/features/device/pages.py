@@ -6,6 +6,7 @@ from kitewell.core import editing_files as files
 from kitewell.core.editing_files import DEVICE_FILE
 from kitewell.core.errors import Invalid
 from kitewell.core.messages import Message, plural
+from kitewell.core.principals import OWNER
 from kitewell.features.device import autostart, operations
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.visit import Visit
@@ -33,8 +34,8 @@ async def save_history(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "settings/device", show),
+    PageRoute("GET", "settings/device", show, (OWNER,)),
     action("settings/autostart", autostart.set_autostart, "Saved."),
     action("settings/keep-awake", operations.set_keep_awake, "Saved."),
-    PageRoute("POST", "settings/history", save_history),
+    PageRoute("POST", "settings/history", save_history, (OWNER,)),
 ]

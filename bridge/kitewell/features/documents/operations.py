@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from kitewell.core import history
-from kitewell.core.calling import require
+from kitewell.core.calling import require, require_reading
 from kitewell.core.change import Change
 from kitewell.core.errors import Invalid
 from kitewell.core.history import Happening
@@ -136,11 +136,22 @@ def get_details(db: Reader, document_id: str) -> DocumentDetails:
 
 @operation(READ, Route("GET", "/documents/{id:document_id}/content"))
 async def download_content(project: OpenProject, principal: Principal, document_id: str) -> Download:
-    """A document's bytes, as they came. An access export also needs the scope `agents.run`, which makes one."""
+    """A document's bytes, as they came. A robot's report also needs the scopes for that robot's results."""
     document = store.get(project.db.quick, document_id)
-    if document.channel == "robot" and document.file_name.startswith(EXPORT_PREFIX):
-        require(principal, "agents.run")
+    require_right_to_content(project, principal, document)
     return await get_content(project, id=document_id)
+
+
+def require_right_to_content(project: OpenProject, principal: Principal, document: Document) -> None:
+    """What a robot has written from other data is shown as its result is. An access export also needs `agents.run`."""
+    if principal.owns_project or document.channel != "robot" or document.parent_id:
+        return
+    from kitewell.core.visibility import Reads  # robots' workers import this module
+
+    if document.file_name.startswith(EXPORT_PREFIX):
+        require(principal, "agents.run")
+    for arrival in history.of_all(project.db.quick, [document.document_id], limit=1):
+        require_reading(principal, project.part(Reads).of(arrival.actor.removeprefix("robot:")))
 
 
 async def get_content(project: OpenProject, *, id: str) -> Download:

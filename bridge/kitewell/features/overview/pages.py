@@ -4,6 +4,7 @@ from aiohttp import web
 
 from kitewell.core import approvals, history
 from kitewell.core.engine.failures import alert_target
+from kitewell.core.principals import MEMBER, STATUS
 from kitewell.core.records import Page
 from kitewell.features.alerts import operations as alerts
 from kitewell.features.overview import counts, status
@@ -35,7 +36,7 @@ async def show_inbox(visit: Visit) -> web.Response:
     lists: dict[str, object] = {"approvals": Page([]), "tasks": Page([])}
     if only != "tasks":
         lists["approvals"] = await visit.call(approvals.listed, state="all" if past else "waiting")
-    if only != "approvals":
+    if only != "approvals" and visit.may(tasks.list_tasks):
         lists["tasks"] = await visit.call(tasks.list_tasks, state="all" if past else "open")
     return await visit.page("inbox.html", **lists)
 
@@ -45,10 +46,10 @@ async def show_history(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "overview", show_overview),
+    PageRoute("GET", "overview", show_overview, (STATUS,)),
     action("overview/dismiss", alerts.dismiss_alerts, "Dismissed. It comes back if its cause does."),
     action("overview/pause", workflows.pause, "The project is paused."),
     action("overview/resume", workflows.resume, unless_stopped("The project runs again.", "The pause has ended.")),
-    PageRoute("GET", "inbox", show_inbox),
-    PageRoute("GET", "history/{id}", show_history),
+    PageRoute("GET", "inbox", show_inbox, (MEMBER,)),
+    PageRoute("GET", "history/{id}", show_history, ("agents.view",)),
 ]

@@ -2,12 +2,14 @@
 
 import os
 
+from kitewell.core.calling import holds
 from kitewell.core.device import Device
 from kitewell.core.engine.awake import AwakeStatus
 from kitewell.core.engine.journal import QueueStatus
+from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.alerts import Alert, newest_alerts
-from kitewell.core.principals import STATUS
+from kitewell.core.principals import DEVICE_OWNER, OWNER, STATUS, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Problem, Record
 from kitewell.core.supervisor import ChannelStatus
@@ -32,10 +34,15 @@ class Status(Record, frozen=True):
 
 
 @operation(STATUS, Route("GET", "/status"))
-async def status(device: Device, project: OpenProject) -> Status:
+async def status(device: Device, project: OpenProject, principal: Principal = DEVICE_OWNER) -> Status:
     """The gateway, channels, queues and alerts."""
     await project.refresh()
-    unopened = [Problem(f"projects/{name}", reason) for name, reason in device.unopened.items()]
+    unopened = [
+        Problem(f"projects/{name}", reason) for name, reason in device.unopened.items() if holds(principal, OWNER)
+    ]
+    office = (
+        [Problem(device.home.device_file.name, device.office, "office")] if isinstance(device.office, Message) else []
+    )
     return Status(
         api=device.api_url,
         pid=os.getpid(),
@@ -46,7 +53,7 @@ async def status(device: Device, project: OpenProject) -> Status:
         channels=project.channel_statuses(),
         queues=await list_queues(project),
         alerts=newest_alerts(project.db.quick, 200),
-        problems=[*filter(None, [device.problem]), *unopened, *project.engine.catalog.problems],
+        problems=[*filter(None, [device.problem]), *office, *unopened, *project.engine.catalog.problems],
         keep_awake=device.awake.status(device.settings.keep_awake),
     )
 

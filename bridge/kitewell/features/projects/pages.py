@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from kitewell.core.messages import Message, joined
+from kitewell.core.principals import OWNER
 from kitewell.features.projects import moving, operations
 from kitewell.interfaces.console.notices import PAUSED
 from kitewell.interfaces.console.pages import PageRoute, action
@@ -38,10 +39,10 @@ async def remove(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "projects", show),
-    PageRoute("POST", "projects", create),
-    PageRoute("POST", "projects/rename", rename),
-    PageRoute("POST", "projects/remove", remove),
-    PageRoute("POST", "projects/{name}/start", start),
+    PageRoute("GET", "projects", show, (OWNER,)),
+    PageRoute("POST", "projects", create, (OWNER,)),
+    PageRoute("POST", "projects/rename", rename, (OWNER,)),
+    PageRoute("POST", "projects/remove", remove, (OWNER,)),
+    PageRoute("POST", "projects/{name}/start", start, (OWNER,)),
     action("projects/{name}/stop", operations.stop_project, "The project is stopped."),
 ]

@@ -3,7 +3,8 @@
 from kitewell.core.config.robots import Category
 from kitewell.core.engine.catalog import RobotEntry
 from kitewell.core.messages import Message
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import ANY_RUNNABLE, Route, operation
+from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Payload, Problem, Record
 from kitewell.core.robots.config import config_problem, default_config
@@ -34,11 +35,13 @@ class Agent(Record, frozen=True):
     problem: Problem | None
 
 
-@operation("agents.view", Route("GET", "/agents"))
-async def list_agents(project: OpenProject) -> list[Agent]:
+@operation("agents.view", Route("GET", "/agents"), about=ANY_RUNNABLE)
+async def list_agents(project: OpenProject, principal: Principal = DEVICE_OWNER) -> list[Agent]:
     """Every robot's manifest, by id."""
     await project.refresh()
-    return [_agent(project, robot) for _, robot in sorted(project.engine.catalog.robots.items())]
+    return [
+        _agent(project, robot) for id, robot in sorted(project.engine.catalog.robots.items()) if principal.reaches(id)
+    ]
 
 
 @operation("agents.view", Route("GET", "/agents/{id}"))

@@ -27,7 +27,7 @@ async def show(visit: Visit) -> web.Response:
         "robot.html",
         **(await visit.call(robot_forms))._asdict(),
         runs=await visit.call(runs.list_runs, kind="robot", limit=20),
-        file=await visit.call(files.project_file),
+        file=await visit.call_if_allowed(files.project_file),
     )
 
 
@@ -71,10 +71,10 @@ async def switch(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "newest/{input}", newest),
-    PageRoute("GET", "robots", listed),
-    PageRoute("GET", "robots/{id}", show),
-    PageRoute("POST", "robots/{id}/run", run),
+    PageRoute("GET", "newest/{input}", newest, ("agents.run",)),
+    PageRoute("GET", "robots", listed, ("agents.view",)),
+    PageRoute("GET", "robots/{id}", show, ("agents.view",)),
+    PageRoute("POST", "robots/{id}/run", run, ("agents.run",)),
     PageRoute("POST", "robots/{id}/config", configure),
     PageRoute("POST", "robots/{id}/grants", grant),
     PageRoute("POST", "robots/{id}/switch", switch),

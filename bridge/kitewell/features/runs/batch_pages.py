@@ -24,17 +24,17 @@ async def start(visit: Visit) -> web.Response:
 
 
 async def show(visit: Visit) -> web.Response:
-    batch, rows = await visit.call(stored.get), await visit.call(batches.list_rows)
+    batch, rows = await visit.call(stored.get), await visit.call_if_allowed(batches.list_rows) or Page([])
     unresolved = await visit.call(journal.read_journal, batch=batch.batch_id, unresolved=True, limit=1, cursor=None)
     assert isinstance(unresolved, Page)
     return await visit.page("batch.html", batch=batch, rows=rows, has_unresolved=bool(unresolved.items))
 
 
 PAGES = [
-    PageRoute("GET", "batches", listed),
-    PageRoute(UPLOAD, "batches", start),
-    PageRoute("GET", "batches/columns", columns),
-    PageRoute("GET", "batches/{batch_id}", show),
+    PageRoute("GET", "batches", listed, ("agents.view",)),
+    PageRoute(UPLOAD, "batches", start, ("agents.run",)),
+    PageRoute("GET", "batches/columns", columns, ("agents.view",)),
+    PageRoute("GET", "batches/{batch_id}", show, ("agents.view",)),
     action("batches/{batch_id}/retry", batches.retry_batch, unless_stopped("They run again.")),
     action("batches/{batch_id}/cancel", batches.cancel_batch, "The rest is cancelled."),
 ]

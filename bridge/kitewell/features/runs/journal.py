@@ -11,11 +11,13 @@ from kitewell.core.downloads import Query, encoded_pages, headed, json_array, js
 from kitewell.core.engine import journal
 from kitewell.core.engine.runs import Kind
 from kitewell.core.errors import Invalid
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import ANY_RUNNABLE, Route, operation
+from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Cursor, Limit, to_json
 from kitewell.core.records import Download, Page, Run, RunState
 from kitewell.core.times import typed_time
+from kitewell.core.visibility import Viewer
 from kitewell.features.runs.operations import require_known
 from kitewell.formats import csv_out
 from kitewell_shared.sqlite import Database
@@ -39,9 +41,11 @@ _COLUMNS = (
     Route("GET", "/agents/{id}/runs", fixed={"kind": "robot"}),
     Route("GET", "/runs"),
     Route("GET", "/workflows/{id}/runs", fixed={"kind": "workflow"}),
+    about=ANY_RUNNABLE,
 )
 async def read_journal(
     project: OpenProject,
+    principal: Principal = DEVICE_OWNER,
     *,
     id: str | None = None,
     kind: Kind | None = None,
@@ -57,15 +61,16 @@ async def read_journal(
     cursor: Cursor | None = None,
 ) -> Page[Run] | Download:
     """The journal, newest first. `id` is a workflow's or a robot's."""
-    query = await _query(project, id, kind, state, batch, from_, to, unresolved)
+    query = await _query(project, principal, id, kind, state, batch, from_, to, unresolved)
     if format == "csv":
         return Download(csv_out.MEDIA_TYPE, _csv(project.db, query, limit, cursor), "runs.csv")
     return await project.db.read(partial(query, limit=limit or 20, cursor=cursor))
 
 
-@operation("agents.view", Route("GET", "/runs:export"))
+@operation("agents.view", Route("GET", "/runs:export"), about=ANY_RUNNABLE)
 async def export_journal(
     project: OpenProject,
+    principal: Principal = DEVICE_OWNER,
     *,
     id: str | None = None,
     state: RunState | None = None,
@@ -74,7 +79,7 @@ async def export_journal(
     format: Format = "json",
 ) -> Download:
     """The whole journal as one file, newest first. JSON has each run with its steps and their outputs."""
-    query = await _query(project, id, None, state, None, from_, to)
+    query = await _query(project, principal, id, None, state, None, from_, to)
     if format == "csv":
         return Download(csv_out.MEDIA_TYPE, _csv(project.db, query, None, None), "runs.csv")
     chunks = json_array(project.db, partial(query, max_output=2**31), _AT_ONCE)
@@ -83,6 +88,7 @@ async def export_journal(
 
 async def _query(
     project: OpenProject,
+    principal: Principal,
     id: str | None,
     kind: Kind | None,
     state: RunState | None,
@@ -96,8 +102,9 @@ async def _query(
     since, until = _instant(from_, today, 0), _instant(to, today, 1)
     if since is not None and until is not None and since >= until:
         raise Invalid("The range is empty: it starts at {start} and ends at {end}.", start=from_, end=to)
-    return partial(
+    query = partial(
         journal.list_runs,
+        only=principal.runnables,
         kind=kind,
         target=id,
         state=state,
@@ -106,6 +113,10 @@ async def _query(
         until=until,
         unresolved=unresolved,
     )
+    if principal.owns_project:
+        return query
+    viewer = Viewer(project, principal)  # here too, since a file is streamed after the operation has returned
+    return lambda *arguments, **named: viewer.shown(query(*arguments, **named))
 
 
 def _instant(text: str | None, today: date, days_after: int) -> float | None:

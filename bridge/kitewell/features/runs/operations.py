@@ -15,7 +15,8 @@ from kitewell.core.engine.runs import Kind, NewRun
 from kitewell.core.errors import Conflict, Invalid, NotFound
 from kitewell.core.lifecycle import reserved_workflow_ids
 from kitewell.core.messages import Message, suggestion
-from kitewell.core.operations import Route, Status, operation
+from kitewell.core.operations import ANY_RUNNABLE, Route, Status, operation
+from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Cursor, Limit
 from kitewell.core.raised_events import EventName, refuse_reserved
@@ -95,9 +96,10 @@ def is_at_rest(db: Reader, run_id: str) -> bool:
     return journal.is_at_rest(db, run_id)
 
 
-@operation("agents.view")
+@operation("agents.view", about=ANY_RUNNABLE)
 async def list_runs(
     project: OpenProject,
+    principal: Principal = DEVICE_OWNER,
     *,
     id: str | None = None,
     kind: Kind | None = None,
@@ -109,7 +111,9 @@ async def list_runs(
     """The journal, newest first. `id` is a workflow's or a robot's."""
     await require_known(project, id)
     return await project.db.read(
-        lambda db: journal.list_runs(db, limit, cursor, kind=kind, target=id, state=state, batch=batch)
+        lambda db: journal.list_runs(
+            db, limit, cursor, kind=kind, target=id, only=principal.runnables, state=state, batch=batch
+        )
     )
 
 
@@ -141,7 +145,7 @@ async def retry_run(project: OpenProject, actor: str, *, run_id: str, fresh: boo
 
     def retry(tx: Transaction) -> None:
         # For a step that was cut off, a retry answers the question that the run has asked.
-        if actor.startswith("token:") and journal.get_run(tx, run_id).approval_id:
+        if "token:" in actor and journal.get_run(tx, run_id).approval_id:
             raise Conflict("The run waits for a decision. Approve or reject it, with the scope approvals:decide.")
         project.engine.transitions.retry(tx, run_id, actor, fresh)
 
@@ -150,10 +154,10 @@ async def retry_run(project: OpenProject, actor: str, *, run_id: str, fresh: boo
     return await get_run(project, actor, run_id=run_id, wait=wait)
 
 
-@operation("agents.view")
-def last_runs(db: Reader, *, ids: list[str]) -> dict[str, Run]:
+@operation("agents.view", about=ANY_RUNNABLE)
+def last_runs(db: Reader, principal: Principal = DEVICE_OWNER, *, ids: list[str]) -> dict[str, Run]:
     """The newest run of each of these workflows or robots that has one."""
-    pages = {id: journal.list_runs(db, 1, target=id) for id in ids}
+    pages = {id: journal.list_runs(db, 1, target=id) for id in ids if principal.reaches(id)}
     return {id: page.items[0] for id, page in pages.items() if page.items}
 
 

@@ -23,7 +23,10 @@ async def listed(visit: Visit) -> web.Response:
 async def show(visit: Visit) -> web.Response:
     run = await visit.call(runs.get_run, wait=0)
     return await visit.page(
-        "run.html", run=run, at_rest=await visit.call(runs.is_at_rest), ahead=await visit.call(runs.steps_ahead)
+        "run.html",
+        run=run,
+        at_rest=await visit.call(runs.is_at_rest),
+        ahead=await visit.call_if_allowed(runs.steps_ahead) or [],
     )
 
 
@@ -71,15 +74,15 @@ async def save_queue(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "runs", listed),
+    PageRoute("GET", "runs", listed, ("agents.view",)),
     download("runs/export", journal.export_journal),
-    PageRoute("GET", "runs/failures", list_failures),
-    PageRoute("POST", "runs/retry", retry_all),
-    PageRoute("POST", "runs/dismiss", dismiss_all),
-    PageRoute("GET", "runs/{run_id}", show),
+    PageRoute("GET", "runs/failures", list_failures, ("agents.view",)),
+    PageRoute("POST", "runs/retry", retry_all, ("agents.run",)),
+    PageRoute("POST", "runs/dismiss", dismiss_all, ("agents.run",)),
+    PageRoute("GET", "runs/{run_id}", show, ("agents.view",)),
     download("runs/{run_id}/log", read_logs),
-    PageRoute("POST", "runs/{run_id}/retry", retry),
-    PageRoute("POST", "runs/{run_id}/cancel", cancel),
+    PageRoute("POST", "runs/{run_id}/retry", retry, ("agents.run",)),
+    PageRoute("POST", "runs/{run_id}/cancel", cancel, ("agents.run",)),
     action("runs/{run_id}/dismiss", failures.dismiss_run, "The run is dismissed."),
     PageRoute("GET", "settings/queues", show_queues),
     PageRoute("POST", "settings/queues", save_queue),

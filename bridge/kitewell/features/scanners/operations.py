@@ -19,7 +19,7 @@ class ScannerTest(Record, frozen=True):
     summary: Message
 
 
-@operation("agents.run", Route("GET", "/scanners"))
+@operation("agents.run", Route("GET", "/scanners"), about="doc-scan")
 async def list_scanners(project: OpenProject) -> list[ScanDevice]:
     """The devices that SANE finds, with their options."""
     messages: list[DriverMessage] = []
@@ -30,7 +30,7 @@ async def list_scanners(project: OpenProject) -> list[ScanDevice]:
     return list(devices.values())
 
 
-@operation("agents.run")
+@operation("agents.run", about="doc-scan")
 async def profile_names(project: OpenProject) -> list[str]:
     """The scanners that project.yaml names."""
     return list(SCANNERS.of(project))
@@ -48,7 +48,7 @@ async def test_scanner(project: OpenProject, *, name: str) -> ScannerTest:
     return ScannerTest(True, joined(ready, *(message.text for message in messages if isinstance(message, Remark))))
 
 
-@operation("agents.run", Route("POST", "/scanners:scan", RUN_STATUS))
+@operation("agents.run", Route("POST", "/scanners:scan", RUN_STATUS), about="doc-scan")
 async def scan(
     project: OpenProject,
     actor: str,

@@ -14,7 +14,8 @@ from kitewell.core.config.reading import BrokenFile, read_settings
 from kitewell.core.config.schedule import Action, Schedule
 from kitewell.core.config.schedule.entries import Entry, entries_of
 from kitewell.core.errors import Invalid
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import ANY_RUNNABLE, Route, operation
+from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Cursor, Limit
 from kitewell.core.records import Page, Payload, Record, moment
@@ -46,15 +47,17 @@ async def next_times(project: OpenProject, *, id: str, after: After | None = Non
     return [slot.at for slot in await _slots(project.clock, starts, after, count)]
 
 
-@operation("agents.view", Route("GET", "/schedules"))
-async def coming(project: OpenProject, *, after: After | None = None, count: Count = 5) -> list[Slot]:
+@operation("agents.view", Route("GET", "/schedules"), about=ANY_RUNNABLE)
+async def coming(
+    project: OpenProject, principal: Principal = DEVICE_OWNER, *, after: After | None = None, count: Count = 5
+) -> list[Slot]:
     """The next starts, stops and restarts in the whole project."""
     await project.refresh()
     entries = [entry for entry in project.engine.catalog.timetable if not project.engine.queues.paused(entry.workflow)]
-    return await _slots(project.clock, entries, after, count)
+    return await _slots(project.clock, [each for each in entries if principal.reaches(each.workflow)], after, count)
 
 
-@operation("agents.view", Route("POST", "/schedules:preview"))
+@operation("agents.view", Route("POST", "/schedules:preview"), about=ANY_RUNNABLE)
 async def preview(
     project: OpenProject, *, schedule: Payload | list[Payload], after: After | None = None, count: Count = 5
 ) -> list[Slot]:

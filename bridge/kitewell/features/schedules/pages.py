@@ -56,8 +56,8 @@ async def save_defaults(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "workflows/+/zones", zones),
-    PageRoute("GET", "workflows/{id}/schedule", schedule),
+    PageRoute("GET", "workflows/+/zones", zones, ("agents.view",)),
+    PageRoute("GET", "workflows/{id}/schedule", schedule, ("agents.view",)),
     PageRoute("POST", "workflows/{id}/schedule", save_schedule),
     PageRoute("POST", "workflows/{id}/preview", preview),
     PageRoute("GET", "settings/defaults", show_defaults),

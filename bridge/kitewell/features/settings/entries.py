@@ -19,7 +19,7 @@ from kitewell.features.access.secret_uses import own_secret_name
 from kitewell.features.access.secrets import list_secrets
 from kitewell.features.settings import operations
 from kitewell.interfaces.console.forms import Form, below, checked_name, defaults_of
-from kitewell.interfaces.console.pages import PageRoute
+from kitewell.interfaces.console.pages import PageRoute, needs_of
 from kitewell.interfaces.console.visit import Visit
 
 SECRET_HINT = "Kept as a secret, and never shown again"
@@ -47,7 +47,7 @@ class EntryForm:
 
     def pages(self) -> list[PageRoute]:
         path = f"entries/{self.key}"
-        return [
+        pages = [
             PageRoute("GET", path, self._list),
             PageRoute("GET", f"{path}/+", self._edit),
             PageRoute("POST", f"{path}/+", self._save),
@@ -56,6 +56,7 @@ class EntryForm:
             PageRoute("POST", f"{path}/{{name}}/remove", self._remove),
             *([PageRoute("POST", f"{path}/{{name}}/test", self.test)] if self.test else []),
         ]
+        return [page._replace(needs=needs_of(self.file)) for page in pages]
 
     def form(self, entry: object | None) -> Form:
         return Form(self.fields, entry or defaults_of(self.settings))

@@ -43,8 +43,8 @@ MODELS = EntryForm(
 
 
 async def show_files(visit: Visit) -> web.Response:
-    opened = [await visit.call(files.project_file), await visit.call(files.device_file)]
-    return await visit.page("files.html", files=opened)
+    opened = [await visit.call(files.project_file), await visit.call_if_allowed(files.device_file)]
+    return await visit.page("files.html", files=list(filter(None, opened)))
 
 
 PAGES = [*ENDPOINTS.pages(), *MODELS.pages(), PageRoute("GET", "settings/files", show_files)]

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from kitewell.core.principals import OWNER
 from kitewell.features.webhooks import access, gateway
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.panels import Places, places
@@ -23,8 +24,8 @@ async def allow_access(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("POST", "settings/access", allow_access),
-    PageRoute("GET", "settings/gateway", show_gateway),
+    PageRoute("POST", "settings/access", allow_access, (OWNER,)),
+    PageRoute("GET", "settings/gateway", show_gateway, (OWNER,)),
     action("settings/gateway", gateway.connect_gateway, "Connected. Each webhook has a new address there."),
     action("settings/gateway/take-over", gateway.take_over, "This bridge has taken over."),
     action("settings/gateway/disconnect", gateway.disconnect_gateway, "The embedded gateway is used again."),

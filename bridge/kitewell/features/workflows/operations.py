@@ -2,7 +2,8 @@
 
 from kitewell.core.engine.catalog import WorkflowEntry
 from kitewell.core.engine.queues import Queues
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import ANY_RUNNABLE, Route, operation
+from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Problem, Record
 
@@ -17,11 +18,12 @@ class WorkflowInfo(Record, frozen=True):
     problem: Problem | None
 
 
-@operation("agents.view", Route("GET", "/workflows"))
-async def list_workflows(project: OpenProject) -> list[WorkflowInfo]:
+@operation("agents.view", Route("GET", "/workflows"), about=ANY_RUNNABLE)
+async def list_workflows(project: OpenProject, principal: Principal = DEVICE_OWNER) -> list[WorkflowInfo]:
     """Every workflow, also one whose file is broken."""
     await project.refresh()
-    return [_info(project.engine.queues, entry) for entry in project.engine.catalog.workflows.values()]
+    entries = project.engine.catalog.workflows.values()
+    return [_info(project.engine.queues, entry) for entry in entries if principal.reaches(entry.id)]
 
 
 @operation("agents.view", Route("GET", "/workflows/{id}"))

@@ -89,18 +89,18 @@ async def delete(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "workflows", listed),
-    PageRoute("GET", "workflows/{id}", show),
-    PageRoute("POST", "workflows/{id}/check", check),
-    PageRoute("POST", "workflows/{id}/run", run),
+    PageRoute("GET", "workflows", listed, ("agents.view",)),
+    PageRoute("GET", "workflows/{id}", show, ("agents.view",)),
+    PageRoute("POST", "workflows/{id}/check", check, ("agents.view",)),
+    PageRoute("POST", "workflows/{id}/run", run, ("agents.run",)),
     action("workflows/{id}/pause", operations.pause, "The workflow is paused."),
     action(
         "workflows/{id}/resume",
         operations.resume,
         unless_halted("The workflow runs again.", "The workflow has no pause of its own."),
     ),
-    PageRoute("GET", "workflows/{id}/events", events),
+    PageRoute("GET", "workflows/{id}/events", events, ("agents.view",)),
     PageRoute("POST", "workflows/{id}/events", save_events),
-    PageRoute("GET", "workflows/{id}/file", edit),
+    PageRoute("GET", "workflows/{id}/file", edit, ("agents.view",)),
     PageRoute("POST", "workflows/{id}/delete", delete),
 ]

@@ -68,8 +68,10 @@ class Authenticator:
                         raise Unauthorized(
                             "This token is {state}.", state=token.state, advice=Advice("Issue another", "token create")
                         )
+                    from kitewell.core.roles import as_token  # a bridge with no tokens does without it
+
                     self._count(digest, token.rate)
-                    return Principal(f"token:{token.name}", frozenset(token.scopes), name)
+                    return as_token(project, token)
             if self._device.unopened:  # a sender gives up on a 401, and its token may belong to the unopened project
                 raise Unavailable("The token cannot be checked while a project is not open. Try again shortly.")
         raise Unauthorized("Send a valid token as `Authorization: Bearer TOKEN`.")

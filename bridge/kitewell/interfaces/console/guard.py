@@ -4,15 +4,17 @@ import hmac
 import ipaddress
 import socket
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from kitewell.core.device import Device
 from kitewell.core.errors import Forbidden
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message
 from kitewell.interfaces.console.logins import LIFETIME
 from kitewell_shared.ids import token_hash
+from kitewell_shared.serving import is_loopback
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -26,9 +28,40 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+NOT_PRIVATE = Message(
+    "This connection is not encrypted all the way, so no password may be sent over it. Use the https address that an"
+    " owner has set up under Network. A reverse proxy must be named there, and must send X-Forwarded-Proto."
+)
+_FORWARDING = ("X-Forwarded-Proto", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Forwarded")
 
 
-def check_host(request: web.BaseRequest) -> None:
+class Connection(NamedTuple):
+    """How the browser reaches the console."""
+
+    origin: str
+    address: str
+    private: bool
+    """Whether all the way is encrypted, or inside this computer."""
+
+
+def connection_of(request: web.BaseRequest, device: Device) -> Connection:
+    """Only the proxy that the owner has named is believed about the browser's side of it."""
+    peer, proxy = request.remote or "", device.settings.proxy
+    last_hop_private = request.secure or is_loopback(peer)
+    forwarded = any(name in request.headers for name in _FORWARDING)
+    if forwarded and proxy and proxy.is_at(peer):
+        scheme, address = (_last_entry(request, name) for name in ("X-Forwarded-Proto", "X-Forwarded-For"))
+        return Connection(proxy.origin, address[:50] or peer, last_hop_private and scheme.lower() == "https")
+    _check_host(request)
+    return Connection(f"{request.scheme}://{request.host}", peer, last_hop_private and not forwarded)
+
+
+def _last_entry(request: web.BaseRequest, header: str) -> str:
+    """The one that the proxy has added. Those before it come from the browser."""
+    return ",".join(request.headers.getall(header, [])).rpartition(",")[2].strip()
+
+
+def _check_host(request: web.BaseRequest) -> None:
     """Prevents DNS rebinding: another site's name could point at this computer, and share the console's origin.
 
     An address cannot be pointed elsewhere, and over TLS the browser has checked the name against the certificate.
@@ -39,16 +72,33 @@ def check_host(request: web.BaseRequest) -> None:
         ipaddress.ip_address(host or "")
         return
     if not (request.secure or host in ("localhost", own, f"{own.partition('.')[0]}.local")):
-        raise Forbidden("The console does not answer under this name.", advice=Advice("Get its address", "open"))
+        raise Forbidden(
+            "The console does not answer under this name. A reverse proxy must be named in its settings, and must"
+            " send X-Forwarded-Proto.",
+            advice=Advice("Get its address", "open"),
+        )
 
 
-def check_sender(request: web.BaseRequest, session: str) -> None:
+def require_private(connection: Connection) -> None:
+    if not connection.private:
+        raise Forbidden(NOT_PRIVATE)
+
+
+def check_password_form(request: web.BaseRequest, connection: Connection) -> None:
+    require_private(connection)
+    _check_origin(request, connection)
+
+
+def check_sender(request: web.BaseRequest, connection: Connection, session: str) -> None:
     """Check the Origin and the CSRF token of a request that changes something."""
-    own = f"{request.scheme}://{request.host}"
-    if request.headers.get("Origin", own) != own:
-        raise Forbidden("This request came from another site.")
+    _check_origin(request, connection)
     if not hmac.compare_digest(token_hash(request.headers.get("X-CSRF-Token", "")), token_hash(csrf_token(session))):
         raise Forbidden("This page is from an earlier login. Load it again.")
+
+
+def _check_origin(request: web.BaseRequest, connection: Connection) -> None:
+    if request.headers.get("Origin", connection.origin) != connection.origin:
+        raise Forbidden("This request came from another site.")
 
 
 def csrf_token(session: str) -> str:
@@ -60,7 +110,8 @@ def cookie_name(device: Device) -> str:
     return f"kitewell-{token_hash(str(device.home.root)).hex()[:8]}"
 
 
-def set_cookie(request: web.BaseRequest, response: web.Response, device: Device, session: str) -> None:
+def set_cookie(connection: Connection, response: web.Response, device: Device, session: str) -> None:
+    secure = connection.origin.startswith("https:")
     response.set_cookie(
-        cookie_name(device), session, max_age=LIFETIME["session"], httponly=True, samesite="Lax", secure=request.secure
+        cookie_name(device), session, max_age=LIFETIME["session"], httponly=True, samesite="Lax", secure=secure
     )

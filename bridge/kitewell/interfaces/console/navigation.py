@@ -37,12 +37,13 @@ def menu(name: str) -> list[Entry]:
     return sorted((entry for entry in entries if entry.menu == name), key=lambda entry: entry.order)
 
 
-def page_of(entry: Entry) -> str:
-    return entry.page or next(tab.page for tab in menu(entry.tabs) if tab.label)
+def pages_of(entry: Entry) -> list[str]:
+    """Where an entry of the top bar can lead: to its own page, or else to one of its tabs."""
+    return [each.page for each in (entry, *menu(entry.tabs)) if each.page and each.label and "{" not in each.page]
 
 
 def home() -> str:
-    return page_of(menu(TOP_BAR)[0])
+    return pages_of(menu(TOP_BAR)[0])[0]
 
 
 def leads_to(entry: Entry, section: str) -> bool:

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from kitewell.core import editing_files as files
 from kitewell.core.messages import Message
+from kitewell.core.principals import MEMBER, SETTINGS
 from kitewell.interfaces.console.pages import PageRoute
 from kitewell.interfaces.console.visit import Visit
 
@@ -23,7 +24,7 @@ async def save_file(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("POST", "log-out", log_out),
-    PageRoute("POST", "files/check", check_file),
-    PageRoute("POST", "files/save", save_file),
+    PageRoute("POST", "log-out", log_out, (MEMBER,)),
+    PageRoute("POST", "files/check", check_file, (SETTINGS,)),
+    PageRoute("POST", "files/save", save_file, (SETTINGS,)),
 ]

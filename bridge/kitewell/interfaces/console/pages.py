@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from aiohttp import web
 
 from kitewell.core.messages import Message
+from kitewell.core.operations import declaration
 from kitewell.core.records import Download
 from kitewell.interfaces.console.visit import Visit
 
@@ -21,6 +22,17 @@ class PageRoute(NamedTuple):
     path: str
     """Below /p/PROJECT/. A `{name}` stands for one segment."""
     handler: Handler
+    needs: tuple[str, ...] = ()
+    """Links and buttons that lead here are shown only to those with one of these permissions.
+
+    By default that is the permission to read or to write its feature's `topic`, or else SETTINGS.
+    """
+
+
+def needs_of(operation: Callable[..., Any]) -> tuple[str, ...]:
+    declared = declaration(operation)
+    assert declared
+    return declared.permissions
 
 
 def action(path: str, operation: Callable[..., Any], notice: Message | str | Notice, **fixed: Any) -> PageRoute:
@@ -30,8 +42,8 @@ def action(path: str, operation: Callable[..., Any], notice: Message | str | Not
         await visit.call(operation, **fixed)
         return visit.done(await notice(visit) if callable(notice) else notice)
 
-    return PageRoute("POST", path, act)
+    return PageRoute("POST", path, act, needs_of(operation))
 
 
 def download(path: str, operation: Callable[..., Awaitable[Download]]) -> PageRoute:
-    return PageRoute("GET", path, lambda visit: visit.call(operation))
+    return PageRoute("GET", path, lambda visit: visit.call(operation), needs_of(operation))

@@ -15,10 +15,12 @@ function's template fills places by setting them:
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from markupsafe import Markup
 
+from kitewell.core.errors import Forbidden
 from kitewell.core.features import ExtensionPoint
 from kitewell.interfaces.console.rendering import render_blocks
 from kitewell.interfaces.console.visit import Visit
@@ -39,6 +41,7 @@ async def gather(visit: Visit, page: str, subject: object = None) -> Places:
     gathered: Places = defaultdict(Markup)
     for key in PANELS.keys():  # noqa: SIM118
         if f"{key}/".startswith(f"{page}/"):
-            for name, html in (await PANELS[key](visit, subject)).items():
-                gathered[name] += html
+            with suppress(Forbidden):  # it shows what this person may not read
+                for name, html in (await PANELS[key](visit, subject)).items():
+                    gathered[name] += html
     return gathered

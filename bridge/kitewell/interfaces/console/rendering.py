@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from kitewell.core import features, objects
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Message, plural
+from kitewell.core.messages import Advice, Message, plural
 from kitewell.interfaces.console import wording
 
 _HERE = Path(__file__).parent
@@ -61,7 +61,9 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(wording.FILTERS)
-    environment.globals.update(static=_static_url, page_of=objects.page_of, Message=Message, plural=plural)
+    environment.globals.update(
+        static=_static_url, page_of=objects.page_of, Message=Message, Advice=Advice, plural=plural
+    )
     return environment
 
 
@@ -82,3 +84,7 @@ def render_blocks(template: str, /, **values: object) -> dict[str, Markup]:
 
 def html(text: str, status: int = 200) -> web.Response:
     return web.Response(status=status, body=text.encode(errors="replace"), content_type="text/html", charset="utf-8")
+
+
+def redirect(url: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": url})

@@ -5,7 +5,9 @@ A page reaches the project and the device only through `call`, which checks the 
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, TypeVar, overload
 from urllib.parse import quote, unquote, urlencode
 
@@ -13,18 +15,22 @@ from aiohttp import web
 
 from kitewell.core import project_facts
 from kitewell.core.arguments import arguments_type
-from kitewell.core.calling import Caller, call
+from kitewell.core.calling import Caller, call, holds
 from kitewell.core.config.editing import Changes
 from kitewell.core.device import Device
 from kitewell.core.editing_files import change_file
+from kitewell.core.errors import Forbidden, NotFound, WrongMethod
 from kitewell.core.messages import Message
-from kitewell.core.principals import Principal
+from kitewell.core.operations import declaration
+from kitewell.core.principals import OWNER, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.streaming import body_chunks
 from kitewell.interfaces.console import logins, navigation, wording
-from kitewell.interfaces.console.guard import csrf_token
+from kitewell.interfaces.console.guard import connection_of, csrf_token, set_cookie
 from kitewell.interfaces.console.navigation import Link
+from kitewell.interfaces.console.page_routes import find_page
 from kitewell.interfaces.console.rendering import html, render
+from kitewell.interfaces.console.withholding import usable_only
 
 T = TypeVar("T")
 
@@ -56,12 +62,46 @@ class Visit:
     def project_name(self) -> str:
         return self._project.name
 
+    @property
+    def user(self) -> str | None:
+        """None for the device's owner."""
+        return self._principal.user
+
+    def may(self, operation: Callable[..., Any]) -> bool:
+        """Whether the person has the operation's permission, so that a page can leave out what it would show."""
+        declared = declaration(operation)
+        return bool(declared and holds(self._principal, *declared.permissions))
+
+    def may_open(self, method: str, url: str) -> bool:
+        """Whether it is any use to offer a link or a button. One to another project is left to that project."""
+        path = url.partition("#")[0].partition("?")[0]
+        if OWNER in self._principal.permissions or not path.startswith(start := f"{self.url()}/"):
+            return True
+        for each in (method, "PUT"):  # the script sends a form that has a file with PUT
+            with suppress(NotFound, WrongMethod):
+                page, values = find_page(each, path.removeprefix(start))
+                return holds(self._principal, *page.needs) and not self._is_out_of_reach(values.get("id", ""))
+        return True
+
+    def _is_out_of_reach(self, id: str) -> bool:
+        catalog = self._project.engine.catalog
+        return (id in catalog.workflows or id in catalog.robots) and not self._principal.reaches(id)
+
+    def home(self) -> str:
+        return next(href for entry in navigation.menu(navigation.TOP_BAR) if (href := self._first_page(entry)))
+
     async def template_values(self) -> dict[str, object]:
         """What every page and panel can use."""
         return self._part_values() | {"runnable_names": await self.call(project_facts.get_names)}
 
     def log_out(self) -> None:
         logins.end(self._device, self._session)
+
+    def log_in_again(self, response: web.Response) -> web.Response:
+        """Give this browser a new session, after a change that has ended all of its user's."""
+        session, _ = logins.issue(self._device, "session", self.user)
+        set_cookie(connection_of(self.request, self._device), response, self._device, session)
+        return response
 
     def under(self, prefix: str) -> dict[str, str]:
         """The fields that are named like `prefix.name`, by that name."""
@@ -84,6 +124,16 @@ class Visit:
         )
         return await call(caller, operation, given | fixed)
 
+    @overload
+    async def call_if_allowed(self, operation: Callable[..., Awaitable[T]], /, **fixed: Any) -> T | None: ...
+    @overload
+    async def call_if_allowed(self, operation: Callable[..., T], /, **fixed: Any) -> T | None: ...
+    async def call_if_allowed(self, operation: Callable[..., Any], /, **fixed: Any) -> Any:
+        """For a part of a page that not everyone may see. It gives None to the others."""
+        with suppress(Forbidden):
+            return await self.call(operation, **fixed)
+        return None
+
     async def change(self, name: str, changes: Changes, secrets: Mapping[str, str] | None = None) -> None:
         """Change a file, if it still is the version that the form was made from."""
         self._saved = await self.call(change_file, name=name, changes=changes, version=self["version"], secrets=secrets)
@@ -94,7 +144,8 @@ class Visit:
     def menu(self, name: str, **values: str) -> list[tuple[str, str]]:
         """The label and the address of each entry. `values` fill the placeholders in their paths."""
         shown = (entry for entry in navigation.menu(name) if entry.label)
-        return [(each.label, self.url(*(part.format_map(values) for part in each.page.split("/")))) for each in shown]
+        links = [(each.label, self.url(*(part.format_map(values) for part in each.page.split("/")))) for each in shown]
+        return [(label, href) for label, href in links if self.may_open("GET", href)]
 
     def here(self, **changes: object) -> str:
         """This page's address, with other filters or another cursor."""
@@ -105,14 +156,14 @@ class Visit:
         projects = await self.call(project_facts.list_open_projects)
         frame = {
             "csrf": csrf_token(self._session),
-            "projects": {name: project_url(name, navigation.home()) for name in projects},
-            "top_bar": [await self._top_link(entry) for entry in navigation.menu(navigation.TOP_BAR)],
+            "projects": {name: project_url(name, *([] if self.user else [navigation.home()])) for name in projects},
+            "top_bar": [link for entry in navigation.menu(navigation.TOP_BAR) if (link := await self._top_link(entry))],
         }
-        return html(render(template, **await self.template_values() | frame | values), status)
+        return self._html(render(template, **await self.template_values() | frame | values), status)
 
     def part(self, template: str, status: int = 200, /, **values: object) -> web.Response:
         """HTML that goes into a page which is already shown."""
-        return html(render(f"parts/{template}", **self._part_values() | values), status)
+        return self._html(render(f"parts/{template}", **self._part_values() | values), status)
 
     def done(self, notice: Message | str = "", go: str | None = None) -> web.Response:
         """The answer to an action. The page shows the notice, and loads itself or `go`."""
@@ -120,11 +171,20 @@ class Visit:
         answer = {"notice": sentence, "advice": wording.advice(notice), "go": go, "version": self._saved}
         return web.json_response(answer)
 
-    async def _top_link(self, entry: navigation.Entry) -> Link:
+    def _html(self, text: str, status: int) -> web.Response:
+        return html(text if OWNER in self._principal.permissions else usable_only(text, cache(self.may_open)), status)
+
+    def _first_page(self, entry: navigation.Entry) -> str | None:
+        """Where an entry of the top bar leads this person."""
+        pages = (f"{self.url()}/{page}" for page in navigation.pages_of(entry))
+        return next((href for href in pages if self.may_open("GET", href)), None)
+
+    async def _top_link(self, entry: navigation.Entry) -> Link | None:
+        if not (href := self._first_page(entry)):
+            return None
         counters = [tab.feature.value(tab.counter) for tab in navigation.menu(entry.tabs) if tab.counter]
         caller = Caller(self._principal, self._device, self._project)
-        count = sum([await call(caller, counter, {}) for counter in counters])
-        href = f"{self.url()}/{navigation.page_of(entry)}"
+        count = sum([await call(caller, counter, {}) for counter in counters if self.may(counter)])
         return Link(entry.label, href, navigation.leads_to(entry, self.section), count)
 
     def _part_values(self) -> dict[str, object]:
