@@ -16,6 +16,7 @@ import kitewell_gateway.cli
 from kitewell.core.config.device import DeviceSettings
 from kitewell.core.config.reading import read_settings
 from kitewell.core.engine.catalog import read_file
+from kitewell.features.issuing.drafts import Draft
 from kitewell.interfaces.api.endpoints import all_endpoints, known_scopes
 from kitewell.interfaces.routing import pattern
 
@@ -73,6 +74,8 @@ def test_every_yaml_example_loads_as_the_file_that_it_names(page):
         for name, text in zip(parts[::2], parts[1::2], strict=True):
             if name == "device.yaml":
                 read_settings(text.encode(), DeviceSettings, name)
+            elif name == "invoice.yaml":
+                assert read_settings(text.encode(), Draft, name).lines
             else:
                 read_file(name, text.encode())
 

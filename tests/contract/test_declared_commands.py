@@ -10,6 +10,7 @@ from kitewell.core.arguments import arguments_type
 from kitewell.core.features import features
 from kitewell.interfaces.api.endpoints import PREFIX, find_endpoint
 from kitewell.interfaces.cli.declared import DeclaredCommand, declare
+from kitewell.interfaces.cli.groups import SUBCOMMANDS
 from kitewell.interfaces.cli.session import Session
 from kitewell.interfaces.spelling import PLACEHOLDER, camel_case
 
@@ -26,7 +27,12 @@ def declared_under(command):
 def test_a_declared_command_fits_an_operation_of_a_feature_that_it_may_use(feature):
     allowed = [features()[name] for name in (feature.name, *feature.depends_on)]
     modules = {each.module(name).__name__ for each in allowed for name in each.operations}
-    for command in (each for name in feature.commands for each in declared_under(main.get_command(None, name))):
+    added = {key: SUBCOMMANDS[key] for key in SUBCOMMANDS.keys()}  # noqa: SIM118
+    found = {each for name in feature.commands for each in declared_under(main.get_command(None, name))}
+    found -= {command for commands in added.values() for command in commands}
+    for key in feature.extends.get("subcommands", ()):
+        found |= {each for command in added[key] for each in declared_under(command)}
+    for command in found:
         method, path = command.route.split()
         function = find_endpoint(method, PREFIX + PLACEHOLDER.sub("x", path))[0].operation.function
         takes = {field.encode_name for field in msgspec.structs.fields(arguments_type(function, "camel"))}

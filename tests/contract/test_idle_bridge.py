@@ -21,6 +21,7 @@ PARTS = {
     "features.folders": "channel lifecycle settings",
     "features.integrations": "settings",
     "features.invoices": "company settings",
+    "features.issuing": "lifecycle",
     "features.mail": "lifecycle settings",
     "features.overview": "status",
     "features.projects": "deleted_entries overlaps",

@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.banking import camt, entry
 from tests.support.einvoices import ubl
 from tests.support.invoices import letter, pdf_of
+from tests.support.issuing import SENDER
 from tests.support.mail import message
 from tests.support.programs import require
 from tests.support.waiting import PATIENCE, eventually
@@ -128,7 +129,7 @@ def furnish(bridge, mark=""):
         "scanners": {"desk": {"device": "test:0", "source": "feeder"}},
         "mailboxes": {"office": mailbox()},
         "webhooks": {"erp": {"url": f"http://127.0.0.1:{free_port()}/in", "events": ["invoice.cleared"]}},
-        "company": {"name": "Beispiel Handel GmbH"},
+        "company": {"name": "Beispiel Handel GmbH", "tax_number": "99/815/08152", **SENDER},
         "robots": {"account-datev": {"config": {"consultant": 1001, "client": 1}}},
     }
     bridge.write("project.yaml", json.dumps(settings, indent=2))

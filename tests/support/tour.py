@@ -4,6 +4,7 @@ import re
 from datetime import date, timedelta
 
 from kitewell.interfaces.api.endpoints import all_endpoints
+from tests.support.issuing import draft
 
 LEFT_OUT = re.compile(r"/(autostart|gateway|ssh/hosts:|scanners|mailboxes/|bridge:stop|alerts:test)")
 """They wait for a device, the desktop or another host, or end the bridge, and none depends on the amount of data."""
@@ -44,10 +45,12 @@ _NEWEST = {
     "held": "id FROM agent_runs WHERE held IS NOT NULL AND state = 'queued'",
     "hold": "id FROM holds",
     "invoice": "id FROM invoices",
+    "issued": "id FROM issued_invoices",
     "lead": "id FROM leads",
     "mail": "id FROM mails",
     "match": "id FROM matches",
     "payment": "id FROM payments WHERE seq = 2",
+    "recurring": "id FROM recurring_invoices",
     "renamed": "workflow FROM hooks WHERE workflow = 'old-name'",
     "request": "id FROM hook_requests",
     "run": "id FROM agent_runs WHERE state = 'failed' AND origin != 'webhook'",
@@ -67,6 +70,8 @@ _KINDS = {
     "/documents/{id}": "document",
     "/history/{id}": "invoice",
     "/invoices/{id}": "invoice",
+    "/issued-invoices/{id}": "issued",
+    "/recurring-invoices/{id}": "recurring",
     "/leads/{id}": "lead",
     "/mails/{mailId}": "mail",
     "/matches/{matchId}": "match",
@@ -109,6 +114,8 @@ _BODIES = {
     "/events": {"name": "shop.opened"},
     "/inspect": b"A note",
     "/invoices/{id}/correct": {"values": {"number": "R-0815"}},
+    "/issued-invoices": {"invoice": draft(format="xrechnung", repeat="monthly")},
+    "/issued-invoices:preview": {"invoice": draft()},
     "/payments/{id}/assign": lambda bridge: {"invoiceIds": [newest(bridge, "unpaid")]},
     "/projects": {"name": "second"},
     "/projects:import?name=third": lambda bridge: bridge.api("GET", "/projects/second/export").body,
@@ -126,7 +133,7 @@ _BODIES = {
     "/tokens": {"name": "spare", "scopes": ["tasks:read"]},
     "/workflows/{id}/hook/move": {"to": "shop-orders"},
 }
-_FIRST = ("/batches", "/retention/holds")
+_FIRST = ("/batches", "/issued-invoices", "/retention/holds")
 """What they make, others read."""
 
 

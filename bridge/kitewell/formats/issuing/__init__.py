@@ -1,0 +1,1 @@
+"""Writes our own invoices and credit notes."""
