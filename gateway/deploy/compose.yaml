@@ -5,6 +5,7 @@ x-node: &node
   build: {context: ../.., dockerfile: gateway/deploy/Dockerfile}
   restart: unless-stopped
   read_only: true
+  volumes: [/tmp]  # large bodies wait here, encrypted, until they are verified
   cap_drop: [ALL]
   stop_grace_period: 30s
   ulimits: {nofile: 65536}

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from kitewell_gateway.answers import Answers
 from kitewell_gateway.counts import HOOK_MICROSECONDS, ROUTES, Counts
 from kitewell_gateway.devices import Devices
 from kitewell_gateway.expiry import expire_forever, keep_ids_in_order
@@ -20,10 +21,19 @@ from kitewell_gateway.memory_budget import MemoryBudget
 from kitewell_gateway.poll_wakeups import PollWakeups
 from kitewell_gateway.refusals import Refusals
 from kitewell_gateway.server import listening
+from kitewell_gateway.silence import SilenceWatch
 from kitewell_gateway.store.interface import Limits, Signal, StoreError, Unavailable
 from kitewell_gateway.store.store import Store
 from kitewell_shared.connections import Handler
-from kitewell_shared.protocol import ANNOUNCE_PATH, CLAIM_PATH, POLL_PATH
+from kitewell_shared.protocol import (
+    ANNOUNCE_PATH,
+    ANSWER_PATH,
+    CLAIM_PATH,
+    LARGE_PATH,
+    PART_PATH,
+    POLL_PATH,
+    REPORT_PATH,
+)
 
 log = logging.getLogger(__name__)
 ERROR_LOG_SECONDS = 5
@@ -38,6 +48,10 @@ class _Router:
             POLL_PATH: (devices.poll, ROUTES["device"]),
             ANNOUNCE_PATH: (devices.announce, ROUTES["device"]),
             CLAIM_PATH: (devices.claim, ROUTES["device"]),
+            LARGE_PATH: (devices.large, ROUTES["device"]),
+            PART_PATH: (devices.part, ROUTES["device"]),
+            ANSWER_PATH: (devices.answer, ROUTES["device"]),
+            REPORT_PATH: (devices.report, ROUTES["device"]),
             "/healthz": (self._alive, None),
             "/readyz": (self._ready, None),
         }
@@ -87,19 +101,25 @@ async def serve(
     counts = counts or Counts()
     await keep_ids_in_order(store)
     wakeups, budget = PollWakeups(), MemoryBudget(limits.max_bytes_in_flight)
-    hooks, refusals = Hooks(store, Keys(key)), Refusals(store)
-    ingress = Ingress(store, hooks, refusals, budget, limits, public_url)
-    router = _Router(store, ingress, Devices(store, hooks, wakeups, budget, counts, limits, public_url), counts)
+    keys, refusals, answers = Keys(key), Refusals(store), Answers(store, limits.max_connections // 2)
+    hooks, silence = Hooks(store, keys), SilenceWatch(store, keys, limits.keep_seconds)
+    ingress = Ingress(
+        store, hooks, refusals, answers, budget, MemoryBudget(limits.max_bytes_spooled), limits, public_url
+    )
+    devices = Devices(store, hooks, wakeups, answers, budget, counts, limits, public_url)
+    router = _Router(store, ingress, devices, counts)
 
     def on_signal(signal: Signal) -> None:
         if signal.settings_changed:
             hooks.forget(signal.device_id)
+        if signal.answered:
+            answers.collect(signal.device_id)
         wakeups.wake(signal.device_id)
 
     store.backend.on_signal = on_signal
     tasks = [
         asyncio.create_task(job)
-        for job in (store.backend.watch(), refusals.run(), expire_forever(store, limits.keep_seconds))
+        for job in (store.backend.watch(), refusals.run(), expire_forever(store, limits.keep_seconds), silence.run())
     ]
     try:
         async with listening(router.handle, listener, limits.max_connections, counts):
@@ -108,7 +128,9 @@ async def serve(
             finally:
                 router.draining = True
                 wakeups.close()
+                answers.stop_waiting()
     finally:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
+        await answers.aclose()

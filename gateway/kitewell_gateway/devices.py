@@ -1,15 +1,17 @@
-"""A bridge's requests: claiming its device, announcing its hooks, and polling for what waits."""
+"""A bridge's requests: claiming its device, announcing its hooks, fetching what waits, and answering senders."""
 
 import asyncio
 import logging
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 from aiohttp import web
 
+from kitewell_gateway.answers import Answers
 from kitewell_gateway.bodies import read_body
 from kitewell_gateway.counts import WAITING_POLLS, Counts
 from kitewell_gateway.hooks import Hooks
@@ -19,17 +21,29 @@ from kitewell_gateway.poll_wakeups import PollWakeups
 from kitewell_gateway.store.interface import Device, DeviceRef, Limits
 from kitewell_gateway.store.store import Store
 from kitewell_shared.ids import token_hash
-from kitewell_shared.protocol import CONTENT_TYPE, KEY_HEADER, Announcement, Batch, Claim, Poll, Welcome
+from kitewell_shared.protocol import (
+    CONTENT_TYPE,
+    KEY_HEADER,
+    Announcement,
+    Batch,
+    Claim,
+    FromBridge,
+    LargePoll,
+    PartRequest,
+    Poll,
+    Report,
+    SealedAnswer,
+    Welcome,
+)
 from kitewell_shared.sealing import Sealer
 from kitewell_shared.senders import SCHEMES
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+B = TypeVar("B", bound=FromBridge)
 
 MAX_ANNOUNCEMENT = 8 * 1024 * 1024
 MAX_POLL = 1024 * 1024
-CONTACT_SECONDS = 60
-"""A device's last contact is written no more often than this, unless there is more to write."""
 HOOKS_A_SECOND = 10_000
 """The pace at which one tenant's announcements are taken."""
 DOWNLOAD_SECONDS = 600
@@ -40,6 +54,7 @@ class Devices:
     store: Store
     hooks: Hooks
     wakeups: PollWakeups
+    answers: Answers
     budget: MemoryBudget
     counts: Counts
     limits: Limits
@@ -54,9 +69,7 @@ class Devices:
             _require_public_key(found, claim.public_key, 403)  # 409 would tell the bridge that it is a copy
             return found
 
-        device, key_hash = await self._identify(request)
-        with Reservation(self.budget, device.tenant) as reservation:
-            claim = _decode(await read_body(request, MAX_POLL, self.limits.body_seconds, reservation), Claim)
+        device, key_hash, claim = await self._read(request, Claim)
         _require_sealable(claim.public_key)
         async with self._announcing[device.tenant]:
             grant = await self.store.claims.decide(device, claim, allow)
@@ -92,34 +105,57 @@ class Devices:
         return Welcome(self.public_url, left_out.taken, left_out.surplus)
 
     async def poll(self, request: web.BaseRequest) -> web.Response:
-        device, key_hash = await self._identify(request)
-        with Reservation(self.budget, device.tenant) as reservation:
-            poll = _decode(await read_body(request, MAX_POLL, self.limits.body_seconds, reservation), Poll)
-        deadline = time.monotonic() + poll.wait
+        device, key_hash, poll = await self._read(request, Poll)
+        began = time.monotonic()
         with self.wakeups.listen(device.id) as wakeup, self.counts.in_progress(WAITING_POLLS):
             if poll.acks:
                 await self.store.backlogs.acknowledge(device, key_hash, poll)
             while True:
                 wakeup.woken = False
-                batch = await self._fetch(device, key_hash, poll)
-                if batch.messages or batch.notices:
+                found, batch = await self._fetch(device, key_hash, poll)
+                if batch.messages or batch.notices or poll.large_serial not in (None, batch.large_serial):
                     break
+                deadline = began + min(poll.wait, found.contact_seconds)
                 if not await wakeup.wait(deadline - time.monotonic()) or request.transport is None:
                     break
-        return await self._deliver(request, device, batch)
+        return await self._deliver(request, device, batch, sum(len(message.sealed) for message in batch.messages))
 
-    async def _fetch(self, device: DeviceRef, key_hash: bytes, poll: Poll) -> Batch:
+    async def large(self, request: web.BaseRequest) -> web.Response:
+        device, key_hash, poll = await self._read(request, LargePoll)
+        allow = partial(self._require_served, key_hash=key_hash, asking=poll)
+        await self.store.backlogs.acknowledge_large(device, poll.acks, allow)
+        return _respond(await self.store.large_bodies.oldest(device, poll.defer_groups))
+
+    async def part(self, request: web.BaseRequest) -> web.Response:
+        device, asked = await self._read_from_served(request, PartRequest)
+        sealed = await self.store.large_bodies.part(device.ref, asked.message_id, asked.number)
+        return await self._deliver(request, device.ref, sealed, len(sealed or b""))
+
+    async def answer(self, request: web.BaseRequest) -> web.Response:
+        device, answer = await self._read_from_served(request, SealedAnswer)
+        with Reservation(self.budget, device.ref.tenant) as reservation:
+            reservation.take(len(answer.sealed))
+            return _respond(await self.answers.give(device.ref, answer.message_id, answer.sealed))
+
+    async def report(self, request: web.BaseRequest) -> web.Response:
+        device, report = await self._read_from_served(request, Report)
+        if (device.version, device.attention) != (report.version, report.attention):
+            async with self._announcing[device.ref.tenant]:
+                await self.store.note_report(device.ref, report.version, report.attention)
+        return _respond(None)
+
+    async def _fetch(self, device: DeviceRef, key_hash: bytes, poll: Poll) -> tuple[Device, Batch]:
         found, batch = await self.store.backlogs.fetch(device, poll)
         # Asked again at each turn, so that a revoked key or a replaced bridge gets nothing more.
         found = self._require_key(found, key_hash)
         _require_bridge(found, poll.bridge_id, poll.ticket)
-        if abs(time.time() - (found.last_contact or 0)) > CONTACT_SECONDS:
+        if abs(time.time() - (found.last_contact or 0)) >= found.contact_seconds:
             await self.store.backlogs.acknowledge(device, key_hash, poll)
-        return batch
+        return found, batch
 
-    async def _deliver(self, request: web.BaseRequest, device: DeviceRef, batch: Batch) -> web.Response:
-        """Answer a poll. A large batch counts against its tenant's memory budget until the bridge has read it."""
-        response, size = _respond(batch), sum(len(message.sealed) for message in batch.messages)
+    async def _deliver(self, request: web.BaseRequest, device: DeviceRef, content: object, size: int) -> web.Response:
+        """Answer a bridge. A large answer counts against its tenant's memory budget until the bridge has read it."""
+        response = _respond(content)
         if size > REQUEST_BYTES:
             with Reservation(self.budget, device.tenant) as reservation:
                 reservation.take(size)
@@ -131,6 +167,22 @@ class Devices:
                     if request.transport:
                         request.transport.abort()
         return response
+
+    async def _read(self, request: web.BaseRequest, kind: type[T]) -> tuple[DeviceRef, bytes, T]:
+        """The device, the hash of the key that was shown, and the request's content."""
+        device, key_hash = await self._identify(request)
+        with Reservation(self.budget, device.tenant) as reservation:
+            body = await read_body(request, MAX_POLL, self.limits.body_seconds, reservation)
+        return device, key_hash, _decode(body, kind)
+
+    async def _read_from_served(self, request: web.BaseRequest, kind: type[B]) -> tuple[Device, B]:
+        device, key_hash, content = await self._read(request, kind)
+        return self._require_served(await self.store.current(device), key_hash, content), content
+
+    def _require_served(self, device: Device | None, key_hash: bytes, asking: FromBridge) -> Device:
+        device = self._require_key(device, key_hash)
+        _require_bridge(device, asking.bridge_id, asking.ticket)
+        return device
 
     async def _identify(self, request: web.BaseRequest) -> tuple[DeviceRef, bytes]:
         if request.method != "POST":

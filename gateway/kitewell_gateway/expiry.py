@@ -1,4 +1,7 @@
-"""Drops the requests that have waited too long for their devices. A jump of the clock makes none of them older."""
+"""Drops the requests that have waited too long for their devices, and what a node that died has left behind.
+
+A jump of the clock makes no request older.
+"""
 
 import asyncio
 import logging
@@ -25,6 +28,7 @@ async def expire_forever(store: Store, keep_seconds: float) -> None:
         began = time.time()
         try:
             await expire(store, keep_seconds, began)
+            await clear_leftovers(store, began)
         except (Unavailable, StoreError) as error:
             log.warning("Old requests could not be expired: %s", error)
         while -LOOK_SECONDS < time.time() - began < interval:  # a jump starts the next pass, which records it
@@ -43,9 +47,25 @@ async def expire(store: Store, keep_seconds: float, now: float) -> None:
         log.warning("%d requests waited too long for their devices, and were dropped", expired)
 
 
+async def clear_leftovers(store: Store, now: float) -> None:
+    for device in await store.devices():
+        await store.large_bodies.clear_leftovers(device.ref, now, PASS_SECONDS)
+        await store.answers.clear_leftovers(device.ref, now, PASS_SECONDS)
+        await asyncio.sleep(0)  # SQLite's reads do not yield
+
+
+async def has_served(store: Store) -> bool:
+    """Whether a node has ever run on this database."""
+    return await _latest_reading(store) > 0
+
+
+async def _latest_reading(store: Store) -> float:
+    [(stored,)] = await store.backend.read(_NO_TENANT, lambda db: db.run("SELECT spans FROM clock_log"))
+    return ClockLog(stored, 0, 0).latest
+
+
 async def keep_ids_in_order(store: Store) -> None:
     """Make new ids sort last even after the clock was set back, since requests are fetched in order of id."""
-    [(stored,)] = await store.backend.read(_NO_TENANT, lambda db: db.run("SELECT spans FROM clock_log"))
-    latest = ClockLog(stored, 0, 0).latest
+    latest = await _latest_reading(store)
     if latest > time.time() + MAX_GAP and await store.backend.survey("SELECT 1 FROM devices WHERE waiting > 0 LIMIT 1"):
         continue_ids_after(latest + MAX_GAP)

@@ -1,6 +1,7 @@
 """Hooks by token, decrypted and ready to use, cached until their device changes."""
 
 import time
+from contextlib import suppress
 from functools import lru_cache
 
 import msgspec
@@ -10,7 +11,7 @@ from kitewell_gateway.keys import Keys
 from kitewell_gateway.store.interface import DeviceRef, StoredHook
 from kitewell_gateway.store.store import Store
 from kitewell_shared.ids import token_hash
-from kitewell_shared.protocol import Hook, SenderCheck
+from kitewell_shared.protocol import Hook, Respond, SenderCheck
 from kitewell_shared.sealing import CannotOpen, Sealer
 from kitewell_shared.senders import Sender, sender_for
 
@@ -24,6 +25,7 @@ class LiveHook(msgspec.Struct, frozen=True):
     stored: StoredHook
     sender: Sender
     check: SenderCheck | None
+    respond: Respond | None
     sealer: Sealer
     cached_until: float
 
@@ -56,8 +58,13 @@ class Hooks:
         return True
 
     def to_store(self, device: DeviceRef, hook: Hook, public_key: bytes) -> StoredHook:
-        locked = self._keys.lock(msgspec.msgpack.encode(hook.check), hook.token_hash) if hook.check else None
-        return StoredHook(device, hook.group, hook.id, hook.token_hash, locked, public_key, hook.rate)
+        check, respond = (
+            self._keys.lock(msgspec.msgpack.encode(value), hook.token_hash) if value else None
+            for value in (hook.check, hook.respond)
+        )
+        return StoredHook(
+            device, hook.group, hook.id, hook.token_hash, check, public_key, hook.rate, hook.max_body, respond
+        )
 
     async def find(self, token: str) -> LiveHook:
         hook = self._cache.get(token)
@@ -78,7 +85,7 @@ class Hooks:
     def _open(self, stored: StoredHook) -> LiveHook:
         if not stored.public_key:
             raise Rejection(503, "The device's key was reset, and it has not connected since", retry_after=300)
-        check = None
+        check = respond = None
         if stored.locked_check is not None:
             try:
                 plain = self._keys.unlock(stored.locked_check, stored.token_hash)
@@ -86,5 +93,10 @@ class Hooks:
                 reason = "The hook's secret is stored under another gateway key until its device connects"
                 raise Rejection(503, reason, retry_after=300) from None
             check = msgspec.msgpack.decode(plain, type=SenderCheck)
-        sender = sender_for(check)
-        return LiveHook(stored, sender, check, self._sealer(stored.public_key), time.monotonic() + CACHE_SECONDS)
+        if stored.locked_respond is not None:
+            with suppress(CannotOpen):  # requests are still stored, and get the usual answer
+                plain = self._keys.unlock(stored.locked_respond, stored.token_hash)
+                respond = msgspec.msgpack.decode(plain, type=Respond)
+        return LiveHook(
+            stored, sender_for(check), check, respond, self._sealer(stored.public_key), time.monotonic() + CACHE_SECONDS
+        )

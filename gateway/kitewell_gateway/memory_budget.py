@@ -1,4 +1,7 @@
-"""Bounds the memory that requests in flight hold, and shares it fairly among tenants and among a tenant's hooks."""
+"""Bounds the memory that requests in flight hold, and shares it fairly among tenants and among a tenant's hooks.
+
+A second budget does the same for the temporary files of large bodies.
+"""
 
 import time
 from collections.abc import Callable
@@ -48,8 +51,8 @@ class MemoryBudget:
             self._abort_upload(reservation, [reservation.tenant] if over_share else list(self._uploads))
         self._change(reservation, size)
 
-    def release(self, reservation: "Reservation") -> None:
-        self._change(reservation, -reservation.size)
+    def release(self, reservation: "Reservation", size: int) -> None:
+        self._change(reservation, -size)
 
     def begin_upload(self, reservation: "Reservation", abort: Callable[[], None]) -> None:
         """Until `end_upload`, the reservation may be taken back, and `abort` is then called."""
@@ -86,7 +89,7 @@ class MemoryBudget:
         if oldest is requester or (same_hook and time.monotonic() - upload.began < SLOW_SECONDS):
             raise overloaded()
         self.end_upload(oldest)
-        self.release(oldest)
+        self.release(oldest, oldest.size)
         upload.abort()
 
 
@@ -108,7 +111,10 @@ class Reservation:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.budget.release(self)
+        self.budget.release(self, self.size)
 
     def take(self, size: int) -> None:
         self.budget.take(self, size)
+
+    def give_back(self, size: int) -> None:
+        self.budget.release(self, min(size, self.size))

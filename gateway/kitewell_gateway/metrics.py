@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -47,6 +48,23 @@ class _Snapshot:
                 if device.key_hash:
                     family.add_metric([device.ref.tenant, device.name], getattr(device, attribute) or 0)
             yield family
+        yield from _of_bridges([device for device in self.devices or () if device.key_hash])
+
+
+def _of_bridges(devices: list[Device]) -> list[Metric]:
+    def gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
+        return GaugeMetricFamily(_PREFIX + name, text, labels=["tenant", "device", *labels])
+
+    online = gauge("device_online", "Whether the device was heard just now.")
+    attention = gauge("device_attention", "Things that need attention there, as last reported.")
+    info = gauge("device_info", "The bridge's version, as last reported.", "version")
+    for device in devices:
+        labels = [device.ref.tenant, device.name]
+        online.add_metric(labels, device.is_online(time.time()))
+        if device.version:
+            attention.add_metric(labels, device.attention or 0)
+            info.add_metric([*labels, device.version], 1)
+    return [online, attention, info]
 
 
 def serve_metrics(store: Store, counts: Counts, listener: socket.socket) -> AbstractAsyncContextManager[None]:

@@ -7,10 +7,20 @@ from msgspec import Meta, Struct
 ANNOUNCE_PATH = "/device/v1/announce"
 CLAIM_PATH = "/device/v1/claim"
 POLL_PATH = "/device/v1/poll"
+LARGE_PATH = "/device/v1/large"
+PART_PATH = "/device/v1/part"
+ANSWER_PATH = "/device/v1/answer"
+REPORT_PATH = "/device/v1/report"
 KEY_HEADER = "X-Device-Key"
 CONTENT_TYPE = "application/msgpack"
 
 MAX_BODY = 512 * 1024
+"""The most that a message holds. A large body is stored and fetched apart from its message, in parts of this size."""
+MAX_LARGE_BODY = 25 * 1024 * 1024
+MAX_ANSWER = 256 * 1024
+MAX_ANSWER_SECONDS = 30
+ANSWERED_HEADER = "X-Kitewell-Request"
+"""Holds the request's id in an answer whose body the workflow chose."""
 MAX_HEADERS = 16 * 1024
 MAX_HOOKS = 20_000
 MAX_TICKETS = 64
@@ -46,6 +56,22 @@ class SenderCheck(Struct, frozen=True):
     encoding: Encoding = "hex"
 
 
+class Answer(Struct, frozen=True):
+    """What a sender is told. A device chooses no header, so it can neither set a cookie nor serve a page."""
+
+    status: Annotated[int, Meta(ge=200, le=599)]
+    is_json: bool
+    body: Annotated[bytes, Meta(max_length=MAX_ANSWER)]
+
+
+class Respond(Struct, frozen=True):
+    """Makes the gateway hold a sender's connection until the run answers."""
+
+    within: Annotated[float, Meta(gt=0, le=MAX_ANSWER_SECONDS)]
+    otherwise: Answer | None = None
+    """None means the usual answer to a stored request."""
+
+
 class Hook(Struct, frozen=True):
     id: Name
     group: Name
@@ -54,6 +80,9 @@ class Hook(Struct, frozen=True):
     check: SenderCheck | None = None
     rate: Rate | None = None
     """Requests a minute, if the workflow asks for its own."""
+    max_body: Annotated[int, Meta(ge=1, le=MAX_LARGE_BODY)] = MAX_BODY
+    """The default also covers a bridge that cannot fetch large bodies."""
+    respond: Respond | None = None
 
 
 class Claim(Struct, frozen=True):
@@ -116,6 +145,44 @@ class Poll(Struct, frozen=True):
     defer_groups: Annotated[list[Name], Meta(max_length=1000)] = []
     wait: Annotated[float, Meta(ge=0, le=MAX_WAIT)] = MAX_WAIT
     ticket: Name | None = None
+    large_serial: int | None = None
+    """That of the last batch. The poll also ends when the device's is another."""
+
+
+class FromBridge(Struct, frozen=True):
+    """Begins each request that only the bridge which serves the device may make."""
+
+    bridge_id: Name
+    ticket: Name | None
+
+
+class LargePoll(FromBridge, frozen=True):
+    """Asks for the oldest `LargeMessage`s, and does not wait for one."""
+
+    acks: Annotated[list[Name], Meta(max_length=MAX_BATCH)]
+    defer_groups: Annotated[list[Name], Meta(max_length=1000)]
+
+
+class PartRequest(FromBridge, frozen=True):
+    """Asks for one sealed part of a large body. The answer is None once its message is gone."""
+
+    message_id: Name
+    number: Annotated[int, Meta(ge=0, le=MAX_LARGE_BODY // MAX_BODY)]
+
+
+class SealedAnswer(FromBridge, frozen=True):
+    """A run's answer for a sender. The gateway replies whether that sender still waits."""
+
+    message_id: Name
+    sealed: Annotated[bytes, Meta(max_length=MAX_ANSWER + 1024)]
+
+
+class Report(FromBridge, frozen=True):
+    """All that the gateway's operator learns of a bridge's state."""
+
+    version: Annotated[str, Meta(pattern=r"^[0-9A-Za-z.+!_-]{1,40}\Z")]
+    attention: Annotated[int, Meta(ge=0, lt=2**31)]
+    """How many things need attention."""
 
 
 class Message(Struct, frozen=True, array_like=True):
@@ -129,13 +196,29 @@ class Message(Struct, frozen=True, array_like=True):
     sealed: bytes
 
 
-class Request(Struct, frozen=True, array_like=True):
+class LargeMessage(Struct, frozen=True):
+    message: Message
+    """Its request has no body."""
+    size: int
+
+    @property
+    def parts(self) -> int:
+        return count_parts(self.size)
+
+
+def count_parts(size: int) -> int:
+    return -(-size // MAX_BODY)
+
+
+class Request(Struct, frozen=True, array_like=True, omit_defaults=True):
     """What is inside a message."""
 
     scheme: str | None
     query: str
     headers: list[tuple[bytes, bytes]]
     body: bytes
+    answer_key: bytes | None = None
+    """Set if the sender may be waiting. Only the process that holds its connection has this key too."""
 
 
 class Notice(Struct, frozen=True, array_like=True):
@@ -154,3 +237,8 @@ class Notice(Struct, frozen=True, array_like=True):
 class Batch(Struct, frozen=True):
     messages: list[Message]
     notices: list[Notice]
+    large_serial: int = 0
+    """It changes with each large message that is stored.
+
+    Those are fetched beside the poll, so that they hold up no small one.
+    """

@@ -7,6 +7,7 @@ that key with AES-GCM, bound to its id and its hook.
 import hashlib
 import os
 import time
+from collections.abc import Callable
 from functools import lru_cache
 
 import msgspec
@@ -15,7 +16,7 @@ from cryptography.hazmat.primitives import hpke
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from kitewell_shared.protocol import Message, Request
+from kitewell_shared.protocol import Answer, LargeMessage, Message, Request
 
 DATA_KEY_SECONDS = 60
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
@@ -42,6 +43,14 @@ class Sealer:
         sealed = self._cipher.encrypt(message_id.encode(), _encode(request), f"{group}/{hook_id}".encode())
         return Message(message_id, group, hook_id, received_at, self._wrapped_key, sealed)
 
+    def seal_large(
+        self, message_id: str, group: str, hook_id: str, received_at: float, request: Request, size: int
+    ) -> tuple[LargeMessage, Callable[[int, bytes], bytes]]:
+        """Seal a request without its body. The function seals each part of that body, given its number."""
+        large = LargeMessage(self.seal(message_id, group, hook_id, received_at, request), size)
+        cipher = self._cipher  # it may be renewed before the last part
+        return large, lambda number, part: cipher.encrypt(_part_nonce(large, number), part, b"%d" % size)
+
     def _renew(self) -> None:
         key = AESGCM.generate_key(256)
         self._cipher = AESGCM(key)
@@ -64,6 +73,17 @@ class Opener:
         except (InvalidTag, ValueError, msgspec.DecodeError) as error:
             raise CannotOpen from error
 
+    def open_part(self, large: LargeMessage, number: int, sealed: bytes) -> bytes:
+        try:
+            cipher = self._cipher(large.message.wrapped_key)
+            return cipher.decrypt(_part_nonce(large, number), sealed, b"%d" % large.size)
+        except (InvalidTag, ValueError) as error:
+            raise CannotOpen from error
+
+
+def _part_nonce(large: LargeMessage, number: int) -> bytes:
+    return f"{large.message.id}/{number}".encode()
+
 
 class Vault:
     """Encrypts small values under one key, each bound to a label so that none can stand in for another."""
@@ -80,3 +100,16 @@ class Vault:
             return self._cipher.decrypt(locked[:12], locked[12:], label.encode())
         except (InvalidTag, ValueError) as error:
             raise CannotOpen from error
+
+
+def seal_answer(key: bytes, message_id: str, answer: Answer | None) -> bytes:
+    """None says that no answer will come."""
+    return Vault(key).lock(_encode(answer), message_id)
+
+
+def open_answer(key: bytes, message_id: str, sealed: bytes) -> Answer | None:
+    try:
+        answer: Answer | None = msgspec.msgpack.decode(Vault(key).unlock(sealed, message_id), type=Answer | None)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise CannotOpen from error
+    return answer

@@ -29,7 +29,8 @@ async def postgres_db(reused_database):
     """Emptied for each test, which is quicker than a new one."""
     connection = await asyncpg.connect(as_superuser(reused_database))
     if await connection.fetchval("SELECT to_regclass('tenants')"):
-        await connection.execute("DELETE FROM messages; DELETE FROM notices; DELETE FROM devices; DELETE FROM tenants")
+        tables = ("messages", "large_messages", "body_parts", "answers", "notices", "devices", "tenants")
+        await connection.execute("".join(f"DELETE FROM {table};" for table in tables))
     await connection.close()
     return reused_database
 

@@ -65,7 +65,7 @@ async def test_tenants_and_their_limits(cli):
         await cli("tenant", "set", "acme", *wrong, status=2)
     await cli("tenant", "set", "acme", "--rate", "default", "--max-hooks", "5")
     await cli("device", "add", "office", "--tenant", "acme")
-    limits = {"rate": None, "maxWaiting": None, "maxWaitingBytes": 2**31, "maxHooks": 5}
+    limits = {"rate": None, "maxWaiting": None, "maxWaitingBytes": 2**31, "maxHooks": 5, "maxBody": None}
     assert await cli("tenant", "list", "--json") == [{"name": "acme", "devices": 1, "waiting": 0, **limits}]
     assert "still has devices" in await cli("tenant", "remove", "acme", status=1)
     await cli("device", "remove", "office", "--tenant", "acme", "--yes")

@@ -12,7 +12,7 @@ from kitewell_gateway.counts import CONNECTIONS, EVICTED, ROUTES
 from kitewell_gateway.memory_budget import REQUEST_BYTES
 from kitewell_gateway.store.admission import Backlog, Bucket, admit
 from kitewell_gateway.store.interface import Limits, Verdict
-from kitewell_shared.protocol import KEY_HEADER, MAX_HEADERS, POLL_PATH, Message
+from kitewell_shared.protocol import KEY_HEADER, MAX_HEADERS, POLL_PATH
 from tests.support.gateways import new_hook, read_status
 from tests.support.waiting import soon
 
@@ -119,7 +119,7 @@ async def test_requests_get_through_among_unknown_urls_and_wrong_keys(node):
 
 def stored(times, rate):
     bucket, backlog = Bucket(0, 0), Backlog(0, 0)
-    verdicts = [admit(Message("", "", "", 1e9 + at, b"", b""), bucket, backlog, rate, Limits()) for at in times]
+    verdicts = [admit(1e9 + at, 0, bucket, backlog, rate, Limits()) for at in times]
     return [verdict is Verdict.STORED for verdict in verdicts]
 
 

@@ -13,7 +13,17 @@ from kitewell_shared.ids import token_hash
 from tests.support.gateways import Refusal, new_hook
 from tests.support.postgres import as_superuser
 
-TABLES = ["access_records", "devices", "hooks", "messages", "notices", "tenants"]
+TABLES = [
+    "access_records",
+    "answers",
+    "body_parts",
+    "devices",
+    "hooks",
+    "large_messages",
+    "messages",
+    "notices",
+    "tenants",
+]
 HOOK = new_hook()
 
 

@@ -24,7 +24,7 @@ TOKEN = {"X-Gitlab-Token": "secret"}
     ],
 )
 def test_a_hook_s_rate(operator, verified, requested, rate):
-    hook = StoredHook(DeviceRef("", 1), "", "", b"", b"check" if verified else None, b"", requested)
+    hook = StoredHook(DeviceRef("", 1), "", "", b"", b"check" if verified else None, b"", requested, 1, None)
     assert Limits(operator).rate_of(hook) == rate
 
 

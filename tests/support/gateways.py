@@ -1,6 +1,7 @@
 """Gateways inside a test's own loop, and a device that speaks the wire protocol to any gateway."""
 
 import asyncio
+import io
 import os
 from contextlib import AsyncExitStack
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from kitewell_gateway.store import open_store
 from kitewell_gateway.store.interface import Limits
 from kitewell_shared import protocol
 from kitewell_shared.ids import new_token, token_hash
-from kitewell_shared.sealing import Opener
+from kitewell_shared.sealing import Opener, seal_answer
 from kitewell_shared.serving import Address, local_url
 from tests.support.waiting import soon
 from tests.support.web import Reply
@@ -36,11 +37,21 @@ class Hook(NamedTuple):
 
 
 def new_hook(
-    id="hook", scheme=None, secrets=("secret",), *, group="default", verify_tokens=(), token=None, rate=None, **check
+    id="hook",
+    scheme=None,
+    secrets=("secret",),
+    *,
+    group="default",
+    verify_tokens=(),
+    token=None,
+    rate=None,
+    max_body=protocol.MAX_BODY,
+    respond=None,
+    **check,
 ):
     token = token or new_token()
     check = protocol.SenderCheck(scheme, list(secrets), list(verify_tokens), **check) if scheme else None
-    return Hook(token, protocol.Hook(id, group, token_hash(token), check, rate))
+    return Hook(token, protocol.Hook(id, group, token_hash(token), check, rate, max_body, respond))
 
 
 class Client:
@@ -52,6 +63,7 @@ class Client:
 
     async def request(self, method, path, body=None, headers=None, **options):
         url = URL(self.url + path, encoded=True)
+        body = io.BytesIO(body) if isinstance(body, bytes) and len(body) > 2**20 else body  # or aiohttp warns
         plain = ["Content-Type", "Accept", "Accept-Encoding", "User-Agent"]
         async with self.session.request(
             method, url, data=body, headers=headers, skip_auto_headers=plain, **options
@@ -122,8 +134,8 @@ class Device:
         announcement = protocol.Announcement(self.bridge_id, self.opener.public_key, announced, **options)
         return await self._call(protocol.ANNOUNCE_PATH, announcement, protocol.Welcome)
 
-    async def poll(self, acks=(), defer=(), wait=0):
-        poll = protocol.Poll(self.bridge_id, list(acks), list(defer), wait)
+    async def poll(self, acks=(), defer=(), wait=0, large_serial=None):
+        poll = protocol.Poll(self.bridge_id, list(acks), list(defer), wait, None, large_serial)
         return await self._call(protocol.POLL_PATH, poll, protocol.Batch)
 
     async def take(self):
@@ -133,6 +145,33 @@ class Device:
             requests += map(self.opener.open, batch.messages)
             batch = await self.poll(acks=[message.id for message in batch.messages])
         return requests
+
+    async def large(self, acks=()):
+        poll = protocol.LargePoll(self.bridge_id, None, list(acks), [])
+        return await self._call(protocol.LARGE_PATH, poll, list[protocol.LargeMessage])
+
+    async def part(self, large, number):
+        request = protocol.PartRequest(self.bridge_id, None, large.message.id, number)
+        return await self._call(protocol.PART_PATH, request, bytes | None)
+
+    async def large_bodies(self):
+        """Every large body that waits, opened and acknowledged."""
+        bodies, waiting = [], await self.large()
+        while waiting:
+            for large in waiting:
+                parts = [self.opener.open_part(large, n, await self.part(large, n)) for n in range(large.parts)]
+                bodies.append(b"".join(parts))
+            waiting = await self.large([large.message.id for large in waiting])
+        return bodies
+
+    async def answer(self, message, answer):
+        sealed = seal_answer(self.opener.open(message).answer_key, message.id, answer)
+        return await self._call(
+            protocol.ANSWER_PATH, protocol.SealedAnswer(self.bridge_id, None, message.id, sealed), bool
+        )
+
+    async def report(self, version, attention):
+        await self._call(protocol.REPORT_PATH, protocol.Report(self.bridge_id, None, version, attention), type(None))
 
     async def bodies(self):
         return [request.body for request in await self.take()]

@@ -1,13 +1,14 @@
 """A day or a time, as a person types it to say from when or until when."""
 
 import re
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 from kitewell.core.errors import Invalid
 from kitewell.formats.dates import typed_day
 
 _WITH_CLOCK = re.compile(r"(.+?)(?:(?<=\d)t(?=\d)|\s+(?=\d\d?:))(.+)", re.IGNORECASE)
 _LONGEST = 100
+_FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 1, 1)
 
 
 def typed_time(text: str, today: date, direction: int) -> date | datetime:
@@ -23,3 +24,14 @@ def typed_time(text: str, today: date, direction: int) -> date | datetime:
         raise Invalid(
             "{text!r} is not a time. Write it like 2026-03-31T18:00, or with +02:00 after it.", text=text
         ) from None
+
+
+def typed_instant(text: str | None, today: date, days_after: int) -> float | None:
+    """One end of a range in the past, in Unix seconds. A day alone means its start, so many days later."""
+    if not text:
+        return None
+    typed = typed_time(text, today, -1)
+    day = min(max(typed.date() if isinstance(typed, datetime) else typed, _FIRST_DAY), _LAST_DAY)
+    if isinstance(typed, datetime):
+        return datetime.combine(day, typed.timetz()).timestamp()
+    return datetime.combine(day + timedelta(days_after), time()).timestamp()

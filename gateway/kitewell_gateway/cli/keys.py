@@ -11,11 +11,13 @@ from kitewell_shared.files import read_or_create
 from kitewell_shared.ids import new_token
 
 
-def gateway_key(db: str) -> bytes:
+def gateway_key(db: str, *, may_create: bool = True) -> bytes:
     if keys := os.environ.get("KITEWELL_GATEWAY_KEY", "").strip():
         return os.fsencode(keys)
     if is_url(db):
         raise click.UsageError("Set KITEWELL_GATEWAY_KEY, the same on every node. `key new` prints one.")
+    if not (may_create or os.path.exists(f"{db}.key")):
+        raise click.UsageError("Set KITEWELL_GATEWAY_KEY to the key that the gateway runs with.")
     try:
         return read_or_create(Path(f"{db}.key"), lambda: new_token().encode())
     except OSError as error:

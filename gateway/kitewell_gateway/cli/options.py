@@ -13,6 +13,9 @@ from kitewell_gateway.store import is_url, open_store
 from kitewell_gateway.store.interface import StoreError, Unavailable
 from kitewell_gateway.store.store import Store
 from kitewell_shared import serving
+from kitewell_shared.durations import parse_duration
+from kitewell_shared.protocol import MAX_LARGE_BODY
+from kitewell_shared.sizes import parse_size, size_text
 from kitewell_shared.tables import table
 
 T = TypeVar("T")
@@ -62,10 +65,23 @@ def count(text: str | int) -> int:
 
 
 def size(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,12}) ?(?:([kmg])(?:i?b)?|b)?", text.strip().lower())
-    if not match or not 0 < (total := int(match[1]) << 10 * " kmg".index(match[2] or " ")) <= 2**53:
+    if not 0 < (total := parse_size(text) or 0) <= 2**53:
         raise ValueError(f"{text!r} is not a size. Write it like 500MiB or 2GiB.")
     return total
+
+
+def body_size(text: str) -> int:
+    if (total := size(text)) > MAX_LARGE_BODY:
+        raise ValueError(f"A body can be up to {size_text(MAX_LARGE_BODY)}.")
+    return total
+
+
+def duration(text: str) -> float:
+    if (seconds := parse_duration(text)) is None:
+        raise ValueError(f"{text!r} is not a duration. Write it like 90s, 10m or 2d.")
+    if seconds < 1:
+        raise ValueError("The shortest time is 1s.")
+    return seconds
 
 
 def with_store(db: str, work: Callable[[Store], Awaitable[T]]) -> T:

@@ -43,6 +43,7 @@ DEFAULTS = Limits()
     "--max-waiting", type=options.count, default=DEFAULTS.max_waiting, help="Requests that may wait for a device."
 )
 @click.option("--max-waiting-bytes", type=options.size, default="1GiB", help="Their size.")
+@click.option("--max-body", type=options.body_size, default="25MiB", help="The largest body that any hook takes.")
 @click.option("--max-connections", type=options.count, default=DEFAULTS.max_connections, help="Of each worker.")
 def serve(
     db: str,
@@ -54,6 +55,7 @@ def serve(
     rate: int | None,
     max_waiting: int,
     max_waiting_bytes: int,
+    max_body: int,
     max_connections: int,
 ) -> None:
     """Run the gateway until it is stopped. Each option is also a variable, such as KITEWELL_GATEWAY_PUBLIC_URL."""
@@ -66,7 +68,7 @@ def serve(
         raise click.UsageError("Windows cannot share an address among workers. Leave out --workers.")
     start_logging(log_format == "json")
     key, counts = gateway_key(db), Counts(workers)
-    limits = Limits(rate, max_waiting, max_waiting_bytes, max_connections=max_connections)
+    limits = Limits(rate, max_waiting, max_waiting_bytes, max_body=max_body, max_connections=max_connections)
     listener, metrics_listener = _listen(listen), _listen(metrics_listen) if metrics_listen else None
     raise_open_files_limit(sys.maxsize)
 

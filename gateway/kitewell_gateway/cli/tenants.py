@@ -18,6 +18,7 @@ _LIMITS: dict[str, tuple[Callable[[str], int], str]] = {
     "--max-waiting": (options.count, "Requests that may wait for each device."),
     "--max-waiting-bytes": (options.size, "Their size, such as 500MiB."),
     "--max-hooks": (options.count, "Hooks of each device."),
+    "--max-body": (options.body_size, "The largest body for any hook, such as 5MiB."),
 }
 _DEFAULT = 0
 """What `default` is read as, since None is an option that was not given."""
@@ -85,5 +86,5 @@ def list_tenants(db: str, as_json: bool) -> None:
             waiting[device.ref.tenant] += device.waiting
         return [[t.name, devices[t.name], waiting[t.name], *astuple(t.limits)] for t in await store.tenants.all()]
 
-    columns = ["name", "devices", "waiting", "rate", "maxWaiting", "maxWaitingBytes", "maxHooks"]
+    columns = ["name", "devices", "waiting", "rate", "maxWaiting", "maxWaitingBytes", "maxHooks", "maxBody"]
     show(columns, with_store(db, rows), as_json)

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from kitewell_gateway.store.interface import Limits, Verdict
-from kitewell_shared.protocol import Message
 
 OUT_OF_ORDER_SECONDS = 10
 """How far the times of requests from several nodes may be out of order. Beyond it, a clock was set back."""
@@ -21,9 +20,8 @@ class Backlog(Struct):
     size: int
 
 
-def admit(message: Message, bucket: Bucket, backlog: Backlog, rate: int, limits: Limits) -> Verdict:
+def admit(now: float, size: int, bucket: Bucket, backlog: Backlog, rate: int, limits: Limits) -> Verdict:
     """Decide, and charge the bucket and the backlog only for a request that is stored."""
-    now, size = message.received_at, len(message.sealed)
     if now < bucket.at < now + OUT_OF_ORDER_SECONDS:
         now = bucket.at  # or the same moments would drain the bucket twice
     used = max(0.0, min(bucket.used, rate) - max(0.0, now - bucket.at) * rate / 60)

@@ -1,6 +1,7 @@
 """What the store needs from a database. Statements are in PostgreSQL's dialect, and SQLite's back end translates."""
 
 from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from kitewell_gateway.store.interface import Signal
@@ -39,6 +40,8 @@ class Backend(Protocol):
     on_signal: Callable[[Signal], None]
     lanes: int
     """How many shared writes can be under way at once."""
+    spool_folder: Path | None
+    """Where large bodies wait until they are verified. None means the system's folder for temporary files."""
 
     async def open(self) -> None: ...
 

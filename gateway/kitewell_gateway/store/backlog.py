@@ -8,11 +8,12 @@ from itertools import takewhile
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from kitewell_gateway.store.backend import Backend, Session, SharedSession
+from kitewell_gateway.store.backend import Backend, Row, Session, SharedSession
 from kitewell_gateway.store.batches import Batches
 from kitewell_gateway.store.fetching import Waiting, next_batch, oldest
 from kitewell_gateway.store.interface import Device, DeviceRef, Signal
-from kitewell_gateway.store.rows import lock_device
+from kitewell_gateway.store.large_bodies import delete_large, oldest_large
+from kitewell_gateway.store.rows import lock_device, lock_devices
 from kitewell_shared.aging import Expiry
 from kitewell_shared.ids import new_id
 from kitewell_shared.protocol import RECENT_REQUESTS, Batch, Notice, Poll
@@ -63,6 +64,18 @@ class Backlogs:
         """Delete what the poll acknowledges and note the contact, if its key and its bridge are still the device's."""
         await self._contacts.add(_Contact(device, key_hash, poll))
 
+    async def acknowledge_large(
+        self, device: DeviceRef, ids: list[str], allow: Callable[[Device | None], object]
+    ) -> None:
+        """Delete large messages, and note the contact. `allow` sees the locked device, and may raise."""
+
+        async def acknowledge(db: Session) -> None:
+            allow(await lock_device(db, device))
+            await _shrink(db, await delete_large(db, device, ids))
+            await db.run("UPDATE devices SET last_contact = $2 WHERE id = $1", device.id, time.time())
+
+        await self._backend.write(device.tenant, acknowledge)
+
     async def add_refusals(self, device: DeviceRef, notices: Sequence[Notice]) -> None:
         """Store notices of refused requests. Only each hook's newest are kept."""
         await self._refusals.add(_Notices(device, notices))
@@ -77,19 +90,23 @@ class Backlogs:
     async def give_up(self, device: DeviceRef, lost: Callable[[Waiting], bool], reason: str) -> int:
         """Delete the oldest messages while they are `lost`, and tell the device. Returns their number."""
 
-        async def oldest_lost(db: Session, limit: int) -> list[str]:
-            return [message.id for message in takewhile(lost, await oldest(db, device, [], limit))]
+        async def oldest_lost(db: Session, limit: int) -> tuple[list[str], list[str]]:
+            """The ids of small messages, and of large ones."""
+            small, large = await oldest(db, device, [], limit), await oldest_large(db, device)
+            return [each.id for each in takewhile(lost, small)], [each.id for each in takewhile(lost, large)]
 
         async def delete_some(db: Session) -> int:
             await lock_device(db, device)
-            deleted = await _delete_messages(db, [(device, await oldest_lost(db, GIVE_UP_AT_ONCE))])
+            small, large = await oldest_lost(db, GIVE_UP_AT_ONCE)
+            deleted = await _delete_messages(db, [(device, small)])
+            deleted += await _shrink(db, await delete_large(db, device, large))
             counts = Counter((message.group, message.hook_id) for message in deleted)
             notices = [Notice(new_id(), *hook, time.time(), "expired", reason, 0, n) for hook, n in counts.items()]
             await _insert_notices(db, [_Notices(device, notices)])
             return len(deleted)
 
         total = 0
-        while await self._backend.read(device.tenant, lambda db: oldest_lost(db, 1)):
+        while any(await self._backend.read(device.tenant, lambda db: oldest_lost(db, 1))):
             total += await self._backend.write(device.tenant, delete_some)
         return total
 
@@ -109,8 +126,7 @@ async def _acknowledge(db: SharedSession, contacts: list[_Contact]) -> list[None
 
 
 async def _add_refusals(db: SharedSession, refusals: list[_Notices]) -> list[None]:
-    sql = "SELECT id FROM devices WHERE tenant_id = $1 AND id = $2 FOR UPDATE"
-    present = {id for (id,) in await db.run_each(sql, [astuple(some.device) for some in refusals])}
+    present = await lock_devices(db, (some.device for some in refusals))
     kept = [some for some in refusals if some.device.id in present]
     await _insert_notices(db, kept)
     of_hook = "FROM notices WHERE device_id = $2 AND hook_id = $3 AND kind = 'refused'"
@@ -121,7 +137,11 @@ async def _add_refusals(db: SharedSession, refusals: list[_Notices]) -> list[Non
 
 
 async def _delete_messages(db: SharedSession, ids_of: list[tuple[DeviceRef, list[str]]]) -> list[_Deleted]:
-    rows = await db.run_each(_DELETE, [(device.tenant, device.id, ids) for device, ids in ids_of])
+    return await _shrink(db, await db.run_each(_DELETE, [(device.tenant, device.id, ids) for device, ids in ids_of]))
+
+
+async def _shrink(db: SharedSession, rows: list[Row]) -> list[_Deleted]:
+    """Take deleted messages off their devices' backlogs."""
     deleted = [_Deleted(*row) for row in rows]
     sizes: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
     for message in deleted:

@@ -48,7 +48,7 @@ async def next_batch(db: Session, device: DeviceRef, deferred: list[str]) -> tup
     found, has_notices = device_from(rows[0]), rows[0][-1]
     messages = await _messages(db, found, deferred) if found.waiting else []
     notices = [Notice(*row) for row in await db.run(_NOTICES, device.id, deferred)] if has_notices else []
-    return found, Batch(messages, notices)
+    return found, Batch(messages, notices, found.large_serial)
 
 
 async def oldest(db: Session, device: DeviceRef, deferred: list[str], limit: int) -> list[Waiting]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kitewell_gateway.store.backend import Backend, Session
 from kitewell_gateway.store.interface import Device, DeviceRef, Limits, Signal, StoredHook
-from kitewell_gateway.store.rows import lock_device
+from kitewell_gateway.store.rows import HOOK_SETTINGS, lock_device
 from kitewell_gateway.store.tenants import limits_of
 from kitewell_shared.protocol import Announcement
 
@@ -34,14 +34,16 @@ class StoredHooks:
             return None
 
         async def find(db: Session) -> StoredHook | None:
-            sql = "SELECT device_id, hook_group, id, locked_check, requested_rate FROM hooks WHERE token_hash = $1"
+            sql = f"SELECT device_id, hook_group, id, locked_check, {HOOK_SETTINGS} FROM hooks WHERE token_hash = $1"
             if not (hooks := await db.run(sql, token_hash)):
                 return None
-            device_id, group, id, locked_check, rate = hooks[0]
+            device_id, group, id, locked_check, *settings = hooks[0]
             sql = "SELECT public_key FROM devices WHERE id = $1 AND key_hash IS NOT NULL"
             if not (active := await db.run(sql, device_id)):
                 return None
-            return StoredHook(DeviceRef(tenant, device_id), group, id, token_hash, locked_check, active[0][0], rate)
+            return StoredHook(
+                DeviceRef(tenant, device_id), group, id, token_hash, locked_check, active[0][0], *settings
+            )
 
         return await self._backend.read(tenant, find)
 
@@ -86,13 +88,13 @@ class StoredHooks:
                 await db.run("DELETE FROM access_records WHERE device_id = $1", device.id)
             await db.run_each("DELETE FROM hooks WHERE token_hash = $1", ended)
             await db.run_each(
-                "UPDATE hooks SET hook_group = $2, id = $3, locked_check = $4, requested_rate = $5"
+                f"UPDATE hooks SET (hook_group, id, locked_check, {HOOK_SETTINGS}) = ($2, $3, $4, $5, $6, $7)"
                 " WHERE token_hash = $1",
                 [_row(hook) for hook in hooks if hook.token_hash in known],
             )
             await db.run_each(
-                "INSERT INTO hooks (token_hash, hook_group, id, locked_check, requested_rate, tenant_id, device_id)"
-                " VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
+                f"INSERT INTO hooks (token_hash, hook_group, id, locked_check, {HOOK_SETTINGS}, tenant_id, device_id)"
+                " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
                 [(*_row(hook), device.tenant, device.id) for hook in new[:room]],
             )
             db.signal(Signal(device.id, settings_changed=True))
@@ -103,20 +105,22 @@ class StoredHooks:
         return await self._backend.write(device.tenant, replace_hooks)
 
     async def relock(self, device: DeviceRef, relocked: Callable[[bytes, bytes], bytes]) -> None:
-        """Encrypt each of a device's sender checks again. `relocked` gets the old value and the hook's token hash."""
+        """Encrypt each of a device's secrets again. `relocked` gets the old value and the hook's token hash."""
 
         async def relock(db: Session) -> None:
             await lock_device(db, device)
-            sql = "SELECT locked_check, token_hash FROM hooks WHERE device_id = $1 AND locked_check IS NOT NULL"
-            rows = [(relocked(locked, token), token) for locked, token in await db.run(sql, device.id)]
-            await db.run_each("UPDATE hooks SET locked_check = $1 WHERE token_hash = $2", rows)
+            for column in ("locked_check", "locked_respond"):
+                sql = f"SELECT {column}, token_hash FROM hooks WHERE device_id = $1 AND {column} IS NOT NULL"
+                rows = [(relocked(locked, token), token) for locked, token in await db.run(sql, device.id)]
+                await db.run_each(f"UPDATE hooks SET {column} = $1 WHERE token_hash = $2", rows)
             db.signal(Signal(device.id, settings_changed=True))
 
         await self._backend.write(device.tenant, relock)
 
 
-def _row(hook: StoredHook) -> tuple[bytes, str, str, bytes | None, int | None]:
-    return hook.token_hash, hook.group, hook.id, hook.locked_check, hook.requested_rate
+def _row(hook: StoredHook) -> tuple[object, ...]:
+    settings = (hook.requested_rate, hook.requested_body, hook.locked_respond)
+    return hook.token_hash, hook.group, hook.id, hook.locked_check, *settings
 
 
 async def _hooks_by_token(db: Session, device: DeviceRef) -> dict[bytes, tuple[str, str]]:

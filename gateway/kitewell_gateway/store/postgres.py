@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cache
+from pathlib import Path
 
 import msgspec
 
@@ -61,6 +62,7 @@ class _Session:
 
 class Postgres:
     lanes = LANES
+    spool_folder: Path | None = None
 
     def __init__(self, url: str) -> None:
         self._connections = Connections(url, LANES + READS + LOOK_UPS + RARE)

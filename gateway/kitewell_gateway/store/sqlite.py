@@ -73,6 +73,7 @@ class Sqlite:
 
     def __init__(self, path: Path) -> None:
         self._db = Database(path, MIGRATIONS)
+        self.spool_folder: Path | None = path.parent  # the system's temporary folder may be in memory
         self._origin = secrets.randbits(62)
         self.on_signal: Callable[[Signal], None] = lambda _: None
 

@@ -2,14 +2,17 @@
 
 from typing import Self
 
+from kitewell_gateway.store.answers import StoredAnswers
 from kitewell_gateway.store.arrivals import Arrivals
 from kitewell_gateway.store.backend import Backend, Session
 from kitewell_gateway.store.backlog import Backlogs
 from kitewell_gateway.store.claims import Claims
 from kitewell_gateway.store.hooks import StoredHooks
 from kitewell_gateway.store.interface import Device, DeviceRef, Signal, StoreError
+from kitewell_gateway.store.large_bodies import LargeBodies
 from kitewell_gateway.store.rows import DEVICE, MESSAGES_OF_DEVICE, device_from
 from kitewell_gateway.store.tenants import Tenants, ensure_tenant
+from kitewell_gateway.store.watches import Watches
 
 
 class Store:
@@ -20,6 +23,9 @@ class Store:
         self.hooks = StoredHooks(backend)
         self.arrivals = Arrivals(backend)
         self.backlogs = Backlogs(backend)
+        self.large_bodies = LargeBodies(backend)
+        self.answers = StoredAnswers(backend)
+        self.watches = Watches(backend)
 
     async def __aenter__(self) -> Self:
         await self.backend.open()
@@ -38,6 +44,15 @@ class Store:
 
     async def device(self, tenant: str, name: str) -> Device:
         return await self.backend.read(tenant, lambda db: _named(db, tenant, name))
+
+    async def current(self, device: DeviceRef) -> Device | None:
+        sql = f"SELECT {DEVICE} FROM devices WHERE id = $1"
+        rows = await self.backend.read(device.tenant, lambda db: db.run(sql, device.id))
+        return device_from(rows[0]) if rows else None
+
+    async def note_report(self, device: DeviceRef, version: str, attention: int) -> None:
+        sql = "UPDATE devices SET version = $2, attention = $3 WHERE id = $1"
+        await self.backend.write(device.tenant, lambda db: db.run(sql, device.id, version, attention))
 
     async def find_device(self, key_hash: bytes) -> DeviceRef | None:
         tenant = await self.backend.tenant_of(key_hash)
@@ -79,7 +94,8 @@ class Store:
             await db.run("DELETE FROM access_records WHERE device_id = $1", device.id)
             db.signal(Signal(device.id, settings_changed=True))
             of_groups = await db.run(f"SELECT max(id) FROM {MESSAGES_OF_DEVICE} GROUP BY hook_group", device.id)
-            return device, max((id for (id,) in of_groups), default="")
+            large = await db.run("SELECT id FROM large_messages WHERE device_id = $1", device.id)
+            return device, max((id for (id,) in (*of_groups, *large)), default="")
 
         device, newest = await self.backend.write(tenant, unpin)
         reason = "They were sealed to a key that the operator reset"
@@ -94,7 +110,8 @@ class Store:
             device = (await _named(db, tenant, name)).ref
             await db.run("DELETE FROM devices WHERE id = $1", device.id)
             await db.run(f"DELETE FROM {MESSAGES_OF_DEVICE}", device.id)
-            await db.run("DELETE FROM notices WHERE device_id = $1", device.id)
+            for table in ("notices", "large_messages", "body_parts", "answers"):
+                await db.run(f"DELETE FROM {table} WHERE device_id = $1", device.id)
 
         await self.backend.write(tenant, remove)
         return dropped

@@ -24,7 +24,7 @@ class Tenants:
             if new and not await ensure_tenant(db, name):
                 raise StoreError(f"There already is a tenant {name!r}. `tenant set` changes its limits.")
             await db.run(
-                f"UPDATE tenants SET ({TENANT_LIMITS}) = ($2, $3, $4, $5) WHERE tenant_id = $1",
+                f"UPDATE tenants SET ({TENANT_LIMITS}) = ($2, $3, $4, $5, $6) WHERE tenant_id = $1",
                 name,
                 *astuple(replace(await limits_of(db, name), **changes)),
             )

@@ -1,7 +1,8 @@
 """Recognises the credentials in a request by their names, so that they can be removed before it is stored."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
@@ -22,6 +23,7 @@ _PARAMETER = re.compile(
 _ACCESS_CODE = re.compile(r"code=(?=.*[a-z])(?=.*[A-Z])[\w+/=-]{40,}", re.ASCII)
 """Such as an Azure function's key. A voucher's or an article's `code` is shorter, or in one letter case."""
 _CLIENT_STATE = re.compile(rb'("clientState"\s*:\s*)(?:"(?:[^"\\]|\\.)*+"|\d+)')
+_LONGEST_CLIENT_STATE = 32 * 1024
 
 
 @lru_cache(1024)
@@ -59,6 +61,20 @@ def without_parameters(query: str, unwanted: Callable[[str], bool]) -> str:
 def without_client_state(body: bytes) -> bytes:
     """Mask the hook's secret, which Microsoft Graph repeats in each notification. All other bytes stay as they are."""
     return _CLIENT_STATE.sub(rb'\1"***"', body)
+
+
+def client_states(parts: Iterable[bytes]) -> Iterator[str]:
+    """The values of `clientState` in a body that comes in parts. One near a part's end may be given twice."""
+    tail = b""
+    for part in parts:
+        text = tail + part
+        for match in _CLIENT_STATE.finditer(text):
+            if match.end() < len(text):  # or a number may go on in the next part
+                try:
+                    yield str(json.loads(text[match.end(1) : match.end()]))
+                except ValueError:
+                    yield ""
+        tail = text[-_LONGEST_CLIENT_STATE:]
 
 
 def _letters(name: str) -> str:

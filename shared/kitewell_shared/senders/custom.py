@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
@@ -32,6 +32,9 @@ class Token:
         if kind.lower() == "basic":  # the secret is USER:PASSWORD
             return any_equal([credential.strip()], [to_base64(secret.encode()) for secret in secrets])
         return kind.lower() in ("bearer", "token") and any_equal([credential.strip()], secrets)
+
+    def verify_large(self, delivery: Delivery, parts: Iterable[bytes], secrets: Sequence[str]) -> bool:
+        return self.verify(delivery, secrets)
 
     def sign(self, delivery: Delivery, secret: str, now: float) -> Delivery:
         if self.header:

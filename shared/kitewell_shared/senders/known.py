@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import hmac
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -11,7 +11,7 @@ import msgspec
 
 from kitewell_shared.protocol import SenderCheck
 from kitewell_shared.senders.body_ids import graph_ids, is_from_graph, meta_ids, telegram_ids, zoom_ids
-from kitewell_shared.senders.credentials import without_client_state
+from kitewell_shared.senders.credentials import client_states, without_client_state
 from kitewell_shared.senders.custom import Token, hmac_proof, token_proof
 from kitewell_shared.senders.scheme import Delivery, Hmac, Proof, Refused, Sender, any_equal, to_base64
 
@@ -66,7 +66,11 @@ def _twilio_texts(delivery: Delivery, _: str) -> Iterator[bytes]:
         return  # nothing would vouch for this body
     else:
         fields = "".join(name + value for name, value in sorted(set(delivery.form)))
-    # Twilio signs the URL with its port for some products and without it for others.
+    yield from _twilio_urls(delivery, fields)
+
+
+def _twilio_urls(delivery: Delivery, fields: str) -> Iterator[bytes]:
+    """Twilio signs the URL with its port for some products and without it for others."""
     try:
         url = urlsplit(delivery.url)
         bare = url.netloc.removesuffix(f":{url.port}")
@@ -77,6 +81,15 @@ def _twilio_texts(delivery: Delivery, _: str) -> Iterator[bytes]:
 
 
 class _Twilio(Hmac):
+    def verify_large(self, delivery: Delivery, parts: Iterable[bytes], secrets: Sequence[str]) -> bool:
+        if not (body_hash := delivery.parameter("bodySHA256")):
+            raise Refused("A form from Twilio can be up to 512 KiB", 413)
+        digest = hashlib.sha256()
+        for part in parts:
+            digest.update(part)
+        signatures = (self._signature(secret, url) for url in _twilio_urls(delivery, "") for secret in secrets)
+        return any_equal([body_hash], [digest.hexdigest()]) and self._offers(delivery, signatures)
+
     def sign(self, delivery: Delivery, secret: str, now: float) -> Delivery:
         if delivery.body and not delivery.form:
             body_hash = f"bodySHA256={hashlib.sha256(delivery.body).hexdigest()}"
@@ -97,6 +110,14 @@ class _GraphClientState:
     def verify(self, delivery: Delivery, secrets: Sequence[str]) -> bool:
         states = [delivery.field("value", index, "clientState") for index in range(len(delivery.items("value")))]
         return bool(states) and all(any_equal([state], secrets) for state in states)
+
+    def verify_large(self, delivery: Delivery, parts: Iterable[bytes], secrets: Sequence[str]) -> bool:
+        """Search for the secrets, since parsing a stranger's JSON of this size could take gigabytes."""
+        found = False
+        for state in client_states(parts):
+            if not (found := any_equal([state], secrets)):
+                break
+        return found
 
     def sign(self, delivery: Delivery, secret: str, now: float) -> Delivery:
         items = [{**item, "clientState": secret} for item in delivery.items("value") if isinstance(item, dict)]

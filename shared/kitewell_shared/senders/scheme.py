@@ -3,19 +3,23 @@
 import base64
 import hmac
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
-from urllib.parse import parse_qs, parse_qsl
+from urllib.parse import parse_qs, parse_qsl, unquote_to_bytes
 
 import msgspec
 
-from kitewell_shared.protocol import SenderCheck
+from kitewell_shared.protocol import MAX_BODY, SenderCheck
 
 TOLERANCE = 300
 """Seconds that a signed timestamp may be off the moment when the gateway received the request."""
+_MAX_FIELDS, _LONG_FIELD = 1000, 4096
+"""Of a large form, only its first short fields are read."""
+_PIECE = re.compile(rb".{1,65536}[^%]*", re.DOTALL)
 
 
 class Refused(Exception):
@@ -40,15 +44,25 @@ class Delivery:
     def form(self) -> list[tuple[str, str]]:
         if "x-www-form-urlencoded" not in self.headers.get("content-type", "").lower():
             return []
-        return parse_qsl(self.body.decode(errors="replace"), keep_blank_values=True)
+        body = self.body
+        if len(body) > MAX_BODY:  # it may be a file, since curl gives this type to any body
+            body = b"&".join(field for field in body.split(b"&", _MAX_FIELDS)[:_MAX_FIELDS] if len(field) < _LONG_FIELD)
+        return parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
 
     @cached_property
     def data(self) -> Any:
         """The body as JSON, or the JSON in a form's `payload` field, or a form's fields, or None."""
+        if len(self.body) > MAX_BODY and (outline := _outline(self.body)) is not None:
+            return outline
         if (document := _json(self.body)) is not None:
             return document
         fields = dict(self.form)
         return _json(fields.get("payload", "").encode()) or fields or None
+
+    def forget_body(self) -> None:
+        """Free the memory of the body, and of what was read from it."""
+        self.body = b""
+        vars(self).update(form=[], data=None)
 
     def header(self, *names: str) -> str:
         """The first of these headers that has a value."""
@@ -63,7 +77,7 @@ class Delivery:
 
     def items(self, name: str) -> list[object]:
         """A list at the top of the body; empty if there is none."""
-        value = self.data.get(name) if isinstance(self.data, dict) else None
+        value = _decoded(self.data.get(name)) if isinstance(self.data, dict) else None
         return value if isinstance(value, list) else []
 
     def field(self, *path: str | int) -> str:
@@ -71,10 +85,31 @@ class Delivery:
         value = self.data
         try:
             for key in path:
-                value = value[key]
+                value = _decoded(value[key])
         except (LookupError, TypeError):
             return ""
         return str(value) if isinstance(value, str | int) else ""
+
+
+def _outline(body: bytes) -> Any:
+    """A large JSON object with its long values left undecoded, since they would take many times their size."""
+    if body.startswith(b"payload="):
+        body = _unquoted(body.partition(b"&")[0].removeprefix(b"payload="))
+    with suppress(ValueError, RecursionError):
+        if body[:100].lstrip().startswith(b"["):  # no sender's name or id is in a list
+            return []
+        fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
+        return {name: value if len(value) > MAX_BODY else _json(bytes(value)) for name, value in fields.items()}
+    return None
+
+
+def _unquoted(value: bytes) -> bytes:
+    """Decode a form's value in pieces, since `unquote_to_bytes` makes an object of each escape."""
+    return b"".join(unquote_to_bytes(piece[0].replace(b"+", b" ")) for piece in _PIECE.finditer(value))
+
+
+def _decoded(value: Any) -> Any:
+    return _json(bytes(value)) if isinstance(value, msgspec.Raw) else value
 
 
 def _json(text: bytes) -> Any:
@@ -108,6 +143,9 @@ class Proof(Protocol):
 
     def verify(self, delivery: Delivery, secrets: Sequence[str]) -> bool: ...
 
+    def verify_large(self, delivery: Delivery, parts: Iterable[bytes], secrets: Sequence[str]) -> bool:
+        """Verify a request whose body is not in `delivery`, without holding all of its parts."""
+
     def sign(self, delivery: Delivery, secret: str, now: float) -> Delivery:
         """The request as the sender would send it."""
 
@@ -139,11 +177,17 @@ class Hmac:
                 raise Refused(f"The signature's timestamp is more than {TOLERANCE} s off")
 
     def verify(self, delivery: Delivery, secrets: Sequence[str]) -> bool:
-        offered = self._items(delivery, self.prefix)
-        if self.encode is bytes.hex:
-            offered = [signature.lower() for signature in offered]
         texts = self.signed(delivery, self._timestamp(delivery))
-        return any_equal(offered, (self._signature(secret, text) for text in texts for secret in secrets))
+        return self._offers(delivery, (self._signature(secret, text) for text in texts for secret in secrets))
+
+    def verify_large(self, delivery: Delivery, parts: Iterable[bytes], secrets: Sequence[str]) -> bool:
+        """This relies on the body being the end of the signed text."""
+        starts = self.signed(delivery, self._timestamp(delivery))
+        macs = [hmac.new(self.key(secret), start, self.digest) for start in starts for secret in secrets]
+        for part in parts:
+            for mac in macs:
+                mac.update(part)
+        return self._offers(delivery, (self.encode(mac.digest()) for mac in macs))
 
     def sign(self, delivery: Delivery, secret: str, now: float) -> Delivery:
         timestamp = str(int(now))
@@ -152,6 +196,10 @@ class Hmac:
             value = self.timestamp_prefix + timestamp + self.separator + value
         headers = {**delivery.headers, self.header[0]: value, **dict.fromkeys(self.timestamp_header[:1], timestamp)}
         return Delivery(headers, delivery.body, delivery.query, delivery.url)
+
+    def _offers(self, delivery: Delivery, expected: Iterable[str]) -> bool:
+        offered = self._items(delivery, self.prefix)
+        return any_equal(map(str.lower, offered) if self.encode is bytes.hex else offered, expected)
 
     def _signature(self, secret: str, text: bytes) -> str:
         return self.encode(hmac.digest(self.key(secret), text, self.digest))

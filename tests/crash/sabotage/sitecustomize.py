@@ -14,8 +14,8 @@ from kitewell_shared.ids import new_id
 _take, _settle, _send = Intake.take, Settling.settle, webhook.send
 
 
-async def acknowledge_without_storing(self, opener, messages, notices):
-    await _take(self, opener, [m for m in messages if b'"webhook-1"' not in opener.open(m).body], notices)
+async def acknowledge_without_storing(self, arrived, notices):
+    await _take(self, [each for each in arrived if b'"webhook-1"' not in each.request.body], notices)
 
 
 def commit_effects_twice(self, tx, step, outcome, began):

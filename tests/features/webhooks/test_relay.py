@@ -10,7 +10,7 @@ from aiohttp import web
 from kitewell.core.errors import Unavailable
 from kitewell.core.outbox.alerts import active_alerts
 from kitewell.features.runs import operations as runs
-from kitewell.features.webhooks import operations as hooks
+from kitewell.features.webhooks import history
 from kitewell.features.webhooks.relay import channel, client
 from kitewell.features.webhooks.relay.channel import Relay
 from kitewell.features.webhooks.relay.hooks import Hooks
@@ -95,7 +95,7 @@ async def test_a_message_delivered_twice_runs_once(scripted, project):
     gateway = await scripted(protocol.Batch([sent], []), protocol.Batch([sent], []))
     await soon(lambda: acknowledged(gateway) == [sent.id] * 2)
     assert len((await runs.list_runs(project)).items) == 1
-    assert [request.outcome for request in await hooks.hook_requests(project, id="order")] == ["started"]
+    assert [request.outcome for request in (await history.hook_requests(project, id="order")).items] == ["started"]
 
 
 async def test_a_message_that_cannot_be_opened_is_set_aside_and_blocks_nothing(scripted, project):

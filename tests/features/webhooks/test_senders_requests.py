@@ -10,9 +10,10 @@ import pytest
 from kitewell.core.errors import Conflict
 from kitewell.features.access import secrets
 from kitewell.features.runs import operations as runs
+from kitewell.features.webhooks import history
 from kitewell.features.webhooks import operations as hooks
+from kitewell.features.webhooks.relay import requests
 from kitewell.features.webhooks.relay.recording import TEST_HEADER
-from kitewell.features.webhooks.relay.requests import recent
 from kitewell.features.workflows import operations as workflows
 from tests.support.processes import write
 from tests.support.waiting import soon
@@ -45,8 +46,10 @@ class Sender:
             return got.status
 
     async def outcomes(self, count):
-        await soon(lambda: len(recent(self.project.db.quick, self.id)) >= count)
-        return [request.outcome for request in reversed(await hooks.hook_requests(self.project, id=self.id))]
+        await soon(
+            lambda: len(requests.page(self.project.db.quick, self.id, requests.Search(), 20, None).items) >= count
+        )
+        return [request.outcome for request in reversed((await history.hook_requests(self.project, id=self.id)).items)]
 
 
 @pytest.fixture
@@ -129,7 +132,7 @@ async def test_telegram_s_secret_is_verified_and_its_retry_is_known(sender):
 async def test_a_test_request_passes_a_custom_check(sender, project, settings):
     await sender.hook(f"{{{settings}, secret: s}}")
     assert (await hooks.send_test(project, id="in")).request.outcome == "started"
-    assert SECRET not in repr(await hooks.hook_request(project, id="in"))
+    assert SECRET not in repr(await history.hook_request(project, id="in"))
 
 
 async def test_a_test_uses_up_no_real_id_and_no_one_else_can_pose_as_one(sender, project):
@@ -151,7 +154,7 @@ async def test_credentials_are_not_stored_and_data_is(sender, project):
     headers = dict.fromkeys(credentials.split(), "private") | dict.fromkeys(data.split(), "public")
     await sender.post(b"{}", headers, "?key=PROJ-1&token=private&a=1&a=2&apiKey=private&page_token=2")
     await sender.outcomes(1)
-    stored = await hooks.hook_request(project, id="in")
+    stored = await history.hook_request(project, id="in")
     assert "private" not in repr(stored)
     assert stored.query == "key=PROJ-1&a=1&a=2&page_token=2"
     assert all(stored.headers[name.lower()] == ["public"] for name in data.split())
@@ -162,7 +165,7 @@ async def test_credentials_are_removed_from_the_referer_and_told_from_short_code
     query = f"?pass=private&code={'private0X_' * 5}%3D%3D&code=Summer10&bypass=1&code={'7' * 50}"
     await sender.post(b"{}", {"Referer": "https://shop.example/cart?token=private&page=2"}, query)
     await sender.outcomes(1)
-    stored = await hooks.hook_request(project, id="in")
+    stored = await history.hook_request(project, id="in")
     assert stored.query == f"code=Summer10&bypass=1&code={'7' * 50}"
     assert stored.headers["referer"] == ["https://shop.example/cart?page=2"]
 
@@ -173,11 +176,11 @@ async def test_graph_is_known_by_its_body_on_a_hook_that_does_not_verify_it(send
     for body in (graph(mail("1")), graph(mail("1")), graph(mail("1"), mail("2"))):
         await sender.post(body, {})
     assert await sender.outcomes(3) == ["started", "duplicate", "started"]
-    assert SECRET not in repr(await hooks.hook_request(project, id="in"))
+    assert SECRET not in repr(await history.hook_request(project, id="in"))
     for _ in range(2):
         await sender.post(other, {})
     assert (await sender.outcomes(5))[3:] == ["started", "started"]
-    assert (await hooks.hook_request(project, id="in")).body == other
+    assert (await history.hook_request(project, id="in")).body == other
 
 
 async def test_graph_s_client_state_is_not_stored_and_the_other_bytes_are(sender, project):
@@ -185,7 +188,7 @@ async def test_graph_s_client_state_is_not_stored_and_the_other_bytes_are(sender
     body = b'{"value": [ {"clientState" : "%s", "n": 1.0, "u": "a\\/b"} ]}\n'
     await sender.post(body % SECRET.encode())
     await sender.outcomes(1)
-    assert (await hooks.hook_request(project, id="in")).body == body % b"***"
+    assert (await history.hook_request(project, id="in")).body == body % b"***"
 
 
 async def test_a_held_request_says_so_and_is_not_replayed_until_it_has_run(sender, project):
@@ -193,15 +196,15 @@ async def test_a_held_request_says_so_and_is_not_replayed_until_it_has_run(sende
     await workflows.pause(project, id="in")
     await sender.post()
     assert await sender.outcomes(1) == ["held"]
-    [request] = await hooks.hook_requests(project, id="in")
+    [request] = (await history.hook_requests(project, id="in")).items
     assert request.reason == "The workflow is paused"
     with pytest.raises(Conflict, match=r"would run it twice\. The workflow is paused"):
-        await hooks.replay_request(project, "owner", id="in")
+        await history.replay_request(project, "owner", id="in")
     await workflows.resume(project, id="in")
     assert (await runs.get_run(project, run_id=request.run_id, wait=30)).ok
     assert await sender.outcomes(1) == ["started"]
     assert len((await runs.list_runs(project)).items) == 1
-    assert (await hooks.replay_request(project, "owner", id="in", wait=30)).ok
+    assert (await history.replay_request(project, "owner", id="in", wait=30)).ok
 
 
 async def test_a_test_fails_for_a_filter_that_loses_gitlab_s_real_events(sender, project):

@@ -9,10 +9,10 @@ import pytest
 from kitewell.core.errors import Invalid, NotFound
 from kitewell.core.outbox.alerts import active_alerts
 from kitewell.features.runs import operations as runs
-from kitewell.features.webhooks import operations as hooks
-from kitewell.features.webhooks import set_aside_requests
+from kitewell.features.webhooks import history, set_aside_requests
 from kitewell.features.webhooks.relay.channel import Relay
 from kitewell.features.webhooks.relay.hooks import Hooks
+from kitewell.features.webhooks.relay.intake import opened
 from kitewell_shared.ids import new_id
 from kitewell_shared.protocol import Request
 from kitewell_shared.sealing import Sealer
@@ -34,7 +34,8 @@ def sealed(project, hook_id="lost", body=b"{}", **headers):
 
 
 async def deliver(project, *messages):
-    await project.device.part(Relay).intakes["default"].take(project.device.part(Relay).identity.opener, messages, [])
+    relay = project.device.part(Relay)
+    await relay.intakes["default"].take([opened(relay.identity.opener, message) for message in messages], [])
 
 
 async def waiting(project):
@@ -53,7 +54,7 @@ async def test_they_are_listed_and_run_once_in_their_order(project):
     content = await set_aside_requests.get_request(project, request_id=messages[0].id)
     assert (content.body, content.headers) == (b'{"type": "n0"}', {})
     given = await set_aside_requests.give_requests(project, to="orders")
-    assert [(r.event, r.run_id) for r in reversed(await hooks.hook_requests(project, id="orders"))] == [
+    assert [(r.event, r.run_id) for r in reversed((await history.hook_requests(project, id="orders")).items)] == [
         (f"n{n}", run_id) for n, run_id in enumerate(given.run_ids)
     ]
     await deliver(project, *messages)  # the acknowledgement was lost

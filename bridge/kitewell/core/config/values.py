@@ -1,29 +1,17 @@
 """The building blocks of settings."""
 
-import re
 from typing import Annotated, Self
 
 from msgspec import Meta, Struct
 
 from kitewell.core.errors import BadValue
 from kitewell.core.messages import Message
+from kitewell_shared.durations import duration_text, parse_duration
 
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}\Z"
 Name = Annotated[str, Meta(pattern=NAME_PATTERN, description="a name of letters, digits, '.', '_' and '-'")]
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z", description="a variable's name, like API_TOKEN")]
 BACKSLASHES = "In double quotes a backslash starts an escape. Put a Windows path in single quotes."
-
-_UNITS = {
-    **dict.fromkeys(("ms", "millisecond", "milliseconds"), 0.001),
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
-    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
-    **dict.fromkeys(("d", "day", "days"), 86400),
-    **dict.fromkeys(("w", "week", "weeks"), 7 * 86400),
-    **dict.fromkeys(("mo", "month", "months"), 30 * 86400),
-    **dict.fromkeys(("y", "yr", "yrs", "year", "years"), 365 * 86400),
-}
-_NUMBER = r"\d{1,12}(?:\.\d+)?"
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -49,14 +37,9 @@ class Duration(float):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        spelled = text.strip().lower()
-        if re.fullmatch(_NUMBER, spelled):
-            return cls(spelled)
-        parts = re.findall(rf"({_NUMBER})\s*([a-z]+)", spelled)
-        if not re.fullmatch(rf"({_NUMBER}\s*[a-z]+\s*)+", spelled) or any(unit not in _UNITS for _, unit in parts):
+        if (seconds := parse_duration(text)) is None:
             raise BadValue("{text!r} is not a duration. Write it like 30s, 5m, 1h30m or 7d.", text=text)
-        return cls(sum(float(number) * _UNITS[unit] for number, unit in parts))
+        return cls(seconds)
 
     def __str__(self) -> str:
-        unit = next((unit for unit in "dhm" if self and self % _UNITS[unit] == 0), "s")
-        return f"{self / _UNITS[unit]:g}{unit}"
+        return duration_text(self)

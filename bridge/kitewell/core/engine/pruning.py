@@ -16,6 +16,7 @@ from kitewell.core.messages import Advice, Message, plural
 from kitewell.core.outbox.alerts import DAY, clear_alert, raise_alert
 from kitewell.core.outbox.deliveries import prune_finished
 from kitewell.core.project import Project
+from kitewell.core.queries import to_json
 from kitewell.core.store import clock_logs
 from kitewell_shared.aging import Expiry
 from kitewell_shared.transactions import Reader, Transaction
@@ -74,6 +75,12 @@ def count_awaiting_removal(db: Reader, now: float, history: float) -> int:
     """How many runs will be removed by a `history` that is shorter than the one in force."""
     (in_force,) = db.execute("SELECT seconds FROM history_in_force").fetchone()
     return count_prunable(db, now, history) if in_force is not None and history < in_force else 0
+
+
+def stored_events(db: Reader, event_ids: list[str]) -> set[str]:
+    """Those of these events that have not been pruned or erased."""
+    sql = "SELECT id FROM events WHERE id IN (SELECT value FROM json_each(?)) AND payload != '{}'"
+    return {id for (id,) in db.execute(sql, (to_json(event_ids),))}
 
 
 def shortening_message(history: float, runs: int) -> Message:

@@ -1,13 +1,15 @@
 """A workflow's webhook."""
 
+import os
 import sys
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
-from kitewell.features.runs.terminal import at_rest, finish_with, run_text
+from kitewell.features.runs.terminal import at_rest, finish_with, run_text, say_if_halted
 from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
 from kitewell.interfaces.cli.session import Columns, Session, path, say, with_session
 from kitewell.interfaces.cli.wording import Json, when
@@ -50,40 +52,92 @@ _declare_url(
 @with_session()
 def test(session: Session, workflow: str, event: str | None, body: BinaryIO | None) -> None:
     """Send a signed request the whole way, and print its run."""
-    result = session.post(_route(workflow, "test"), event=event, body=b64encode(body.read()).decode() if body else None)
+    given = {"body": b64encode(body.read()).decode(), "fileName": os.path.basename(body.name)} if body else {}
+    result = session.post(_route(workflow, "test"), event=event, **given)
     request = result["request"]
     run = result["run"] = result["run"] and at_rest(session, result["run"])
     arrival = f"The request arrived: {request['outcome']}. {request['reason']}".strip()
+    if answer := result["answer"]:
+        arrival += plain(f"\nThe sender was told: {answer['status']} {answer['text']}")
     session.show(result, lambda _: f"{arrival}\n{run_text(run)}" if run else arrival)
     if run and run["state"] == "failed" and not body:
         say("The body was only a placeholder. If the steps read its fields, give one like the sender's: --body FILE")
     sys.exit(0 if run and run["ok"] is not False else 1)
 
 
-hook.declare(
-    "requests",
-    "GET /workflows/{workflow}/hook/requests",
-    "List the last 20 requests, and what became of each.",
-    columns={
-        "request": "id",
-        "received": "receivedAt:when",
-        "event": "event",
-        "bytes": "size",
-        "outcome": lambda r: "queued" if (r["outcome"], r["runState"]) == ("started", "queued") else r["outcome"],
-        "run or reason": lambda r: r["reason"] or r["runId"],
-    },
-    done="No requests yet. `kitewell hook test {workflow}` sends one.",
-    offline=True,
-)
+def _choosing(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that choose among a hook's requests."""
+    for option in (
+        click.option("--until", "--to", "until", metavar="DAY", help="The last day, or a time."),
+        click.option(
+            "--since", "--from", "since", metavar="DAY", help="The first day, a time, or a distance such as 7d."
+        ),
+        click.option("--failed", is_flag=True, help="Those whose last run has failed."),
+        click.option("--search", metavar="TEXT", help="Those with this in their event, headers, query or body."),
+    ):
+        command = option(command)
+    return command
+
+
+_REQUEST_COLUMNS: Columns = {
+    "request": lambda r: r["id"],
+    "received": lambda r: when(r["receivedAt"]),
+    "event": lambda r: r["event"] or None,
+    "bytes": lambda r: r["size"],
+    "outcome": lambda r: "queued" if (r["outcome"], r["runState"]) == ("started", "queued") else r["outcome"],
+    "result": lambda r: f"replay {r['replayState']}" if r["replayState"] else r["runState"],
+    "run or reason": lambda r: r["replayRunId"] or r["reason"] or r["runId"],
+}
+_OUTCOMES = ("started", "held", "cancelled", "duplicate", "filtered", "refused", "expired", "unreadable")
 
 
 @hook.command()
 @workflow_argument
 @click.argument("request", required=False)
+@_choosing
+@click.option("--outcome", type=click.Choice(_OUTCOMES, case_sensitive=False))
+@click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True, metavar="N")
+@with_session(offline=True)
+def requests(session: Session, workflow: str, request: str | None, limit: int, **chosen: Any) -> None:
+    """List or search the requests, with what became of each, or print the body of one."""
+    if request:
+        content = session.get(_route(workflow, "requests", request))
+        session.show(content, _body_text)
+        return
+    empty = f"No requests yet. `kitewell hook test {workflow}` sends one."
+    found = session.pages(_route(workflow, "requests"), limit, cut=False, **_given(chosen))
+    session.show_table(found, _REQUEST_COLUMNS, "No request matches." if _given(chosen) else empty)
+
+
+@hook.command()
+@workflow_argument
+@click.argument("request", required=False)
+@_choosing
+@click.option("--dry-run", is_flag=True, help="Only count the requests that match.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
 @with_session()
-def replay(session: Session, workflow: str, request: str | None) -> None:
-    """Run a stored request again; by default the newest."""
-    finish_with(session, session.post(_route(workflow, "replay"), requestId=request))
+def replay(session: Session, workflow: str, request: str | None, dry_run: bool, yes: bool, **chosen: Any) -> None:
+    """Run a stored request again, by default the newest, or all that match."""
+    if not (_given(chosen) or dry_run):
+        finish_with(session, session.post(_route(workflow, "replay"), requestId=request))
+        return
+    if request:
+        raise click.UsageError("Name one request, or choose several by options, but not both.")
+    replay_many = partial(session.post, _route(workflow, "replay-many"), **_given(chosen))
+    if not (dry_run or yes) and (planned := replay_many(dryRun=True))["count"]:
+        click.confirm(f"{planned['summary']} Go on?", abort=True, err=True)
+    replayed = replay_many(dryRun=dry_run)
+    session.show(replayed, lambda _: replayed["summary"])
+    if replayed["runIds"]:
+        say_if_halted(session, pausable=True)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value}
+
+
+def _body_text(content: Json) -> str:
+    return plain(b64decode(content["body"]).decode(errors="replace"))
 
 
 hook_option = click.option("--hook", "hook_id", metavar="ID", help="Those that came by this hook.")
@@ -98,7 +152,7 @@ def set_aside(session: Session, request: str | None, hook_id: str | None, limit:
     """List the requests that no hook could take, or print the body of one."""
     if request:
         content = session.get(path("set-aside-requests", request))
-        session.show(content, lambda _: plain(b64decode(content["body"]).decode(errors="replace")))
+        session.show(content, _body_text)
         return
     columns: Columns = {
         "request": lambda r: r["id"],

@@ -23,12 +23,13 @@ HOOKS_BY_WORKFLOW = WorkflowState(
 
 @contextmanager
 def taking_requests(project: OpenProject) -> Iterator[None]:
-    intakes = project.device.part(Relay).intakes
-    intakes[project.name] = Intake(project)
+    relay = project.device.part(Relay)
+    relay.intakes[project.name] = Intake(project, relay.identity.opener.public_key, relay.senders)
+    project.engine.progress.observers.append(relay.senders.release)
     try:
         yield
     finally:
-        del intakes[project.name]
+        del relay.intakes[project.name]
 
 
 def follow_files(tx: Transaction, project: OpenProject) -> None:

@@ -7,6 +7,7 @@ from kitewell.core.project_facts import get_names
 from kitewell.features.webhooks import set_aside_requests
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.visit import Visit
+from kitewell_shared.protocol import MAX_BODY
 
 
 async def show(visit: Visit) -> web.Response:
@@ -22,7 +23,9 @@ async def show(visit: Visit) -> web.Response:
 
 async def show_request(visit: Visit) -> web.Response:
     content = await visit.call(set_aside_requests.get_request)
-    return await visit.page("set_aside_request.html", content=content, body=content.body.decode(errors="replace"))
+    return await visit.page(
+        "set_aside_request.html", content=content, body=content.body[:MAX_BODY].decode(errors="replace")
+    )
 
 
 async def give(visit: Visit) -> web.Response:

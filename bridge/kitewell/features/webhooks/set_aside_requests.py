@@ -80,10 +80,9 @@ async def give_requests(
     """Give requests to a workflow, each once and oldest first: those named, those of one hook, or else all."""
     await project.refresh()
     hook = project.part(Hooks).of(to)
-    give = partial(_requests(project).give, dispatch=project.engine.dispatch, hook=hook)
     run_ids, outcomes, came_by = [], Counter[str](), [hook_id] if hook_id else await count_requests(project)
     for ids in _in_parts(await _chosen(project, request_ids, hook_id)):
-        entries = await project.db.write(partial(give, ids=ids))
+        entries = await _requests(project).give(hook, ids)
         outcomes.update(entry.outcome for entry in entries)
         run_ids += [entry.run_id for entry in entries if entry.run_id and entry.outcome == "started"]
     if not outcomes:

@@ -123,14 +123,14 @@ class Session:
         """Send a request and return the answer's JSON. `request` has the keywords of `open`."""
         return json.loads(self._read(self.open(method, route, **request)) or b"null")
 
-    def pages(self, route: str, limit: int, **query: Any) -> list[Any]:
-        """Up to `limit` items of a list, through as many pages as that takes."""
+    def pages(self, route: str, limit: int, *, cut: bool = True, **query: Any) -> list[Any]:
+        """Up to `limit` items of a list, through as many pages as that takes. Without `cut`, the last is whole."""
         response = self.open("GET", route, query={**query, "limit": limit})
         items: list[Any] = json.loads(self._read(response))
         while len(items) < limit and (link := response.getheader("Link")):
             response = self.open("GET", link[1 : link.index(">")].removeprefix("/api/v1"))
             items += json.loads(self._read(response))
-        return items[:limit]
+        return items[:limit] if cut else items
 
     def download(self, route: str, target: BinaryIO, **query: Any) -> None:
         for chunk in self.chunks(self.open("GET", route, query=query)):

@@ -19,13 +19,12 @@ def private_file(path: Path, content: bytes, *, exclusive: bool = False) -> Path
 
 
 async def run_files(attempt: Attempt) -> dict[str, Path]:
-    """Copies of the run's payload or document, by the variable that names each."""
-    if attempt.run.origin == Origin.WEBHOOK:
-        return {"WEBHOOK_PAYLOAD_FILE": _payload_file(attempt)}
+    """Copies of the run's payload and document, by the variable that names each."""
+    files = {"WEBHOOK_PAYLOAD_FILE": _payload_file(attempt)} if attempt.run.origin == Origin.WEBHOOK else {}
     document_id = attempt.run.inputs.get("documentId") or attempt.event.get("documentId")
     if isinstance(document_id, str) and (path := await _document_file(attempt, document_id)):
-        return {"KITEWELL_DOCUMENT_FILE": path}
-    return {}
+        files["KITEWELL_DOCUMENT_FILE"] = path
+    return files
 
 
 async def _document_file(attempt: Attempt, document_id: str) -> Path | None:

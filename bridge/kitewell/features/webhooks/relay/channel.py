@@ -19,10 +19,13 @@ from kitewell.core.supervisor import Health
 from kitewell.features.webhooks.relay.access_record import AccessRecord
 from kitewell.features.webhooks.relay.claiming import Claimant, Displaced
 from kitewell.features.webhooks.relay.client import Gateway, GatewayRefused, connect
-from kitewell.features.webhooks.relay.intake import Intake
+from kitewell.features.webhooks.relay.intake import Intake, Opened, opened
+from kitewell.features.webhooks.relay.large_bodies import LargeBodies
 from kitewell.features.webhooks.relay.link import Identity, Link
+from kitewell.features.webhooks.relay.reporting import report_forever
 from kitewell.features.webhooks.relay.routing import NoProject, route, unknown_hooks
-from kitewell_shared.protocol import MAX_BATCH, MAX_WAIT, Announcement, Batch, Grant, Hook, Poll
+from kitewell.features.webhooks.relay.senders import WaitingSenders
+from kitewell_shared.protocol import MAX_BATCH, MAX_WAIT, Announcement, Batch, Grant, Hook, Notice, Poll
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +52,10 @@ class Relay:
     def __init__(self, device: Device) -> None:
         self.identity = identity = Identity(device.home, device.vault, device.standby)
         self.claimant = Claimant(identity)
+        self.senders = WaitingSenders(self.claimant)
+        self._large = LargeBodies(
+            identity.opener, self.claimant, lambda whole: self._store(whole.message.group, [whole], [])
+        )
         self._record = AccessRecord(identity.vault)
         self._turn = asyncio.Lock()
         """Keeps a claim from replacing the ticket of an announcement that is under way."""
@@ -145,7 +152,9 @@ class Relay:
             acks: list[str] = []
             while acks := await self._take(await gateway.poll(Poll(self.identity.bridge_id, acks, [], 0))):
                 pass
-        return not self._deferred
+            self.claimant.ticket = None
+            await self._large.fetch_all(gateway)
+        return not (self._deferred or self._large.deferred)
 
     async def _warn_of_abandoned_gateway(self, link: Link) -> None:
         """Warn if the variables that chose a hosted gateway are gone, as in a new terminal.
@@ -167,31 +176,43 @@ class Relay:
     async def _until_wake(self, gateway: Gateway, link: Link, health: Health) -> None:
         """Poll until the computer wakes from sleep, after which the connection may be dead without showing it."""
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(job) for job in (self._poll(gateway, health), self._reannounce(gateway, link))]
+            jobs = (
+                self.senders.serve(gateway),
+                self._poll(gateway, health),
+                self._large.serve(gateway),
+                self._reannounce(gateway, link),
+                report_forever(self._device, gateway, self.claimant),
+            )
+            tasks = [group.create_task(job) for job in jobs]
             await self._device.clock.jumped()
             for task in tasks:
                 task.cancel()
 
     async def _poll(self, gateway: Gateway, health: Health) -> None:
         acks: list[str] = []
-        busy = False
+        busy, large_serial = False, 0
         while True:
             if self.claimant.is_due(busy=busy):
                 await self._claim(gateway)
                 busy = False
             now = time.monotonic()
             self._deferred = {name: entry for name, entry in self._deferred.items() if entry[0] > now}
-            health.notes = [note for _, note in self._deferred.values()]
+            health.notes = [note for _, note in (self._large.deferred | self._deferred).values()]
             wait = DEFER_SECONDS if self._deferred else MAX_WAIT
             ticket = self.claimant.ticket
             try:
-                batch = await gateway.poll(Poll(self.identity.bridge_id, acks, list(self._deferred), wait, ticket))
+                batch = await gateway.poll(
+                    Poll(self.identity.bridge_id, acks, list(self._deferred), wait, ticket, large_serial)
+                )
             except GatewayRefused as refused:
                 if not (refused.answer == 409 and ticket):
                     raise
                 await self._reclaim(gateway)
                 continue
             health.succeeded()
+            if batch.large_serial != large_serial:
+                large_serial = batch.large_serial
+                self._large.waiting.set()
             acks = await self._take(batch)
             busy = busy or bool(acks)
             if 0 < len(acks) < MAX_BATCH // 2:
@@ -219,28 +240,33 @@ class Relay:
 
     async def _take_group(self, group: str, batch: Batch) -> list[str]:
         """Store a group's messages, and return the ids to acknowledge. A project that fails delays only its own."""
-        messages = [message for message in batch.messages if message.group == group]
+        arrived = [opened(self.identity.opener, message) for message in batch.messages if message.group == group]
         notices = [notice for notice in batch.notices if notice.group == group]
-        hook_ids = {message.hook_id for message in messages} | {notice.hook_id for notice in notices}
+        if problem := await self._store(group, arrived, notices):
+            self._deferred[group] = (time.monotonic() + DEFER_SECONDS, problem)
+            return []
+        return [each.message.id for each in arrived] + [notice.id for notice in notices]
+
+    async def _store(self, group: str, arrived: list[Opened], notices: list[Notice]) -> Message | None:
+        """Store requests and notices of one group. Returns why that has failed, if it has."""
+        hook_ids = {each.message.hook_id for each in arrived} | {notice.hook_id for notice in notices}
         try:
             for project, own in route(self.identity.home, self.intakes, group, hook_ids).items():
                 await self.intakes[project].take(
-                    self.identity.opener,
-                    [message for message in messages if message.hook_id in own],
+                    [each for each in arrived if each.message.hook_id in own],
                     [notice for notice in notices if notice.hook_id in own],
                 )
         except Exception as error:
             note = Message("Requests for project {name} wait at the gateway: {reason}", name=group, reason=error)
             log.warning("%s", note)
-            self._deferred[group] = (time.monotonic() + DEFER_SECONDS, note)
             if isinstance(error, NoProject) and not self.unopened and group not in self._stranded:
                 self._stranded.add(group)
                 await self._set_alert(f"stranded {group}", _stranded(group))
-            return []
+            return note
         if group in self._stranded:
             self._stranded.remove(group)
             await self._set_alert(f"stranded {group}", None)
-        return [message.id for message in messages] + [notice.id for notice in notices]
+        return None
 
     async def _set_alert(self, key: str, message: Message | None) -> None:
         """Raise an alert in every project, or with None clear it."""

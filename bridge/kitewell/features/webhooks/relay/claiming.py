@@ -70,6 +70,11 @@ class Claimant:
         self.ticket: str | None = None
         """None while the gateway is the embedded one, or of a release that takes no claims."""
 
+    @property
+    def credentials(self) -> tuple[str, str | None]:
+        """How each request from the bridge that is served begins. See `protocol.FromBridge`."""
+        return self._identity.bridge_id, self.ticket
+
     def is_due(self, *, busy: bool) -> bool:
         return bool(self.ticket) and time.monotonic() - self._granted_at > (BUSY_SECONDS if busy else IDLE_SECONDS)
 

@@ -1,8 +1,9 @@
 """The bridge's calls to its gateway."""
 
+import io
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import aiohttp
 import msgspec
@@ -33,6 +34,13 @@ class _UnknownRoute(Unavailable):
     pass
 
 
+class Response(NamedTuple):
+    status: int
+    body: bytes
+    answered_request: str | None
+    """The id of a sender's request, if a hook with `respond` has taken it. Any status then means that it is stored."""
+
+
 class Gateway:
     def __init__(self, link: Link, session: aiohttp.ClientSession) -> None:
         self._link = link
@@ -52,13 +60,31 @@ class Gateway:
     async def poll(self, poll: protocol.Poll) -> protocol.Batch:
         return await self._call(protocol.POLL_PATH, poll, protocol.Batch, poll.wait)
 
-    async def post(self, path: str, headers: Mapping[str, str], body: bytes, wait: float = 0) -> bytes:
+    async def large(self, poll: protocol.LargePoll) -> list[protocol.LargeMessage]:
+        return await self._call(protocol.LARGE_PATH, poll, list[protocol.LargeMessage], 0)
+
+    async def part(self, request: protocol.PartRequest) -> bytes | None:
+        part: bytes | None = await self._call(protocol.PART_PATH, request, cast(Any, bytes | None), 0)
+        return part
+
+    async def answer(self, answer: protocol.SealedAnswer) -> bool:
+        return await self._call(protocol.ANSWER_PATH, answer, bool, 0)
+
+    async def report(self, report: protocol.Report) -> None:
+        with suppress(_UnknownRoute):  # the gateway is of a release that takes no reports
+            await self._call(protocol.REPORT_PATH, report, type(None), 0)
+
+    async def post(self, path: str, headers: Mapping[str, str], body: bytes, wait: float = 0) -> Response:
         timeout = aiohttp.ClientTimeout(total=600, connect=TIMEOUT_SECONDS, sock_read=wait + TIMEOUT_SECONDS)
         url = URL(self._link.url + path)
         try:
             # A redirect would take the device key to a host that nobody configured.
             async with self._session.post(
-                url, data=body, headers=headers, timeout=timeout, allow_redirects=False
+                url,
+                data=io.BytesIO(body) if len(body) > protocol.MAX_BODY else body,
+                headers=headers,
+                timeout=timeout,
+                allow_redirects=False,
             ) as got:
                 content = await got.read()
         except TimeoutError:
@@ -66,14 +92,15 @@ class Gateway:
         except aiohttp.ClientError as error:
             cause = error if isinstance(error, OSError) else type(error).__name__  # others may quote a proxy's password
             raise Unavailable("{url} cannot be reached: {cause}", url=self._link.url, cause=cause) from None
-        if got.status >= 300:
+        response = Response(got.status, content, got.headers.get(protocol.ANSWERED_HEADER))
+        if got.status >= 300 and not response.answered_request:
             raise GatewayRefused(got.status, content)
-        return content
+        return response
 
     async def _call(self, path: str, request: object, answer: type[T], wait: float) -> T:
         try:
-            content = await self.post(path, self._headers, msgspec.msgpack.encode(request), wait)
-            return msgspec.msgpack.decode(content, type=answer)
+            response = await self.post(path, self._headers, msgspec.msgpack.encode(request), wait)
+            return msgspec.msgpack.decode(response.body, type=answer)
         except GatewayRefused as refused:
             if refused.answer == 401 and self._link.from_environment:
                 raise Unavailable(

@@ -51,13 +51,19 @@ class Hooks:
         return live[-1]
 
     def announced(self) -> list[protocol.Hook]:
-        return [
-            protocol.Hook(
-                hook.id, self._project.name, token_hash(hook.token), self.check(hook.settings), hook.settings.rate
-            )
-            for hook in self.by_id.values()
-            if hook.token and not hook.suspended
-        ]
+        return [self._announced(hook, hook.token) for hook in self.by_id.values() if hook.token and not hook.suspended]
+
+    def _announced(self, hook: Hook, token: str) -> protocol.Hook:
+        settings, respond = hook.settings, hook.settings.responding
+        return protocol.Hook(
+            id=hook.id,
+            group=self._project.name,
+            token_hash=token_hash(token),
+            check=self.check(settings),
+            rate=settings.rate,
+            max_body=settings.body_limit,
+            respond=respond.announced() if respond else None,
+        )
 
     def check(self, settings: Webhook) -> protocol.SenderCheck | None:
         def values(names: list[str]) -> list[str]:

@@ -1,32 +1,82 @@
-"""Turns what the gateway delivered for one project into events and runs, in one transaction."""
+"""Stores one project's share of a batch from the gateway, in one commit."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
-from kitewell.core.messages import Message
+from msgspec.structs import replace
+
+from kitewell.core.engine import unfinished
+from kitewell.core.messages import Message, plural
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
 from kitewell.core.project import OpenProject
-from kitewell.features.webhooks.relay import set_aside
+from kitewell.features.webhooks.relay import requests, set_aside
 from kitewell.features.webhooks.relay.hooks import Hook, Hooks
-from kitewell.features.webhooks.relay.recording import read_request, record_request
-from kitewell.features.webhooks.relay.requests import Entry, remember
+from kitewell.features.webhooks.relay.recording import Received, read_request, record_request
+from kitewell.features.webhooks.relay.requests import Entry
+from kitewell.features.webhooks.relay.senders import Sender, WaitingSenders
 from kitewell_shared import protocol
-from kitewell_shared.protocol import Notice
-from kitewell_shared.sealing import CannotOpen, Opener
+from kitewell_shared.protocol import MAX_BODY, Notice, Request
+from kitewell_shared.sealing import CannotOpen, Opener, Sealer
 from kitewell_shared.transactions import Transaction
+
+if TYPE_CHECKING:
+    from kitewell.features.webhooks.relay.uploads import Upload
+
+
+class Opened(NamedTuple):
+    message: protocol.Message
+    request: Request | None
+    """With its whole body. None if it cannot be opened."""
+
+
+def opened(opener: Opener, message: protocol.Message) -> Opened:
+    try:
+        return Opened(message, opener.open(message))
+    except CannotOpen:
+        return Opened(message, None)
 
 
 class Intake:
-    def __init__(self, project: OpenProject) -> None:
+    def __init__(self, project: OpenProject, public_key: bytes, senders: WaitingSenders) -> None:
         self.project = project
         self.hooks = project.part(Hooks)
+        self._public_key = public_key
+        self._senders = senders
 
-    async def take(self, opener: Opener, messages: Sequence[protocol.Message], notices: Sequence[Notice]) -> None:
-        """Store messages and notices, and return once all of them are on the disk."""
-        hooks = filter(None, map(self.hooks.by_id.get, {message.hook_id for message in messages}))
+    async def take(self, arrived: Sequence[Opened], notices: Sequence[Notice]) -> None:
+        """Store requests and notices, and return once all of them are on the disk."""
+        hooks = filter(None, map(self.hooks.by_id.get, {each.message.hook_id for each in arrived}))
         if any(self.project.engine.catalog.is_stale(hook.workflow) for hook in hooks):
             await self.project.refresh()  # a request can arrive before the file watcher reports the save
-        await self.project.db.write(partial(self._store, opener=opener, messages=messages, notices=notices))
+        read, to_ingest = {}, []
+        for message, request in arrived:
+            if request and (hook := self.hooks.by_id.get(message.hook_id)):
+                vault = self.project.secrets.vault
+                is_large = len(request.body) > MAX_BODY
+                received = (
+                    await asyncio.to_thread(read_request, request, vault) if is_large else read_request(request, vault)
+                )
+                read[message.id] = received
+                if hook.settings.ingest and received.is_wanted(hook.settings.events):
+                    to_ingest.append((hook, message, received))
+        prepared = {}
+        if to_ingest:
+            from kitewell.features.webhooks.relay import uploads
+
+            prepared = {upload.stamp.id: upload for upload in await uploads.prepare(self.project, to_ingest)}
+
+        def store(tx: Transaction) -> None:
+            entries = [self._notice(tx, notice) for notice in notices]
+            for each in arrived:
+                entry = self._request(tx, each, read.get(each.message.id), prepared.get(each.message.id))
+                entries += [entry] if entry else []
+                if each.request and each.request.answer_key:
+                    self._let_sender_wait(tx, Sender(each.message.id, each.request.answer_key), entry)
+            requests.remember(tx, entries)
+
+        await self.project.db.write(store)
 
     async def set_alert(self, key: str, message: Message | None) -> None:
         """Raise an alert, or with None clear it."""
@@ -35,43 +85,62 @@ class Intake:
             lambda tx: raise_alert(tx, project, key, message) if message else clear_alert(tx, project, key)
         )
 
-    def _store(
-        self, tx: Transaction, opener: Opener, messages: Sequence[protocol.Message], notices: Sequence[Notice]
-    ) -> None:
-        entries = [self._notice(tx, notice) for notice in notices]
-        entries += filter(None, (self._message(tx, opener, message) for message in messages))
-        remember(tx, entries)
+    def _request(
+        self, tx: Transaction, each: Opened, received: Received | None, upload: "Upload | None"
+    ) -> Entry | None:
+        hook = self.hooks.by_id.get(each.message.hook_id)
+        if each.request is None:
+            return self._set_aside(tx, each, Message("It is damaged, or was sealed to another key"))
+        if hook is None or received is None:
+            return self._set_aside(tx, each, Message("This bridge does not know its hook"))
+        if upload is None:
+            return record_request(tx, self.project.engine.dispatch, hook, each.message, received)
+        from kitewell.features.webhooks.relay import uploads
 
-    def _message(self, tx: Transaction, opener: Opener, message: protocol.Message) -> Entry | None:
         try:
-            request = opener.open(message)
-        except CannotOpen:
-            return set_aside.add(tx, self.project, message, "It is damaged, or was sealed to another key")
-        if (hook := self.hooks.by_id.get(message.hook_id)) is None:
-            return set_aside.add(tx, self.project, message, "This bridge does not know its hook")
-        return record_request(
-            tx, self.project.engine.dispatch, hook, message, read_request(request, self.project.secrets.vault)
-        )
+            return uploads.record(tx, self.project, upload._replace(hook=hook))
+        except uploads.KeyReused:
+            return self._set_aside(tx, each, Message("Its Idempotency-Key was already used for other content"))
+
+    def _set_aside(self, tx: Transaction, each: Opened, reason: Message) -> Entry | None:
+        message = each.message
+        if each.request and len(each.request.body) > MAX_BODY:  # its message came without the body
+            whole = replace(each.request, answer_key=None)
+            message = Sealer(self._public_key).seal(
+                message.id, message.group, message.hook_id, message.received_at, whole
+            )
+        return set_aside.add(tx, self.project, message, reason)
+
+    def _let_sender_wait(self, tx: Transaction, sender: Sender, entry: Entry | None) -> None:
+        """A sender's repeat waits for the first request's run, if that has not ended."""
+        run_id = entry.run_id if entry else None
+        if run_id and entry and entry.outcome == "duplicate":
+            run = unfinished.standings(tx, [run_id]).get(run_id)
+            run_id = run_id if run and not run.state.finished else None
+        tx.after_commit(partial(self._senders.add, run_id, sender))
 
     def _notice(self, tx: Transaction, notice: Notice) -> Entry:
-        hook = self.hooks.by_id.get(notice.hook_id)
-        if not tx.execute(
-            "SELECT 1 FROM hook_requests WHERE hook_id = ? AND id = ?", (notice.hook_id, notice.id)
-        ).fetchone():
-            message = _notice_alert(notice, hook)
+        if not requests.is_known(tx, notice.id):
+            message = _notice_alert(notice, self.hooks.by_id.get(notice.hook_id))
             status = f" {notice.reason[:3]}" if notice.kind == "refused" else ""  # so that none hides another
             raise_alert(tx, self.project, f"{notice.kind} {notice.hook_id}{status}", message, notice.count)
-        reason = notice.reason + (f" ({notice.count} requests)" if notice.count > 1 else "")
-        return Entry(notice.hook_id, notice.id, notice.at, "", notice.size, notice.kind, reason)
+        reason = plural(notice.count, "{reason}", "{reason} ({count} requests)", reason=notice.reason)
+        return Entry(notice.hook_id, notice.id, notice.at, "", notice.size, notice.kind, reason.stored())
 
 
 def _notice_alert(notice: Notice, hook: Hook | None) -> Message:
     name = hook.workflow if hook else Message("that is unknown here")
-    if notice.kind == "refused":
-        return Message("The gateway refused requests for workflow {name}: {reason}.", name=name, reason=notice.reason)
-    return Message(
-        "The gateway gave up {count} requests for workflow {name}: {reason}.",
-        count=notice.count,
-        name=name,
-        reason=notice.reason,
-    )
+    if notice.kind == "expired":
+        return Message(
+            "The gateway gave up {count} requests for workflow {name}: {reason}.",
+            count=notice.count,
+            name=name,
+            reason=notice.reason,
+        )
+    if hook and notice.reason.startswith("413") and hook.settings.body_limit < notice.size <= protocol.MAX_LARGE_BODY:
+        return Message(
+            "The gateway refused requests for workflow {name}: {reason}. The webhook's `max_body` key can raise that.",
+            name=name,
+            reason=notice.reason,
+        )
+    return Message("The gateway refused requests for workflow {name}: {reason}.", name=name, reason=notice.reason)

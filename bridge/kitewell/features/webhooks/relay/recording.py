@@ -3,24 +3,37 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-
-from msgspec.structs import replace
+from typing import Protocol
 
 from kitewell.core.config.event_filters import name_matches
-from kitewell.core.engine.dispatch import Dispatch, unused_keys
+from kitewell.core.engine.dispatch import Dispatch, Recorded, unused_keys
 from kitewell.core.engine.runs import NewRun
 from kitewell.core.events import WEBHOOK_RECEIVED
+from kitewell.core.messages import Message
 from kitewell.core.records import Event, Origin
 from kitewell.features.webhooks.relay.hooks import Hook
 from kitewell.features.webhooks.relay.requests import Entry
-from kitewell_shared.protocol import Message, Request
+from kitewell_shared.protocol import Request
 from kitewell_shared.sealing import CannotOpen, Vault
 from kitewell_shared.senders import PLAIN, SENDERS, Delivery, Sender
 from kitewell_shared.senders.credentials import without_credentials
 from kitewell_shared.transactions import Transaction
 
 TEST_HEADER = "x-kitewell-test"
+ACTOR = "channel:relay"
 _TEST_LABEL = "hook test"
+_NOT_NAMED = Message("The workflow's `events` do not name it").stored()
+_CAME_BEFORE = Message("This delivery came before").stored()
+
+
+class Stamp(Protocol):
+    """What the gateway has noted of a request."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def received_at(self) -> float: ...
 
 
 @dataclass(slots=True)
@@ -57,33 +70,49 @@ def read_request(request: Request, vault: Vault) -> Received:
     return Received(sender, delivery, sender.event(delivery)[:200], headers, test_id)
 
 
-def record_request(tx: Transaction, dispatch: Dispatch, hook: Hook, message: Message, received: Received) -> Entry:
-    source, body, wanted = key_source(hook.id), received.delivery.body, received.is_wanted(hook.settings.events)
+def record_request(tx: Transaction, dispatch: Dispatch, hook: Hook, stamp: Stamp, received: Received) -> Entry:
+    if not received.is_wanted(hook.settings.events):
+        # A filtered request leaves the sender's id unused, so that it can be sent again once the filter is mended.
+        recorded = dispatch.record(tx, event_of(hook, received, (message_key(stamp.id, wanted=False),)), [])
+        return entry_of(hook, stamp, received, recorded)._replace(outcome="filtered", reason=_NOT_NAMED)
+    keys = sender_keys(received)
+    if received.sender.batched_ids:  # a batch is new if any of its events is
+        keys = unused_keys(tx, key_source(hook.id), keys) or keys
+    event = event_of(hook, received, keys or (message_key(stamp.id),))
+    return entry_of(hook, stamp, received, dispatch.record(tx, event, [run_of(hook)]))
+
+
+def event_of(hook: Hook, received: Received, keys: tuple[str, ...]) -> Event:
     payload = {"event": received.event, "headers": received.headers, "query": received.delivery.query}
-    event = Event(WEBHOOK_RECEIVED, payload, source, (), body)
-    runs = [NewRun("workflow", hook.workflow, Origin.WEBHOOK, "webhook", "channel:relay")] if wanted else []
-    passes = wanted and not dispatch.is_filtered(tx, event, runs[0])
-    # A filtered request leaves the sender's id unused, so that it can be sent again once the filter is mended.
-    keys = _delivery_keys(tx, source, received) if passes else ()
-    recorded = dispatch.record(tx, replace(event, keys=keys or (message_key(message, passes),)), runs)
-    entry = partial(Entry, hook.id, message.id, message.received_at, received.event, len(body))
-    if not wanted:
-        return entry("filtered", "The workflow's `events` do not name it", recorded.event_id)
-    if not passes:
-        return entry("filtered", "", recorded.event_id)
+    return Event(WEBHOOK_RECEIVED, payload, key_source(hook.id), keys, received.delivery.body)
+
+
+def run_of(hook: Hook) -> NewRun:
+    return NewRun("workflow", hook.workflow, Origin.WEBHOOK, "webhook", ACTOR)
+
+
+def entry_of(hook: Hook, stamp: Stamp, received: Received, recorded: Recorded) -> Entry:
+    entry = partial(Entry, hook.id, stamp.id, stamp.received_at, received.event, len(received.delivery.body))
     run_id = next(iter(recorded.run_ids), None)
     if recorded.duplicate:
-        return entry("duplicate", "This delivery came before", recorded.event_id, run_id)
+        return entry("duplicate", _CAME_BEFORE, recorded.event_id, run_id)
     return entry("started", "", recorded.event_id, run_id)
+
+
+def sender_keys(received: Received) -> tuple[str, ...]:
+    """The ids by which the sender marks a repeat."""
+    if received.test_id:  # a test with a real event's body must not use up that event's id
+        return (received.test_id,)
+    return tuple(filter(None, received.sender.ids(received.delivery)))
 
 
 def key_source(hook_id: str) -> str:
     return f"hook {hook_id}"
 
 
-def message_key(message: Message, wanted: bool = True) -> str:
+def message_key(message_id: str, wanted: bool = True) -> str:
     """The key of a request that has no id from its sender. Its spelling is part of the stored keys."""
-    return f"{wanted} {message.id}"
+    return f"{wanted} {message_id}"
 
 
 def new_test_mark(vault: Vault) -> str:
@@ -97,12 +126,3 @@ def _test_id(mark: str, vault: Vault) -> str | None:
         vault.unlock(locked, _TEST_LABEL)
         return locked.hex()
     return None
-
-
-def _delivery_keys(tx: Transaction, source: str, received: Received) -> tuple[str, ...]:
-    if received.test_id:  # a test with a real event's body must not use up that event's id
-        return (received.test_id,)
-    keys = tuple(filter(None, received.sender.ids(received.delivery)))
-    if received.sender.batched_ids:  # a batch is new if any of its events is
-        return unused_keys(tx, source, keys) or keys
-    return keys

@@ -1,15 +1,17 @@
 """Requests that the gateway accepted and no hook here could take. They stay sealed until the owner decides."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import msgspec
 
 from kitewell.core import messages
-from kitewell.core.engine.dispatch import Dispatch, unused_keys, use_key
+from kitewell.core.engine.dispatch import unused_keys, use_key
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
-from kitewell.core.project import Project
+from kitewell.core.project import OpenProject, Project
 from kitewell.core.queries import newest_first
 from kitewell.core.records import Page, Record, moment
 from kitewell.features.webhooks.relay import requests
@@ -28,7 +30,7 @@ class SetAsideRequest(Record, frozen=True):
     hook_id: str
     """The same for all requests that came by one URL."""
     received_at: datetime
-    reason: str
+    reason: messages.Message
     readable: bool
     event: str
     size: int
@@ -43,16 +45,18 @@ class SetAsideContent(Record, frozen=True):
     body: bytes
 
 
-def add(tx: Transaction, project: Project, message: Message, reason: str) -> Entry | None:
+def add(tx: Transaction, project: Project, message: Message, reason: messages.Message) -> Entry | None:
     """Set a message aside. Returns None if it is a second delivery of one that was given to a workflow or discarded."""
-    if not unused_keys(tx, key_source(message.hook_id), [message_key(message)]):
+    if not unused_keys(tx, key_source(message.hook_id), [message_key(message.id)]):
         return None
     sql = "INSERT OR IGNORE INTO set_aside (id, hook_id, at, reason, message) VALUES (?, ?, ?, ?, ?)"
-    if tx.execute(sql, (message.id, message.hook_id, message.received_at, reason, _encode(message))).rowcount:
+    if tx.execute(sql, (message.id, message.hook_id, message.received_at, reason.stored(), _encode(message))).rowcount:
         advice = messages.Advice("See the requests", "hook set-aside", "set_aside_requests")
         alert = messages.Message("A request from the gateway was set aside. {reason}.", reason=reason, advice=advice)
         raise_alert(tx, project, ALERT, alert)
-    return Entry(message.hook_id, message.id, message.received_at, "", len(message.sealed), "unreadable", reason)
+    return Entry(
+        message.hook_id, message.id, message.received_at, "", len(message.sealed), "unreadable", reason.stored()
+    )
 
 
 def count_by_hook(db: Reader) -> dict[str, int]:
@@ -69,7 +73,7 @@ def missing(db: Reader, wanted: Sequence[str]) -> list[str]:
 
 
 class SetAside:
-    def __init__(self, project: Project, opener: Opener) -> None:
+    def __init__(self, project: OpenProject, opener: Opener) -> None:
         self._project = project
         self._opener = opener
 
@@ -88,7 +92,7 @@ class SetAside:
             id=id,
             hook_id=message.hook_id,
             received_at=moment(message.received_at),
-            reason=row["reason"],
+            reason=messages.from_stored(row["reason"]),
             readable=received is not None,
             event=received.event if received else "",
             size=len(received.delivery.body if received else message.sealed),
@@ -98,8 +102,30 @@ class SetAside:
             return SetAsideContent(request, {}, "", b"")
         return SetAsideContent(request, received.headers, received.delivery.query, received.delivery.body)
 
-    def give(self, tx: Transaction, dispatch: Dispatch, hook: Hook, ids: Sequence[str]) -> list[Entry]:
+    async def give(self, hook: Hook, ids: Sequence[str]) -> list[Entry]:
         """Record each as if it had come by this hook. One that is unreadable, or that `events` filters out, stays."""
+        db, dispatch = self._project.db, self._project.engine.dispatch
+        if not hook.settings.ingest:
+            return await db.write(lambda tx: self._give(tx, hook, ids, partial(record_request, tx, dispatch, hook)))
+        return [entry for id in ids for entry in await self._ingest(hook, id)]
+
+    async def _ingest(self, hook: Hook, id: str) -> list[Entry]:
+        from kitewell.features.webhooks.relay import uploads
+
+        prepared = []
+        if row := _row(self._project.db.quick, id):
+            received, _ = self._open(message := _decode(row["message"]))
+            if received and received.is_wanted(hook.settings.events):
+                # It may have been set aside for its sender's id, so only its content counts.
+                received.sender = replace(received.sender, ids=lambda _: ())
+                prepared = await uploads.prepare(self._project, [(hook, message, received)])
+        return await self._project.db.write(
+            lambda tx: self._give(tx, hook, [id], lambda *_: uploads.record(tx, self._project, prepared[0]))
+        )
+
+    def _give(
+        self, tx: Transaction, hook: Hook, ids: Sequence[str], record: Callable[[Message, Received], Entry]
+    ) -> list[Entry]:
         entries = []
         for row in filter(None, (_row(tx, id) for id in ids)):
             message = _decode(row["message"])
@@ -109,7 +135,7 @@ class SetAside:
             elif not received.is_wanted(hook.settings.events):
                 entries.append(Entry(hook.id, message.id, message.received_at, received.event, 0, "filtered"))
             else:
-                entries.append(record_request(tx, dispatch, hook, message, received))
+                entries.append(record(message, received))
                 self._remove(tx, message, entries[-1].event_id or message.id)
         requests.remember(tx, [entry for entry in entries if entry.event_id])
         return entries
@@ -131,8 +157,8 @@ class SetAside:
 
     def _remove(self, tx: Transaction, message: Message, event_id: str) -> None:
         tx.execute("DELETE FROM set_aside WHERE id = ?", (message.id,))
-        use_key(tx, key_source(message.hook_id), message_key(message), event_id)
-        requests.forget(tx, message.hook_id, message.id)
+        use_key(tx, key_source(message.hook_id), message_key(message.id), event_id)
+        requests.forget(tx, message.id)
         if not tx.execute("SELECT 1 FROM set_aside").fetchone():
             clear_alert(tx, self._project, ALERT)
 

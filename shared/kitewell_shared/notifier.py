@@ -1,6 +1,7 @@
 """A program that sends one alert. Its input is a line of JSON with `title` and `body`, and then the target.
 
-It exits with 0 once the alert is sent, and with 3 if the target is no URL that apprise knows.
+It exits with 0 once the alert is sent, and with 3 if the target is no URL that apprise knows. With `null` as
+the first line it only checks the URL.
 """
 
 import html
@@ -41,7 +42,7 @@ def _to_desktop(title: str, body: str) -> int:
     return int(reply.header.message_type is MessageType.error)
 
 
-def _to_url(url: str, title: str, body: str) -> int:
+def _to_url(url: str, alert: dict[str, str] | None) -> int:
     import truststore
 
     truststore.inject_into_ssl()  # before apprise's libraries make their contexts
@@ -54,9 +55,11 @@ def _to_url(url: str, title: str, body: str) -> int:
     services = apprise.Apprise(asset=asset)
     if not services.add(url):
         return 3
-    return int(not services.notify(body=body, title=title, body_format=apprise.NotifyFormat.TEXT))
+    if alert is None:
+        return 0
+    return int(not services.notify(body=alert["body"], title=alert["title"], body_format=apprise.NotifyFormat.TEXT))
 
 
 if __name__ == "__main__":
     alert, target = json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read().decode().strip()
-    sys.exit(_to_desktop(**alert) if target == "desktop" else _to_url(target, **alert))
+    sys.exit(_to_desktop(**alert) if alert and target == "desktop" else _to_url(target, alert))

@@ -1,0 +1,153 @@
+"""Turns the request to a hook with `ingest` into documents: its body, or each file of its form."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import msgspec
+
+from kitewell.core import subjects
+from kitewell.core.change import Change
+from kitewell.core.engine.dispatch import unused_keys, use_key
+from kitewell.core.errors import KitewellError
+from kitewell.core.messages import Message, joined
+from kitewell.core.project import OpenProject
+from kitewell.core.records import Event, Payload
+from kitewell.core.store.blobs import Blobs
+from kitewell.features.documents import store
+from kitewell.features.webhooks.relay.hooks import Hook
+from kitewell.features.webhooks.relay.recording import (
+    ACTOR,
+    Received,
+    Stamp,
+    entry_of,
+    event_of,
+    key_source,
+    message_key,
+    run_of,
+    sender_keys,
+)
+from kitewell.features.webhooks.relay.requests import Entry
+from kitewell.formats import forms
+from kitewell.formats.forms import FormFile
+from kitewell.formats.media import HEAD
+from kitewell_shared.transactions import Reader, Transaction
+
+CHANNEL = "webhook"
+
+
+class Upload(NamedTuple):
+    """A request that was split into files and fields."""
+
+    hook: Hook
+    stamp: Stamp
+    received: Received
+    files: list[FormFile]
+    hashes: list[str]
+    fields: dict[str, str]
+    remark: Message | None
+    sender_keys: tuple[str, ...]
+
+    @property
+    def content_keys(self) -> list[str]:
+        """Each of the sender's ids, bound to these files."""
+        return [f"{key} with {' '.join(sorted(self.hashes))}" for key in self.sender_keys]
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for a repeat that has no id. A form's boundary may differ."""
+        whole = msgspec.json.encode([sorted(self.hashes), self.fields, self.received.delivery.query], order="sorted")
+        return f"upload {hashlib.sha256(whole).hexdigest()}"
+
+
+class KeyReused(Exception):
+    """The sender's id came before with other files."""
+
+
+async def prepare(project: OpenProject, requests: Sequence[tuple[Hook, Stamp, Received]]) -> list[Upload]:
+    """Split requests, and store the files of those that are new. `record` must follow for each."""
+    uploads = await asyncio.to_thread(lambda: [_split(*request) for request in requests])
+    new = [upload for upload in uploads if _is_new(project.db.quick, upload)]
+    await asyncio.to_thread(_keep, project.blobs, [file for upload in new for file in upload.files])
+    return uploads
+
+
+def record(tx: Transaction, project: OpenProject, upload: Upload) -> Entry:
+    """Record the documents, and the event that starts the workflow. Raises KeyReused before it writes anything."""
+    hook, stamp, received, dispatch = upload.hook, upload.stamp, upload.received, project.engine.dispatch
+    source, keys = key_source(hook.id), (message_key(stamp.id), *upload.sender_keys)
+    if not _is_new(tx, upload):
+        if unused_keys(tx, source, keys[:1]) and len(unused_keys(tx, source, upload.content_keys)) == len(keys) - 1:
+            raise KeyReused
+        return entry_of(hook, stamp, received, dispatch.record(tx, event_of(hook, received, keys), []))
+
+    documents = dispatch.apply(tx, ACTOR, lambda change: _receive(change, upload))
+    first = {name: documents[0][name] for name in ("documentId", "fileName")} if documents else {}
+    if documents and all(each["duplicate"] for each in documents) and not received.test_id:
+        keys += (upload.fingerprint,)
+    raw = event_of(hook, received, (*keys, *upload.content_keys))
+    # The files are not kept a second time, so that erasing a document erases its bytes.
+    body = msgspec.json.encode({**upload.fields, **first, "documents": documents})
+    recorded = dispatch.record(tx, Event(raw.name, raw.payload | first, source, raw.keys, body), [run_of(hook)])
+    if not recorded.duplicate:
+        subjects.store_for_event(tx, recorded.event_id, [documents])
+        if not received.test_id:
+            use_key(tx, source, upload.fingerprint, recorded.event_id)
+    entry = entry_of(hook, stamp, received, recorded)
+    return entry._replace(reason=upload.remark.stored()) if upload.remark and not entry.reason else entry
+
+
+def _is_new(db: Reader, upload: Upload) -> bool:
+    keys = (message_key(upload.stamp.id), *upload.sender_keys)
+    return unused_keys(db, key_source(upload.hook.id), keys) == keys
+
+
+def _split(hook: Hook, stamp: Stamp, received: Received) -> Upload:
+    delivery, remark = received.delivery, None
+    content_type = delivery.header("content-type")
+    name = unquote(delivery.header("x-filename")) or forms.file_name(delivery.header("content-disposition"))
+    files = [FormFile("", name, memoryview(delivery.body))] if delivery.body else []
+    sent: dict[str, list[str]] = {}
+    if forms.is_multipart(content_type):
+        try:
+            files = forms.form_files(content_type, delivery.body)
+            for field, value in forms.text_fields(content_type, delivery.body, only_text=True):
+                sent.setdefault(_readable(field), []).append(_readable(value))
+        except KitewellError:
+            why = Message(
+                "The form is cut off, has the wrong boundary or has more than {limit:,} parts.", limit=forms.MAX_PARTS
+            )
+            remark = joined(why, Message("The whole body became one document."))
+    hashes = [hashlib.sha256(file.content).hexdigest() for file in files]
+    fields = {field: ", ".join(values) for field, values in sent.items()}
+    return Upload(hook, stamp, received, files, hashes, fields, remark, sender_keys(received))
+
+
+def _readable(text: str) -> str:
+    """Bytes that are not text in the declared character set are most often Windows-1252."""
+    if not forms.ESCAPED_BYTE.search(text):
+        return text
+    return text.encode("ascii", "surrogateescape").decode("cp1252", "replace")
+
+
+def _keep(blobs: Blobs, files: list[FormFile]) -> None:
+    with ExitStack() as stack:
+        drafts = []
+        for file in files:
+            drafts.append(draft := stack.enter_context(blobs.drafting()))
+            draft.write(bytes(file.content))
+            draft.close()
+        blobs.keep(drafts)
+
+
+def _receive(change: Change, upload: Upload) -> list[Payload]:
+    documents = []
+    for file, content_hash in zip(upload.files, upload.hashes, strict=True):
+        name, size = file.name.replace("\\", "/").rpartition("/")[2], len(file.content)
+        receipt = store.receive(change, store.Arrival(content_hash, size, bytes(file.content[:HEAD]), name, CHANNEL))
+        about = {"fileName": name or "document", "size": size, "field": file.field, "duplicate": receipt.duplicate}
+        documents.append({"documentId": receipt.document_id, **about})
+    return documents
