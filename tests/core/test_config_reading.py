@@ -50,7 +50,7 @@ def test_other_spellings_give_the_same_workflow(content):
         (CLEAN + "steps: []", "w.yaml:6: steps: This key appears twice"),
         (CLEAN + "queue: a b", "queue: Expected a name"),
         (CLEAN + "name: M\xfcller", None),
-        ("", "'steps' is missing"),
+        ("", "`steps` needs at least one step"),
         ("steps: " + "[" * 5000 + "]" * 5000, "Expected keys"),
         ("steps: " + "{a: " * 50_000, "nested too deeply"),
         ("steps: [{robot: r, inputs: &a {a: *a}}]", "nested too deeply"),

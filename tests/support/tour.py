@@ -30,6 +30,7 @@ _QUERIES = {
     "/runs": ["", "kind=robot", "state=failed", "id=backup", "id=backup&state=failed", f"from={_OLD}&to={_OLD}"],
     "/runs:export": ["", "state=failed"],
     "/tasks": ["", "state=done", "kind=other", "assignee=nobody", "dueBy=2001-01-01", f"link={_NONE}"],
+    "/workflows/{id}/hook/requests": ["", "outcome=refused"],
     "/webhook-events": ["", "state=dead", "endpoint=other"],
 }
 _NEWEST = {
@@ -131,6 +132,7 @@ _BODIES = {
     "/tasks": {"title": "Call back"},
     "/tasks/{id}/assign": {"assignee": "eva"},
     "/tokens": {"name": "spare", "scopes": ["tasks:read"]},
+    "/workflows/{id}/hook/replay-many": {"failed": True, "dryRun": True},
     "/workflows/{id}/hook/move": {"to": "shop-orders"},
 }
 _FIRST = ("/batches", "/issued-invoices", "/retention/holds")

@@ -103,7 +103,9 @@ async def test_after_an_erasure_no_byte_of_the_person_is_left_and_others_are_unt
     waiting = await start(office, "call", who=EMAIL)
     await project.db.write(lambda tx: raise_alert(tx, project, "odd", Message("A file of {name} is odd", name=NAME)))
     await project.db.write(
-        lambda tx: tx.execute("INSERT INTO hook_requests VALUES ('h', 'r', 0, ?, 1, 'run', '', NULL, NULL)", (EMAIL,))
+        lambda tx: tx.execute(
+            "INSERT INTO hook_requests VALUES (1, 'h', 'r', 0, ?, 1, 'run', '', NULL, NULL, NULL)", (EMAIL,)
+        )
     )
     (orphan := project.blobs.path("ab" * 32)).parent.mkdir(exist_ok=True)
     orphan.write_text(NOTE)

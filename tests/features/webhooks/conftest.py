@@ -27,8 +27,8 @@ class Hooked:
     def __init__(self, project, session):
         self.project, self.session = project, session
 
-    async def define(self, webhook, *steps, **more):
-        workflow = {"on": {"webhook": webhook}, "steps": list(steps or [{"run": "true"}]), **more}
+    async def define(self, webhook, *listed, **more):
+        workflow = {"on": {"webhook": webhook}, "steps": list(listed or [{"run": "true"}]), **more}
         write(self.project.paths.folder / "workflows/in.yaml", json.dumps(workflow))
         self.url = (await hooks.hook_url(self.project, id="in")).url
 

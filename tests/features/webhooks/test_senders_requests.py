@@ -197,7 +197,7 @@ async def test_a_held_request_says_so_and_is_not_replayed_until_it_has_run(sende
     await sender.post()
     assert await sender.outcomes(1) == ["held"]
     [request] = (await history.hook_requests(project, id="in")).items
-    assert request.reason == "The workflow is paused"
+    assert str(request.reason) == "The workflow is paused"
     with pytest.raises(Conflict, match=r"would run it twice\. The workflow is paused"):
         await history.replay_request(project, "owner", id="in")
     await workflows.resume(project, id="in")

@@ -116,3 +116,9 @@ async def test_a_file_can_have_25_mib(hooked, project):
         assert (await hooked.post(body + b"!", as_curl_sends_it)).status == 413
         await hooked.arrive(body, as_curl_sends_it)
     assert documents(project) == [("document", body)]
+
+
+async def test_a_workflow_that_takes_files_needs_no_steps(hooked, project):
+    await hooked.define(INGEST, steps=[])
+    assert (await hooked.arrive(b"one")).run_state == "succeeded"
+    assert documents(project) == [("document", b"one")]

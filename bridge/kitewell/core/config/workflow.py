@@ -87,7 +87,7 @@ class Debounce(Settings, frozen=True, kw_only=True):
 
 
 class Workflow(Settings, frozen=True, kw_only=True, dict=True):
-    steps: list[Step]
+    steps: list[Step] = []
     name: str | None = None
     description: str | None = None
     inputs: dict[str, WorkflowInput] = {}
@@ -110,13 +110,14 @@ class Workflow(Settings, frozen=True, kw_only=True, dict=True):
     finally_: list[Step] = field(default=[], name="finally")
 
     def __post_init__(self) -> None:
-        if not self.steps:
+        if not (self.steps or (self.on.hook and self.on.hook.ingest)):
             raise BadValue("`steps` needs at least one step, such as `- run: echo hello`.")
         _ = self.graph  # this checks how the steps relate
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph(self.steps, self.on_failure, self.finally_, bool(self.outputs))
+        # Without steps, a run is only its outputs.
+        return Graph(self.steps, self.on_failure, self.finally_, bool(self.outputs) or not self.steps)
 
     @cached_property
     def default_inputs(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The journal by date, as pages of runs or as one streamed file."""
 
 from collections.abc import AsyncIterator
-from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import Annotated, Literal
 
@@ -16,7 +15,7 @@ from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import Cursor, Limit, to_json
 from kitewell.core.records import Download, Page, Run, RunState
-from kitewell.core.times import typed_time
+from kitewell.core.times import typed_instant
 from kitewell.core.visibility import Viewer
 from kitewell.features.runs.operations import require_known
 from kitewell.formats import csv_out
@@ -28,7 +27,6 @@ Bound = Annotated[
 ]
 
 _AT_ONCE = 200
-_FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 1, 1)
 """Between these, every system can tell a local day's time."""
 _COLUMNS = (
     *("run_id", "workflow", "agent_id", "state", "trigger", "started_by", "ok", "summary", "produced", "inputs"),
@@ -99,7 +97,7 @@ async def _query(
 ) -> Query[Run]:
     await require_known(project, id)
     today = project.clock.today()
-    since, until = _instant(from_, today, 0), _instant(to, today, 1)
+    since, until = typed_instant(from_, today, 0), typed_instant(to, today, 1)
     if since is not None and until is not None and since >= until:
         raise Invalid("The range is empty: it starts at {start} and ends at {end}.", start=from_, end=to)
     query = partial(
@@ -117,16 +115,6 @@ async def _query(
         return query
     viewer = Viewer(project, principal)  # here too, since a file is streamed after the operation has returned
     return lambda *arguments, **named: viewer.shown(query(*arguments, **named))
-
-
-def _instant(text: str | None, today: date, days_after: int) -> float | None:
-    if not text:
-        return None
-    typed = typed_time(text, today, -1)
-    day = min(max(typed.date() if isinstance(typed, datetime) else typed, _FIRST_DAY), _LAST_DAY)
-    if isinstance(typed, datetime):
-        return datetime.combine(day, typed.timetz()).timestamp()
-    return datetime.combine(day + timedelta(days_after), time()).timestamp()
 
 
 def _csv(db: Database, query: Query[Run], limit: int | None, cursor: int | None) -> AsyncIterator[bytes]:

@@ -88,7 +88,7 @@ _REQUEST_COLUMNS: Columns = {
     "result": lambda r: f"replay {r['replayState']}" if r["replayState"] else r["runState"],
     "run or reason": lambda r: r["replayRunId"] or r["reason"] or r["runId"],
 }
-_OUTCOMES = ("started", "held", "cancelled", "duplicate", "filtered", "refused", "expired", "unreadable")
+_OUTCOMES = ("started", "held", "cancelled", "duplicate", "filtered", "debounced", "refused", "expired", "unreadable")
 
 
 @hook.command()

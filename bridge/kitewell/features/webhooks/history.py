@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from kitewell.core.config.event_filters import name_matches
 from kitewell.core.engine import journal
+from kitewell.core.engine.dispatch import REPLAY
 from kitewell.core.engine.pruning import stored_events
 from kitewell.core.engine.runs import NewRun
 from kitewell.core.errors import Conflict, Invalid, NotFound
@@ -18,9 +18,11 @@ from kitewell.core.records import Event, Origin, Page, Record, Run
 from kitewell.core.times import typed_instant
 from kitewell.features.runs.operations import RUN_STATUS, Wait, get_run
 from kitewell.features.webhooks.relay import requests
-from kitewell.features.webhooks.relay.hooks import Hooks
+from kitewell.features.webhooks.relay.hooks import Hook, Hooks
+from kitewell.features.webhooks.relay.recording import Received, run_of
 from kitewell.features.webhooks.relay.requests import HookRequest, RequestOutcome, Search
 from kitewell_shared.protocol import MAX_BATCH_BYTES, RECENT_REQUESTS
+from kitewell_shared.senders import Delivery
 from kitewell_shared.transactions import Reader, Transaction
 
 IN_ONE_COMMIT = 64
@@ -107,14 +109,14 @@ async def replay_requests(
 ) -> Replayed:
     """Run the requests that match again, each once and oldest first.
 
-    Duplicates are left out, and so are the requests that today's `events` do not name.
+    Duplicates are left out, and so are the requests that today's `events` or `if` would filter out again.
     """
     wanted = _search(project, search, failed, since, until)
     if wanted == Search():
         raise Invalid("Say which requests to replay: since or until when, those that failed, or a text to search for.")
     await project.refresh()
-    events = project.part(Hooks).of(id).settings.events
-    candidates, stored = await project.db.read(partial(_replayable, workflow_id=id, search=wanted, events=events))
+    hook = project.part(Hooks).of(id)
+    candidates, stored = await project.db.read(partial(_replayable, project=project, hook=hook, search=wanted))
     ready = [request for request in candidates if request.event_id in stored and not _is_unfinished(request)]
     not_stored = sum(request.event_id not in stored for request in candidates)
 
@@ -145,15 +147,22 @@ def _search(project: OpenProject, text: str | None, failed: bool, since: str | N
     return Search((text or "").strip() or None, None, failed, start, end)
 
 
-def _replayable(db: Reader, workflow_id: str, search: Search, events: list[str]) -> tuple[list[HookRequest], set[str]]:
+def _replayable(db: Reader, project: OpenProject, hook: Hook, search: Search) -> tuple[list[HookRequest], set[str]]:
     """The requests, oldest first, and the ids of those of their events that are still stored."""
 
     def is_wanted(request: HookRequest) -> bool:
-        if request.outcome == "filtered":
-            return any(name_matches(pattern, request.event) for pattern in events or ["*"]) and request.event != "ping"
-        return request.run_id is not None and request.outcome != "duplicate"
+        if request.outcome != "filtered":
+            return request.run_id is not None and request.outcome not in ("duplicate", "debounced")
+        event = journal.get_event(db, request.event_id or "")
+        if event is None or not event.payload:
+            return False
+        headers = {name: values[0] for name, values in event.payload["headers"].items()}
+        received = Received(hook.settings.sender, Delivery(headers, event.body or b""), request.event, {}, None)
+        return received.is_wanted(hook.settings.events) and not project.engine.dispatch.is_filtered(
+            db, event, run_of(hook)
+        )
 
-    found = [request for _, request in requests.matching(db, workflow_id, search) if is_wanted(request)][::-1]
+    found = [request for _, request in requests.matching(db, hook.workflow, search) if is_wanted(request)][::-1]
     return found, stored_events(db, [request.event_id for request in found if request.event_id])
 
 
@@ -173,7 +182,7 @@ def _in_parts(chosen: list[HookRequest]) -> list[list[HookRequest]]:
 
 def _replay(tx: Transaction, project: OpenProject, actor: str, workflow_id: str, request: HookRequest) -> str:
     first = _event_of(tx, request)
-    event = Event(first.name, first.payload, "replay", (), first.body)
+    event = Event(first.name, first.payload, REPLAY, (), first.body)
     run = NewRun("workflow", workflow_id, Origin.WEBHOOK, "replay", actor)
     [run_id] = project.engine.dispatch.record(tx, event, [run]).run_ids
     requests.note_replay(tx, request.id, run_id)

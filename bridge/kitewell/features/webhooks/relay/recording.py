@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from kitewell.core.config.event_filters import name_matches
 from kitewell.core.engine.dispatch import Dispatch, Recorded, unused_keys
 from kitewell.core.engine.runs import NewRun
@@ -71,15 +73,17 @@ def read_request(request: Request, vault: Vault) -> Received:
 
 
 def record_request(tx: Transaction, dispatch: Dispatch, hook: Hook, stamp: Stamp, received: Received) -> Entry:
-    if not received.is_wanted(hook.settings.events):
+    event, run = event_of(hook, received, (message_key(stamp.id, wanted=False),)), run_of(hook)
+    wanted = received.is_wanted(hook.settings.events)
+    if not wanted or dispatch.is_filtered(tx, event, run):
         # A filtered request leaves the sender's id unused, so that it can be sent again once the filter is mended.
-        recorded = dispatch.record(tx, event_of(hook, received, (message_key(stamp.id, wanted=False),)), [])
-        return entry_of(hook, stamp, received, recorded)._replace(outcome="filtered", reason=_NOT_NAMED)
+        entry = entry_of(hook, stamp, received, dispatch.record(tx, event, [run] if wanted else []))
+        return entry._replace(outcome="filtered", reason="" if wanted else _NOT_NAMED)
     keys = sender_keys(received)
     if received.sender.batched_ids:  # a batch is new if any of its events is
         keys = unused_keys(tx, key_source(hook.id), keys) or keys
-    event = event_of(hook, received, keys or (message_key(stamp.id),))
-    return entry_of(hook, stamp, received, dispatch.record(tx, event, [run_of(hook)]))
+    recorded = dispatch.record(tx, replace(event, keys=keys or (message_key(stamp.id),)), [run])
+    return entry_of(hook, stamp, received, recorded)
 
 
 def event_of(hook: Hook, received: Received, keys: tuple[str, ...]) -> Event:
@@ -96,7 +100,7 @@ def entry_of(hook: Hook, stamp: Stamp, received: Received, recorded: Recorded) -
     run_id = next(iter(recorded.run_ids), None)
     if recorded.duplicate:
         return entry("duplicate", _CAME_BEFORE, recorded.event_id, run_id)
-    return entry("started", "", recorded.event_id, run_id)
+    return entry("started" if run_id else "filtered", "", recorded.event_id, run_id)
 
 
 def sender_keys(received: Received) -> tuple[str, ...]:

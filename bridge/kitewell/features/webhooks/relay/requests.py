@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 from urllib.parse import quote_plus
 
-from kitewell.core.engine import journal, unfinished
+from kitewell.core.engine import journal, start_rules, unfinished
 from kitewell.core.engine.pruning import stored_events
 from kitewell.core.messages import Message, from_stored
 from kitewell.core.queries import MAX_PAGE, to_json
@@ -18,7 +18,9 @@ from kitewell_shared.aging import Expiry
 from kitewell_shared.protocol import RECENT_REQUESTS
 from kitewell_shared.transactions import Reader, Transaction
 
-RequestOutcome = Literal["started", "held", "cancelled", "duplicate", "filtered", "refused", "expired", "unreadable"]
+RequestOutcome = Literal[
+    "started", "held", "cancelled", "duplicate", "filtered", "debounced", "refused", "expired", "unreadable"
+]
 
 KEPT_REFUSALS = 200
 """For each hook. Anyone who has its URL can add to them."""
@@ -58,8 +60,10 @@ class HookRequest(Record, frozen=True):
     replay_state: RunState | None
 
     @property
-    def latest_state(self) -> RunState | None:
-        return self.replay_state or self.run_state
+    def has_failed(self) -> bool:
+        """Whether its last replay, or else a run of its own, has failed."""
+        own = None if self.outcome in ("duplicate", "debounced") else self.run_state
+        return (self.replay_state or own) is RunState.FAILED
 
 
 class Search(NamedTuple):
@@ -122,7 +126,7 @@ def matching(
     db: Reader, workflow_id: str, search: Search, before: int | None = None, *, refused: bool = False
 ) -> Iterator[tuple[int, HookRequest]]:
     """Either the refused or the other requests that match, newest first, each with its cursor."""
-    stored_outcome = "started" if search.outcome in ("held", "cancelled") else search.outcome
+    stored_outcome = "started" if search.outcome in ("held", "cancelled", "debounced") else search.outcome
     given = {"at >= ?": search.since, "at < ?": search.until, "seq < ?": before, "outcome = ?": stored_outcome}
     conditions = {_OF_WORKFLOW: workflow_id} | {sql: value for sql, value in given.items() if value is not None}
     where = " AND ".join([*conditions, "outcome = 'refused'" if refused else "outcome != 'refused'"])
@@ -134,7 +138,7 @@ def matching(
             for row, request in zip(rows, _requests(db, rows), strict=True):
                 if search.outcome not in (None, request.outcome):
                     continue
-                if search.failed and request.latest_state is not RunState.FAILED:
+                if search.failed and not request.has_failed:
                     continue
                 if spellings is None or _mentions(db, request, spellings):
                     yield row["seq"], request
@@ -168,12 +172,18 @@ def prune(tx: Transaction, expiry: Expiry) -> None:
 
 def _requests(db: Reader, rows: Sequence[sqlite3.Row]) -> list[HookRequest]:
     runs = unfinished.standings(db, (id for row in rows for id in (row["run_id"], row["replay_id"]) if id))
-    return [_request(row, runs.get(row["run_id"]), runs.get(row["replay_id"])) for row in rows]
+    passed_over = start_rules.of_events(db, [row["event_id"] for row in rows])
+    return [_request(row, runs, passed_over.get(row["event_id"])) for row in rows]
 
 
-def _request(row: sqlite3.Row, run: unfinished.Standing | None, replay: unfinished.Standing | None) -> HookRequest:
+def _request(
+    row: sqlite3.Row, runs: dict[str, unfinished.Standing], filtered: start_rules.FilteredEvent | None
+) -> HookRequest:
+    run, replay = runs.get(row["run_id"]), runs.get(row["replay_id"])
     outcome, reason = row["outcome"], from_stored(row["reason"])
-    if outcome == "started" and run and not run.has_started:  # what is stored says only that it got a run
+    if filtered and outcome != "duplicate":
+        outcome, reason = filtered.outcome, filtered.reason
+    elif outcome == "started" and run and not run.has_started:  # what is stored says only that it got a run
         if run.state is RunState.CANCELLED:
             outcome, reason = "cancelled", Message("Its run was cancelled before it started")
         elif run.state is RunState.WAITING:
