@@ -1,6 +1,8 @@
 """What only PostgreSQL has: row-level security, roles, and a database that can go away."""
 
 import asyncio
+import time
+from functools import partial
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -46,6 +48,14 @@ async def two_tenants(node):
         await node.send(hook)
         await node.send(hook, method="PUT")
         await device.notices()
+        await node.store.backend.write(tenant, partial(add_other_rows, tenant=tenant))
+
+
+async def add_other_rows(db, tenant):
+    [(device,)] = await db.run("SELECT id FROM devices")
+    await db.run("INSERT INTO large_messages VALUES ($1, $2, 'm', 'default', 'hook', 4e9, 1, '', '')", tenant, device)
+    await db.run("INSERT INTO body_parts VALUES ($1, $2, 'm', 0, 0, '')", tenant, device)
+    await db.run("INSERT INTO answers VALUES ($1, $2, 'm', $3, '')", tenant, device, time.time())
 
 
 async def test_every_table_has_a_tenant_and_forced_row_security(node, db, exits):
@@ -71,7 +81,7 @@ async def test_a_query_with_no_where_clause_sees_and_changes_only_its_tenant_s_r
     assert await tenants_seen("") == await tenants_seen("' OR true --") == [[]] * len(TABLES)
     assert len(await backend.write("a", lambda db: db.run("DELETE FROM messages RETURNING id"))) == 1
     assert await tenants_seen("b") == [["b"]] * len(TABLES)
-    for table in ("hooks", "messages", "notices"):
+    for table in ("hooks", "messages", "notices", "large_messages", "body_parts", "answers"):
         assert await backend.survey(f"SELECT * FROM {table}") == []
 
 
