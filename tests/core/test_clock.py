@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from kitewell.core import clock
-from kitewell.core.clock import AwakeTimer, Clock
+from kitewell.core.clock import Clock, Deadlines
 
 
 async def test_a_timer_does_not_count_the_time_asleep(monkeypatch):
@@ -14,7 +14,10 @@ async def test_a_timer_does_not_count_the_time_asleep(monkeypatch):
     watching = asyncio.create_task(watched.watch())
     await asyncio.sleep(0)
     began = watched.awake()
-    AwakeTimer(watched, 0.4, fired.set)
+    deadlines = Deadlines(watched)
+    deadlines.add(0.01, watching.cancel)
+    deadlines.add(0.4, fired.set)
+    deadlines.remove(watching.cancel)
     time.sleep(0.5)  # the whole process stands still
     woke = time.monotonic()
     await fired.wait()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import date
+from math import inf
 
 TICK = 1.0
 GAP = 4.0
@@ -64,20 +65,38 @@ class Clock:
         return monotonic
 
 
-class AwakeTimer:
-    """A timer that does not count the time in which the computer sleeps."""
+class Deadlines:
+    """Time limits that do not count the time in which the computer sleeps.
 
-    def __init__(self, clock: Clock, seconds: float, callback: Callable[[], object]) -> None:
+    They share one timer, since nearly all are removed long before they are due.
+    """
+
+    def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._due = clock.awake() + seconds
-        self._callback = callback
-        self._handle = asyncio.get_running_loop().call_later(seconds, self._check)
+        self._due: dict[Callable[[], object], float] = {}
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_due = inf
 
-    def cancel(self) -> None:
-        self._handle.cancel()
+    def add(self, seconds: float, callback: Callable[[], object]) -> None:
+        due = self._due[callback] = self._clock.awake() + seconds
+        if due < self._timer_due:
+            self._set_timer(due)
+
+    def remove(self, callback: Callable[[], object]) -> None:
+        self._due.pop(callback, None)
+
+    def close(self) -> None:
+        self._set_timer(inf)
+
+    def _set_timer(self, due: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        delay, self._timer_due = due - self._clock.awake(), due
+        self._timer = None if due == inf else asyncio.get_running_loop().call_later(delay, self._check)
 
     def _check(self) -> None:
-        if (left := self._due - self._clock.awake()) > 0.01:
-            self._handle = asyncio.get_running_loop().call_later(left, self._check)
-        else:
-            self._callback()
+        now = self._clock.awake() + 0.01
+        for callback in [callback for callback, due in self._due.items() if due <= now]:
+            del self._due[callback]
+            callback()
+        self._set_timer(min(self._due.values(), default=inf))

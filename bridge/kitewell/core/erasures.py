@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from kitewell.core.links import GIVEN
 from kitewell.core.objects import ERASED
 from kitewell.core.queries import to_json
-from kitewell_shared.transactions import Reader, Transaction
+from kitewell.formats import exact_json
+from kitewell_shared.transactions import Reader
 
 
 def count(db: Reader) -> int:
@@ -41,15 +42,6 @@ def running_among(db: Reader, run_ids: Collection[str]) -> str | None:
     return rows[0][0] if rows else None
 
 
-def waiting_lanes(db: Reader) -> list[str]:
-    sql = "SELECT DISTINCT lane FROM agent_runs WHERE lane IS NOT NULL AND finished_at IS NULL"
-    return [lane for (lane,) in db.execute(sql)]
-
-
-def delete_history(db: Transaction, refs: Collection[str]) -> None:
-    db.execute(f"DELETE FROM history WHERE ref IN {GIVEN}", (to_json(list(refs)),))
-
-
 def blank_run(
     db: sqlite3.Connection, run_id: str, approval_id: str, record: object, is_personal: Callable[[str | None], bool]
 ) -> None:
@@ -59,6 +51,9 @@ def blank_run(
     db.execute(
         "UPDATE run_steps SET summary = '', produced = '[]', output = '', masked = 0 WHERE run = ?", (run["seq"],)
     )
+    for rowid, items in db.execute("SELECT rowid, items FROM loop_parts WHERE run = ?", (run["seq"],)).fetchall():
+        kept = [ERASED if is_personal(to_json(item)) else item for item in exact_json.decode(items)]
+        db.execute("UPDATE loop_parts SET items = ? WHERE rowid = ?", (to_json(kept), rowid))
     db.execute("DELETE FROM locked_results WHERE run = ?", (run["seq"],))
     if db.execute(
         "UPDATE events SET payload = '{}', body = NULL WHERE id = ?1"

@@ -8,7 +8,7 @@ from kitewell.core.config.values import Duration, Name
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.step import Action, Attempt, Outcome, StepContext
-from kitewell.core.engine.templates import references
+from kitewell.core.engine.templates import placeholders
 from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.records import Payload
@@ -36,9 +36,7 @@ class Robot(Action, frozen=True, kw_only=True):
         if attempt.run.kind == "robot":
             return await run(robot, attempt.run.inputs, attempt)
         inputs, mask = attempt.fill(self.inputs), attempt.log.mask.distinct
-        from_steps = [
-            name for name, text in self.inputs.items() if any(path[0] == "steps" for path in references(text))
-        ]
+        from_steps = [] if mask.is_empty else [name for name, text in self.inputs.items() if _reads_results(text)]
         masked = inputs | {name: mask.value(inputs[name]) for name in from_steps}
         if masked == inputs:
             return await run(robot, inputs, attempt)
@@ -69,6 +67,11 @@ class Robot(Action, frozen=True, kw_only=True):
     def repeats(self, catalog: Catalog, workflow: Workflow) -> bool:
         robot = catalog.robots.get(self.robot)
         return super().repeats(catalog, workflow) and not (robot and robot.manifest.on_interrupt == "hold")
+
+
+def _reads_results(template: object) -> bool:
+    """Whether a value can come from a step's output, as a loop's item can."""
+    return any(path[0] in ("steps", "item") for each in placeholders(template) for path in each.paths)
 
 
 KIND = Robot

@@ -203,3 +203,10 @@ async def test_a_mistake_in_the_graph_is_named_with_its_line(graphs, steps, line
     await graphs.project.refresh()
     problem = graphs.project.engine.catalog.workflow("job").problem
     assert (problem.line, said in str(problem.message)) == (line, True), problem
+
+
+async def test_a_built_in_robot_does_not_store_a_secret_from_a_loops_item(graphs):
+    await secrets.set_secret(graphs.project, name="token", value="hunter2hunter2")
+    task = {"for_each": "${steps.list.output}", "robot": "task-dispatch", "inputs": {"title": "Check ${item}"}}
+    run = await graphs.play({"secrets": {"TOKEN": "token"}, "steps": [{"id": "list", "run": 'echo "$TOKEN"'}, task]})
+    assert run.ok and graphs.sql("SELECT title FROM tasks") == [("Check ***",)] and len(run.produced) == 1

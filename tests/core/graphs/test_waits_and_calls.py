@@ -143,3 +143,18 @@ async def test_commands_that_run_kitewell_do_not_hang_their_queue(bridge):
         "SELECT started_at, finished_at FROM agent_runs WHERE target = 'parent'"
     )
     assert first_end <= second_start
+
+
+async def test_what_waited_for_an_erased_run_goes_on(graphs):
+    graphs.save("concurrency: 1\nsteps: [{approve: Go?}]", "child")
+    first = await graphs.play("steps: [{workflow: child}]")
+    second = await graphs.start(None)
+    await soon(lambda: graphs.sql("SELECT 1 FROM agent_runs WHERE held = 'same_key'"))
+
+    def erase(tx):
+        tx.execute("DELETE FROM agent_runs WHERE parent = ?", (first.run_id,))
+        graphs.project.engine.queues.after_erasure(tx)
+
+    await graphs.project.db.write(erase)
+    assert "has been erased" in (await graphs.ended(first.run_id)).summary
+    assert (await graphs.rest(second)).approval_id

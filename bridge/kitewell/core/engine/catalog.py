@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -52,7 +53,9 @@ class RobotEntry(Struct, frozen=True):
 
     @property
     def implemented(self) -> bool:
-        return bool(self.manifest.command) or (self.folder / "robot.py").is_file()
+        return bool(self.manifest.command) or os.path.isfile(
+            f"{self.folder}/robot.py"
+        )  # a Path costs five times as much
 
 
 class _File(Struct, frozen=True):

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import TypeVar
 
 from kitewell.core.change import Change
+from kitewell.core.clock import Deadlines
 from kitewell.core.config.graph import Node
 from kitewell.core.config.reading import BrokenFile
 from kitewell.core.engine import step_rows
@@ -38,6 +39,7 @@ class Engine:
     def __init__(self, project: OpenProject, headroom: Headroom) -> None:
         self._project = project
         self._headroom = headroom
+        self._deadlines = Deadlines(project.clock)
         self.file_loops = FileLoops()
         self.catalog = Catalog(project)
         self.queues = Queues(project, self.catalog, lambda *claim: self.progress.claimed(*claim))
@@ -124,11 +126,12 @@ class Engine:
         for task in self._active:
             task.cancel()
         await asyncio.gather(*self._active, return_exceptions=True)
+        self._deadlines.close()
         await self.robots.close()
         self.context.processes.close()
 
     def _launch(self, step: ActiveStep) -> None:
-        execution = Execution(self.context, self.settling, self._headroom, step)
+        execution = Execution(self.context, self.settling, self._headroom, self._deadlines, step)
         task = asyncio.create_task(self._drive(execution))
         self._active[task] = execution
         task.add_done_callback(self._forget)

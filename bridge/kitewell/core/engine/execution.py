@@ -6,7 +6,7 @@ import logging
 from msgspec.structs import replace
 
 from kitewell.core import approvals
-from kitewell.core.clock import AwakeTimer
+from kitewell.core.clock import Deadlines
 from kitewell.core.engine import loop_items
 from kitewell.core.engine.expressions import is_true
 from kitewell.core.engine.headroom import Headroom, is_shortage
@@ -34,10 +34,13 @@ _LONG_WAIT = 8
 
 
 class Execution:
-    def __init__(self, context: StepContext, settling: Settling, headroom: Headroom, step: ActiveStep) -> None:
+    def __init__(
+        self, context: StepContext, settling: Settling, headroom: Headroom, deadlines: Deadlines, step: ActiveStep
+    ) -> None:
         self._context = context
         self._settling = settling
         self._headroom = headroom
+        self._deadlines = deadlines
         self.step = step
         self._scope: asyncio.Timeout | None = None
         self._cancelled: Message | None = None
@@ -104,7 +107,8 @@ class Execution:
         """
         node, workflow = self.step.node, self.step.run.workflow
         limit = action_of(node).time_limit(self._context, workflow) if node.role == "action" else None
-        timer = AwakeTimer(self._context.project.clock, limit, self._interrupt) if limit else None
+        if limit:
+            self._deadlines.add(limit, self._interrupt)
         try:
             async with asyncio.timeout(None) as scope:
                 self._scope = scope
@@ -119,8 +123,7 @@ class Execution:
                 return replace(failure(error, attempt.log.mask), final=node.role != "action")
         finally:
             self._scope = None
-            if timer:
-                timer.cancel()
+            self._deadlines.remove(self._interrupt)
         if self._cancelled:
             return Outcome(RunState.CANCELLED, self._cancelled, attempt.log.output())
         return Outcome(RunState.FAILED, Message("Timed out after {limit}", limit=limit), attempt.log.output())

@@ -4,7 +4,7 @@ import asyncio
 import errno
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
 from kitewell_shared.open_files import count_open_files, open_files_limit
 
@@ -33,11 +33,11 @@ class Headroom:
         self._began: dict[object, float] = {}
         self._turn = asyncio.Lock()
 
+    def for_step(self) -> AbstractAsyncContextManager[None]:
+        return nullcontext() if self._limit >= _AMPLE else self._counted()
+
     @asynccontextmanager
-    async def for_step(self) -> AsyncIterator[None]:
-        if self._limit >= _AMPLE:
-            yield
-            return
+    async def _counted(self) -> AsyncIterator[None]:
         async with self._turn:
             while self._began and not self._has_room():  # one step may always try
                 await asyncio.sleep(0.02)

@@ -144,6 +144,18 @@ class Queues:
         for (queue,) in tx.execute(sql, (lane, held_reasons.BEHIND)).fetchall():
             self.mark_dirty(tx, queue)
 
+    def after_erasure(self, tx: Transaction) -> None:
+        """Let whatever waited for an erased run go on: the next run of its lane or its key, and its caller."""
+        lanes = "SELECT DISTINCT lane FROM agent_runs WHERE lane IS NOT NULL AND finished_at IS NULL"
+        for (lane,) in tx.execute(lanes).fetchall():
+            self.advance_lane(tx, lane)
+        self.reconsider(tx)
+        tx.execute(
+            "UPDATE run_steps INDEXED BY steps_unfinished SET wake_at = 0 WHERE finished_at IS NULL"
+            " AND waits_for IN ('child', 'overdue child') AND link NOT IN (SELECT id FROM agent_runs)"
+        )
+        tx.after_commit(self.timer.set)
+
     def reconsider(self, tx: Transaction) -> None:
         """After a change of files or pauses: hold or release what is queued, and move it to its present queue."""
         tx.after_rollback(partial(setattr, self, "_pauses", self._pauses))

@@ -35,6 +35,7 @@ and `inspect` if it could, which takes a quarter of a worker's start."""
 
 
 @cache
+@cache
 def available() -> bool:
     if sys.platform == "linux":
         from kitewell.core.robots import linux

@@ -90,7 +90,7 @@ class Worker:
                 return run_command(job, Path(self._code.folder or "."))
             self._code.forget_if_edited()
             try:
-                run = getattr(importlib.import_module(job.module), "run", None)
+                run = getattr(sys.modules.get(job.module) or importlib.import_module(job.module), "run", None)
             finally:
                 self._code.remember()
             if run is None:

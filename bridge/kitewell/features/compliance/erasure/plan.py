@@ -38,11 +38,6 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
         finish_erasures(db, project)
         return erasures.counts(db, approval.approval_id)
 
-    def advance_lanes(change: Change) -> None:
-        """Start the runs that waited in a lane behind an erased run."""
-        for lane in erasures.waiting_lanes(change.tx):
-            attempt.context.queues.advance_lane(change.tx, lane)
-
     try:
         counts = await project.db.alone(erase)
     except sqlite3.OperationalError as error:
@@ -59,7 +54,9 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
         counts=objects.count_by_kind(msgspec.json.decode(counts)),
         actor=approval.decided_by,
     )
-    return Outcome(RunState.SUCCEEDED, summary, counts, effects=advance_lanes)
+    return Outcome(
+        RunState.SUCCEEDED, summary, counts, effects=lambda change: attempt.context.queues.after_erasure(change.tx)
+    )
 
 
 def _remove(db: sqlite3.Connection, project: Project, approval: Approval) -> bool:
