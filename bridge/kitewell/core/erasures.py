@@ -7,12 +7,7 @@ from kitewell.core.links import GIVEN
 from kitewell.core.objects import ERASED
 from kitewell.core.queries import to_json
 from kitewell.formats import exact_json
-from kitewell_shared.transactions import Reader
-
-
-def count(db: Reader) -> int:
-    """How many erasures there have been. If this changes during a robot's run, what the robot has read may be gone."""
-    return int(db.execute("SELECT count(*) FROM erasures").fetchone()[0])
+from kitewell_shared.transactions import Reader, Transaction
 
 
 def add(db: sqlite3.Connection, approval_id: str, counts: Mapping[str, int], leftovers: object) -> None:
@@ -40,6 +35,10 @@ def running_among(db: Reader, run_ids: Collection[str]) -> str | None:
     sql = f"SELECT id FROM agent_runs WHERE id IN {GIVEN} AND +state = 'running'"
     rows = db.execute(sql, (to_json(run_ids),)).fetchall()
     return rows[0][0] if rows else None
+
+
+def delete_history(db: Transaction, refs: Collection[str]) -> None:
+    db.execute(f"DELETE FROM history WHERE ref IN {GIVEN}", (to_json(list(refs)),))
 
 
 def blank_run(

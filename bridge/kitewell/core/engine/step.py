@@ -98,6 +98,9 @@ class Outcome(Struct, frozen=True):
 class RobotRunner(Protocol):
     """What a step needs of the `RobotHost`, which itself depends on this module."""
 
+    erasures: int
+    """An erasure adds one. A robot that is at work meanwhile starts again, since what it has read may be gone."""
+
     def refusal(self, robot: RobotEntry) -> Message | None: ...
 
     async def run(

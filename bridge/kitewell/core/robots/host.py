@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kitewell.core import calling, erasures, errors, principals
+from kitewell.core import calling, errors, principals
 from kitewell.core.change import Change
 from kitewell.core.config.robots import RobotSettings
 from kitewell.core.engine.catalog import Catalog, RobotEntry
@@ -46,6 +46,7 @@ class RobotHost:
         self._project = project
         self._catalog = catalog
         self._workers = Workers(project, processes)
+        self.erasures = 0
         self.close = self._workers.close
 
     def refusal(self, robot: RobotEntry) -> Message | None:
@@ -79,7 +80,7 @@ class RobotHost:
         call.target = run.target
         if run.kind == "workflow":
             await self._project.part(Reads).record(run.target, robot_reads(robot))
-        erasures_before = erasures.count(self._project.db.quick)
+        erasures_before = self.erasures
         try:
             done = await self._run_job(None if robot.built_in else robot.folder, job, call, attempt.log.stderr)
             for ask in done.writes:
@@ -94,7 +95,7 @@ class RobotHost:
                 draft.discard()
 
         def effects(change: Change) -> None:
-            if erasures.count(change.tx) != erasures_before:  # or it could write an erased person back
+            if self.erasures != erasures_before:  # or it could write an erased person back
                 raise Stale("Something was erased meanwhile.")
             change.actor = f"robot:{manifest.id}"
             for write in call.staged:

@@ -35,6 +35,7 @@ async def act(approval: Approval, attempt: Attempt) -> Outcome:
         """
         if erasures.counts(db, approval.approval_id) is None and not _remove(db, project, approval):
             return None
+        attempt.context.robots.erasures += 1
         finish_erasures(db, project)
         return erasures.counts(db, approval.approval_id)
 
