@@ -45,6 +45,13 @@ async def test_a_url_in_the_file_with_a_secret_and_a_form(bench, erp):
     assert (second.method, second.path) == ("DELETE", "/") and json.loads(run.steps[0].output)["body"] == "***"
 
 
+async def test_a_value_stays_text_in_xml_and_a_commands_json_is_sent_as_json(bench, erp):
+    steps = [{"id": "a", "run": "echo '[1.10]'"}, {"http": {"adapter": "erp", "json": "${steps.a.output}"}}]
+    steps += [{"http": {"adapter": "erp", "body": body}} for body in ("<a>${event.a}</a>", "${event.a}")]
+    await bench.request(steps, b'{"a": "<b>&"}')
+    assert [request.body for request in erp.requests] == [b"[1.10]", b"<a>&lt;b&gt;&amp;</a>", b"<b>&"]
+
+
 async def test_the_idempotency_key_stays_over_attempts_and_differs_for_items(bench, erp):
     erp.answer = lambda request: 500 if len(erp.requests) in (2, 3) else 200
     step = call(path="in", json="${item}") | {"for_each": [1, 2], "retry": {"limit": 1, "delay": 0}}
@@ -113,6 +120,9 @@ async def test_a_cancel_ends_a_request_that_gets_no_answer(bench, erp):
         ("{adapter: epr}", "Did you mean 'erp'"),
         ("{adapter: erp, path: 'https://erp.example.com'}", "added to the adapter's URL"),
         ("{adapter: erp, json: {a: 1}, body: b}", "one body"),
+        ("""{adapter: erp, json: '{"a": 1}'}""", "not a text in quotes"),
+        ("""{adapter: erp, body: '{"a": "${event.a}"}'}""", "could break its JSON"),
+        ("{adapter: erp, headers: {X-Key: $KEY}}", "Only a command has the variable KEY"),
         ("{adapter: erp, headers: {Host: a}}", "sets the header Host itself"),
         ("{adapter: erp, headers: {X-Forwarded-Host: '${event.a}'}}", "never filled in"),
         ("{adapter: erp, headers: {Authorization: 'Bearer ${secrets.a}'}}", "Write `secret: NAME`"),
@@ -120,4 +130,4 @@ async def test_a_cancel_ends_a_request_that_gets_no_answer(bench, erp):
     ],
 )
 async def test_check_names_a_mistake(bench, erp, http, words):
-    assert words in await bench.problems(f"steps: [{{http: {http}}}]")
+    assert words in await bench.problems(f"secrets: {{KEY: erp}}\nsteps: [{{http: {http}}}]")

@@ -1,5 +1,6 @@
 """`http:` sends a request through an adapter, or to a URL that stands in the file. No value can change the host."""
 
+import html
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
@@ -8,12 +9,13 @@ from urllib.parse import quote, urlencode
 from msgspec import Meta
 from msgspec.structs import replace
 
+from kitewell.core.config.steps import written_keys
 from kitewell.core.config.values import Duration, Name, Settings
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog
-from kitewell.core.engine.references import Scope
+from kitewell.core.engine.references import Scope, as_json
 from kitewell.core.engine.step import Action, Attempt, Outcome, StepContext
-from kitewell.core.engine.templates import fill, fill_text
+from kitewell.core.engine.templates import fill, fill_text, placeholders
 from kitewell.core.errors import BadValue, Invalid, NotFound
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.project import Project
@@ -25,6 +27,7 @@ from kitewell.formats.exact_json import as_text
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 LONGEST_REQUEST = Duration(300)
 _ORIGIN = re.compile(r"[^/?#]*//[^/?#]*")
+_JSON_WITH_REFERENCE = re.compile(r'\s*(\{\s*"|\[\s*[{"$]).*\$\{', re.S)
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 _ROUTING_HEADERS = re.compile(r"forwarded|x-forwarded-.*|x-(original|rewrite)-ur[il]|x-host|x-(http-)?method.*", re.I)
 
@@ -88,6 +91,10 @@ class HttpSettings(Settings, frozen=True, kw_only=True):
             self.own_adapter(None)
         if self._bodies > 1:
             raise BadValue("A request has one body: `json`, `form` or `body`.")
+        if isinstance(self.json, str) and self.json.lstrip().startswith(("{", "[")):
+            raise BadValue('`json` takes the value itself, not a text in quotes. Write it like {id: "${event.id}"}.')
+        if self.body and _JSON_WITH_REFERENCE.match(self.body):
+            raise BadValue("A value that is filled into `body` could break its JSON. Write the value under `json`.")
         for key, fields in (("query", self.query), ("form", self.form)):
             if not (isinstance(fields, dict | None) or "${" in as_text(fields)):
                 raise BadValue("`{key}` needs names with values, like {{page: 2}}.", key=key)
@@ -140,17 +147,32 @@ class HttpSettings(Settings, frozen=True, kw_only=True):
             target += ("&" if "?" in target else "?") + query
         body, content_type = None, None
         if self.json is not None:
-            body, content_type = to_json(fill(self.json, scope)), "application/json"
+            body, content_type = to_json(_json_body(fill(self.json, scope))), "application/json"
         elif self.form is not None:
             body, content_type = _encoded("form", fill(self.form, scope)), "application/x-www-form-urlencoded"
         elif self.body is not None:
-            body, content_type = as_text(fill(self.body, scope)), "text/plain; charset=utf-8"
+            body, content_type = self._text_body(self.body, scope), "text/plain; charset=utf-8"
         headers = {"Content-Type": content_type} if content_type else {}
         for name, template in self.headers.items():
             headers[name.title()] = value = as_text(fill(template, scope))
             if not value.isprintable():
                 raise Invalid("The value of the header {name} must be one line.", name=name)
         return Request(self.verb, f"./{target}" if target[:1] not in ("", "?") else target, body, headers)
+
+    def _text_body(self, template: str, scope: Scope) -> str:
+        """A value stays text inside XML, HTML or a form. A body that is one reference is sent as it is."""
+        kind = next((value.lower() for name, value in self.headers.items() if name.lower() == "content-type"), "")
+        is_whole = [each.text for each in placeholders(template)] == [template.strip()]
+        if not is_whole and ("xml" in kind or "html" in kind or template.lstrip().startswith("<")):
+            return fill_text(template, scope, lambda text, _: html.escape(text))
+        if not is_whole and "urlencoded" in kind:
+            return fill_text(template, scope, lambda text, _: quote(text, safe="", errors="replace"))
+        return as_text(fill(template, scope))
+
+
+def _json_body(value: Any) -> Any:
+    """A command's output that is a JSON list or object is sent as that, and not as a text."""
+    return parsed if isinstance(parsed := as_json(value), list | dict) else value
 
 
 def _escaped(text: str, before: str) -> str:
@@ -190,10 +212,15 @@ class Http(Action, frozen=True, kw_only=True):
         return await carry_out(attempt, adapter, request, self.http.ok_statuses, self.http.pages)
 
     async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
-        ca_file = self._adapter(context.project).ca_file
-        if self.http.ca_file and ca_file and not context.project.paths.resolve(ca_file).is_file():
-            return [Message("There is no file {file!r}, which `ca_file` names.", file=ca_file)]
-        return []
+        self._adapter(context.project)
+        problems, written = [], to_json(written_keys(self.http))
+        if (file := self.http.ca_file) and not context.project.paths.resolve(file).is_file():
+            problems.append(Message("There is no file {file!r}, which `ca_file` names.", file=file))
+        for name in (*workflow.secrets, *workflow.env):
+            if re.search(rf"\$\{{?{name}\b(?![.\[])", written):
+                text = "Only a command has the variable {name}. For a secret, write `secret: NAME` under `http`."
+                problems.append(Message(text, name=name))
+        return problems
 
     def output_fields(self, catalog: Catalog) -> Collection[str] | None:
         return ("status", "headers", "body")

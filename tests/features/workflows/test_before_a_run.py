@@ -45,6 +45,13 @@ A, LOOP = {"id": "a", "run": "true"}, {"id": "loop", "for_each": [1], "steps": [
         ({"steps": [A], "debounce": {"wait": 5, "key": "${run.id}"}}, "before the run has started"),
         ({"steps": [A], "on": {"webhook": True}, "inputs": {"who": "string"}}, "needs a `default`"),
         ({"steps": [A], "inputs": {"n": {"type": "integer", "default": "x"}}}, "must be of type integer"),
+        ({"steps": [A, {"run": "true", "if": "steps.a.state == 'success'"}]}, "Did you mean 'succeeded'"),
+        (
+            {"steps": [A], "inputs": {"to": {"choices": ["live"]}}, "if": "inputs.to in ['live', 'prod']"},
+            "never 'prod'",
+        ),
+        ({"steps": [A], "debounce": {"wait": 5, "key": "event.ref"}}, 'Write "${event.ref}"'),
+        ({"steps": [{"id": "a", "http": "http://127.0.0.1:1"}, using("", for_each="${steps.a.output}")]}, "no list"),
         ({"steps": [{"workflow": "job"}]}, "circle: job → job"),
         ({"steps": [A], "finally": [{"steps": [{"workflow": "back"}]}]}, "circle: job → back → job"),
         ({"steps": [{"workflow": "child"}]}, "needs the input 'target'"),
@@ -59,6 +66,14 @@ async def test_check_finds_a_mistake(bench, workflow, words):
     bench.save(CHILD, "child")
     bench.save("steps: [{workflow: job}]", "back")
     assert words in await bench.problems(json.dumps(workflow))
+
+
+@pytest.mark.parametrize(
+    ("condition", "words"),
+    [("! event.draft", "Write `not`"), ("!event.draft", "Write `not`"), ("'a' in event.b", "double quotes around all")],
+)
+async def test_an_if_that_yaml_would_change_is_refused(bench, condition, words):
+    assert words in await bench.problems(f"name: Größe!\nsteps:\n  - if: {condition}\n    run: 'true'")
 
 
 async def test_check_accepts_what_works_and_names_the_line_of_what_does_not(bench):

@@ -4,6 +4,7 @@ It follows the wanted type through the file's nodes, so a value is read as what 
 `run: true` stay text, and one item may stand for a list of one. A class with `parse(text)` reads its own scalars.
 A function in `Annotated` gets the value as the type of its parameter, and returns the setting.
 A class variable `moved` maps keys that have gone elsewhere to the message that says where.
+One called `after_tag` is the message for a value that begins with `!`, which YAML would silently drop.
 """
 
 import json
@@ -93,7 +94,7 @@ def _problem(content: bytes, kind: type, file: str, variants: Variants | None) -
 def _read(content: bytes, kind: type[T], file: str, variants: Variants | None) -> T:
     try:
         root = parse_nodes(content, file)
-        result: T = _Reader(file, variants or {}).read(root or MappingNode("", []), kind, "")
+        result: T = _Reader(file, variants or {}, content).read(root or MappingNode("", []), kind, "")
     except json.JSONDecodeError as error:
         message = Message("This is not valid JSON: {reason}.", reason=error.msg)
         raise BrokenFile(Problem(file, message, line=error.lineno)) from None
@@ -136,6 +137,10 @@ def _syntax_problem(file: str, content: bytes, error: Exception) -> Problem:
         advice = "Remove the lines with ```, which came along when the text was copied."
     elif "escape" in problem or "hexdecimal" in problem:
         advice = BACKSLASHES
+    elif re.match(rb"(- )?if: *['\"\[]", line):
+        advice = "An `if` that starts with a quote or a bracket needs double quotes around all of it."
+    elif re.search(rb"[{\[].*[^\"']\$\{", line):
+        advice = "Between { } or [ ], put double quotes around a text with ${…}."
     else:
         advice = _QUOTING
     message = Message("This is not valid YAML: {reason}. {hint}", reason=problem, hint=Message(advice))
@@ -197,7 +202,8 @@ def _shape(kind: Any) -> type[Node]:
 
 
 class _Reader:
-    def __init__(self, file: str, variants: Variants) -> None:
+    def __init__(self, file: str, variants: Variants, content: bytes = b"") -> None:
+        self._content = content
         self._file = file
         self._variants = variants
         self._values = 0
@@ -237,6 +243,8 @@ class _Reader:
                 self.read(name, arguments[0], inner): self.read(value, arguments[1], inner)
                 for name, value, inner in self._entries(node, key).values()
             }
+        if hasattr(kind, "after_tag") and self._has_tag(node):
+            raise BadValue(kind.after_tag)
         if isinstance(node, ScalarNode) and hasattr(kind, "parse") and not _is_null(node):
             return kind.parse(node.value)
         if _is_struct(kind):
@@ -244,6 +252,13 @@ class _Reader:
         if not isinstance(node, ScalarNode):
             raise BadValue("Expected a single value. If this is text, put it in quotes.")
         return _scalar(node.value, kind)
+
+    def _has_tag(self, node: Node) -> bool:
+        """Whether a value begins with `!`. YAML takes that for a tag, and the parser keeps no trace of a lone one."""
+        if not (mark := node.start_mark) or b"!" not in self._content:
+            return False
+        line = b"".join(self._content.splitlines()[mark.line : mark.line + 1]).decode("utf-8-sig", "replace")
+        return line[mark.column :].startswith("!")
 
     def _converted(self, node: Node, convert: Callable[[Any], Any], key: str) -> Any:
         value = self._value(node, _parameter_type(convert), key)

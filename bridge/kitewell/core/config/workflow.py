@@ -31,10 +31,17 @@ class Triggers(Settings, frozen=True, kw_only=True):
         return Webhook() if self.webhook is True else self.webhook or None
 
 
+def _key(text: str) -> str:
+    """An `if` is written bare, so people try that here too. All runs would then share that text as their key."""
+    if "${" not in text and re.match(r"\s*(event|inputs|run)[.\[]", text):
+        raise BadValue('This key is the same text for every run. Write "${{{text}}}".', text=text.strip())
+    return text
+
+
 class Concurrency(Settings, frozen=True, kw_only=True):
     """Limits the unfinished runs that have the same key. A run keeps its turn while it waits."""
 
-    key: str = ""
+    key: Annotated[str, _key] = ""
     """Without one, all the workflow's runs count together."""
     policy: Literal["queue", "cancel", "skip"] = "queue"
     """Whether a run beyond the limit waits, cancels the oldest, or is skipped."""
@@ -68,7 +75,7 @@ class Debounce(Settings, frozen=True, kw_only=True):
 
     wait: Duration
     """The burst is over when no event has come for this long."""
-    key: str = ""
+    key: Annotated[str, _key] = ""
     """Without one, all the workflow's events count together."""
     max: Duration | None = None
     """The run starts this long after the first event at the latest. The default is ten times `wait`."""

@@ -21,10 +21,14 @@ from kitewell.core.errors import BadValue, KitewellError
 from kitewell.core.messages import Message, suggestion
 
 MAX_LENGTH = 4000
-_TOKENS = re.compile(rf"({STRING})|(?<![\w.])(\d+\.\d+)\b|\.(\w[\w-]*)|(&&|\|\||!(?!=)|===?=|(?<![=!<>])=(?!=)|\?|:-)")
+_TOKENS = re.compile(
+    rf"({STRING})|(?<![\w.])(\d+\.\d+)\b|\.(\w[\w-]*)|(=~|[‘’“”„]|&&|\|\||!(?!=)|===?=|(?<![=!<>])=(?!=)|\?|:-)"
+)
 _FOREIGN_OPERATORS = {
     "&&": Message("Write `and` in place of `&&`."),
     "||": Message("Write `or` in place of `||`. For a default, write `| default('text')`."),
+    "=~": Message("Test a pattern with `is like 'v*'`."),
+    **dict.fromkeys("‘’“”„", Message("Use straight quotes: ' or \".")),
     "!": Message("Write `not` in place of `!`."),
     "===": Message("Write `==` to compare."),
     "=": Message("Write `==` to compare."),
@@ -81,8 +85,8 @@ def compile_expression(source: str) -> Expression:
         ) from None
     except (RecursionError, SyntaxError, MemoryError):  # Python's own compiler limits nesting
         raise BadValue("The expression is nested too deeply.") from None
-    required = set(rewriter.paths) - rewriter.optional
-    return Expression(partial(_evaluate, function, source), tuple(rewriter.paths), frozenset(rewriter.paths) - required)
+    optional = frozenset(rewriter.paths) - rewriter.required
+    return Expression(partial(_evaluate, function, source), tuple(rewriter.paths), optional, tuple(rewriter.compared))
 
 
 def _respelled(match: re.Match[str]) -> str:
@@ -97,6 +101,8 @@ def _foreign(source: str) -> BadValue | None:
 
 
 def _unexpected(source: str, token: str) -> BadValue:
+    if token.lower() in ("and", "or", "not", "in", "is", "if") and not token.islower():
+        return BadValue("Write `{word}` in lower case.", word=token.lower())
     return _foreign(source) or BadValue("{token!r} is unexpected here. Put text in quotes.", token=token)
 
 
@@ -116,7 +122,8 @@ def _call(name: str, first: nodes.Expr, *others: nodes.Expr) -> nodes.Expr:
 class _Rewriter:
     def __init__(self) -> None:
         self.paths: list[tuple[str, ...]] = []
-        self.optional: set[tuple[str, ...]] = set()
+        self.required: set[tuple[str, ...]] = set()
+        self.compared: list[tuple[tuple[str, ...], Any]] = []
 
     def rewrite(self, node: Any, optional: bool = False) -> Any:
         """`optional` is set for a value that is given a default, or is tested with `is defined`."""
@@ -135,6 +142,8 @@ class _Rewriter:
                 return nodes.List([rewrite(item) for item in node.items])
             case nodes.Dict():
                 return nodes.Dict([nodes.Pair(rewrite(pair.key), rewrite(pair.value)) for pair in node.items])
+            case nodes.Or(left=nodes.Compare(), right=nodes.Const(value=str())):
+                raise BadValue("`a == 'x' or 'y'` is always true. Write `a in ['x', 'y']`.")
             case nodes.And() | nodes.Or():
                 return type(node)(self._operand(node.left), rewrite(node.right))
             case nodes.Not():
@@ -143,6 +152,7 @@ class _Rewriter:
                 otherwise = rewrite(node.expr2) or nodes.Const(None)
                 return nodes.CondExpr(self._operand(node.test), rewrite(node.expr1), otherwise)
             case nodes.Compare():
+                self._note_comparison(node)
                 others = (part for each in node.ops for part in (nodes.Const(each.op), rewrite(each.expr)))
                 return _call("_compare", rewrite(node.expr), *others)
             case nodes.Neg() | nodes.Pos():
@@ -153,12 +163,23 @@ class _Rewriter:
                 return _call("join", nodes.List([rewrite(part) for part in node.nodes]))
             case nodes.Filter() | nodes.Test() if not (node.dyn_args or node.dyn_kwargs):
                 return self._applied(node)
+            case nodes.Call(node=nodes.Name(name="always" | "failure" | "success" | "cancelled")):
+                raise BadValue("A step runs only if those before it have passed. Use `on_failure` or `finally`.")
             case nodes.Call():
                 raise BadValue(
                     "An expression calls no functions. Use `in`, a pattern as in `event.ref is like 'refs/tags/*'`,"
                     " or a filter as in `event.title | lower`."
                 )
         raise BadValue("An expression can compare, combine and calculate with + - * / // and %, but not this.")
+
+    def _note_comparison(self, node: nodes.Compare) -> None:
+        first, keys, subject = node.ops[0], list[str](), node.expr
+        while isinstance(subject, nodes.Getitem) and isinstance(key := subject.arg, nodes.Const):
+            keys.insert(0, str(key.value))
+            subject = subject.node
+        values = getattr(first.expr, "items", ()) if first.op in ("in", "notin") else [first.expr]
+        if isinstance(subject, nodes.Name) and first.op in ("eq", "ne", "in", "notin"):
+            self.compared += [((subject.name, *keys), each.value) for each in values if isinstance(each, nodes.Const)]
 
     def _operand(self, node: nodes.Expr) -> nodes.Expr:
         return _call("_operand", self.rewrite(node))
@@ -170,6 +191,10 @@ class _Rewriter:
         if isinstance(node, nodes.Test) and node.name not in functions.TESTS:
             hint = suggestion(node.name, filter(str.isalpha, functions.TESTS))
             raise BadValue("There is no test {name!r}.{hint}", name=node.name, hint=hint)
+        if isinstance(node, nodes.Filter) and not functions.takes(
+            node.name, len(node.args), [str(k.key) for k in node.kwargs]
+        ):
+            raise BadValue("The filter {name!r} does not take these arguments.", name=node.name)
         value = self.rewrite(node.node, optional=node.name in ("default", "defined", "undefined"))
         named = [nodes.Keyword(each.key, self.rewrite(each.value)) for each in node.kwargs]
         return type(node)(value, node.name, [self.rewrite(each) for each in node.args], named, None, None)
@@ -192,8 +217,8 @@ class _Rewriter:
                 break
             path.append(str(key.value))
         self.paths.append(tuple(path))
-        if optional:
-            self.optional.add(tuple(path))
+        if not optional:
+            self.required.add(tuple(path))
         root = nodes.Const(node.name)
         return _call("_read", nodes.Name("scope", "load"), nodes.Const(optional), root, *map(self.rewrite, keys))
 

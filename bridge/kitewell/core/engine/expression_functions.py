@@ -3,11 +3,12 @@
 import operator
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from decimal import ROUND_HALF_UP, Decimal
 from fnmatch import fnmatchcase
 from functools import partial, wraps
+from inspect import signature
 from typing import Any
 from urllib.parse import quote
 
@@ -274,6 +275,18 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{name: _timed(function) for name, function in _OWN_FILTERS.items()},
     **{name: _over_a_list(name) for name in ("first", "last", "map", "select", "reject", "selectattr", "rejectattr")},
 }
+
+
+def takes(name: str, positional: int, named: Iterable[str]) -> bool:
+    """Whether a filter takes these arguments after its value. Jinja's own filters check theirs when they run."""
+    try:
+        return name not in _OWN_FILTERS or bool(
+            signature(_OWN_FILTERS[name]).bind(*range(positional + 1), **dict.fromkeys(named))
+        )
+    except TypeError:
+        return False
+
+
 OPERATORS: dict[str, Callable[..., Any]] = {
     "_operand": _operand,
     "_compare": _compare,

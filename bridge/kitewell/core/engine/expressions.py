@@ -6,12 +6,13 @@ Jinja is imported only when the first one is compiled, so a project without expr
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
 from kitewell.core.engine.references import LOOP_ROOTS, Scope
 from kitewell.core.errors import BadValue, KitewellError
+from kitewell.core.messages import Message
 
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _BRACES = re.compile(rf"({STRING})|\$\{{\{{((?:{STRING}|[^{{}}])*+)\}}\}}|\$\{{((?:{STRING}|\{{\}}|[^{{}}])*+)\}}")
@@ -24,6 +25,8 @@ class Expression(NamedTuple):
     """Each path that it reads, up to the first key that is computed."""
     optional: frozenset[tuple[str, ...]]
     """The paths that it tests with `is defined`, or gives a default."""
+    compared: tuple[tuple[tuple[str, ...], Any], ...]
+    """Each path that it tests for being equal to a written value, with that value."""
 
 
 @lru_cache(4096)
@@ -36,6 +39,8 @@ def compiled(source: str) -> Expression:
 
 class Condition(str):
     """The value of an `if`."""
+
+    after_tag: ClassVar[Message] = Message("Write `not` in place of `!`.")
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -30,7 +30,7 @@ def show_dry_run(session: Session, id: str, inputs: dict[str, str], sample: Bina
 
 
 def _lines(planned: Json) -> Iterator[str]:
-    yield f"{planned['workflow']}: {_verdict(planned)}"
+    yield f"{planned['workflow']}: {'would fail, for the problems below' if planned['problems'] else _verdict(planned)}"
     if planned["inputs"]:
         yield from outline(planned["inputs"], "inputs:", 1)
     section = "steps"

@@ -9,7 +9,7 @@ from kitewell.core.config import schemas
 from kitewell.features.runs.terminal import say_if_halted
 from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.groups import limit_option
-from kitewell.interfaces.cli.session import Session, path, say, with_session
+from kitewell.interfaces.cli.session import Session, json_option, path, say, with_session
 from kitewell.interfaces.cli.wording import Json, problem_text
 from kitewell_shared.tables import plain, table
 
@@ -48,6 +48,7 @@ filtered = declare(
 
 @click.command()
 @click.argument("name", type=click.Choice(get_args(schemas.SchemaName), case_sensitive=False))
+@json_option
 def schema(name: schemas.SchemaName) -> None:
     """Print the JSON Schema of a settings file, for editors."""
     click.echo(schemas.schema(name), nl=False)

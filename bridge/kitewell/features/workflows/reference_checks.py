@@ -10,13 +10,15 @@ from kitewell.core.config.lines import with_line
 from kitewell.core.config.steps import Step, written_keys
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog, WorkflowEntry
+from kitewell.core.engine.expressions import Expression
 from kitewell.core.engine.references import LOOP_ROOTS, ROOTS
 from kitewell.core.engine.scopes import ABOUT_EVENT, HANDLER_FIELDS, REQUEST_FIELDS, RUN_FIELDS, STEP_FIELDS
 from kitewell.core.engine.step import action_of
 from kitewell.core.engine.templates import placeholders
 from kitewell.core.events import is_reserved, known_events
 from kitewell.core.messages import Message, suggestion
-from kitewell.core.records import Problem
+from kitewell.core.records import Problem, RunState
+from kitewell.formats.exact_json import as_text
 from kitewell.formats.tables import column_key
 
 _COMMAND_KEYS = ("run", "args")
@@ -51,10 +53,8 @@ class Use(NamedTuple):
 def uses(workflow: Workflow) -> Iterator[Use]:
     for key, text, node in _templates(workflow):
         yield from (Use(key, each.text, path, node) for each in placeholders(text) for path in each.paths)
-    conditions = [("if", workflow.condition, None), *((f"{n.key}.if", n.condition, n) for n in workflow.graph.nodes)]
-    for key, condition, node in conditions:
-        if condition is not None:
-            yield from (Use(key, ".".join(path), path, node) for path in condition.expression.paths)
+    for key, expression, node in _conditions(workflow):
+        yield from (Use(key, ".".join(path), path, node) for path in expression.paths)
 
 
 def reference_problems(catalog: Catalog, workflow: Workflow) -> Iterator[Remark]:
@@ -73,6 +73,17 @@ def reference_problems(catalog: Catalog, workflow: Workflow) -> Iterator[Remark]
             yield Remark(use.key, mistake, use.text)
     for node in workflow.graph.actions:
         yield from _in_command(node)
+    for key, expression, _ in _conditions(workflow):
+        for path, value in expression.compared:
+            if (
+                (possible := _possible_values(path, workflow))
+                and value not in ("", None)
+                and as_text(value) not in possible
+            ):
+                hint = suggestion(as_text(value), possible)
+                yield Remark(
+                    key, Message("{name} is never {value!r}.{hint}", name=".".join(path), value=value, hint=hint)
+                )
 
 
 def own_event_fields(workflow: Workflow) -> set[str] | None:
@@ -84,6 +95,22 @@ def own_event_fields(workflow: Workflow) -> set[str] | None:
         return None
     events = [event for own, event in known_events().items() if any(name_matches(name, own) for name in names)]
     return {field for event in events for field in (*event.payload, *event.details)}
+
+
+def _conditions(workflow: Workflow) -> Iterator[tuple[str, Expression, Node | None]]:
+    if workflow.condition:
+        yield "if", workflow.condition.expression, None
+    yield from ((f"{node.key}.if", node.condition.expression, node) for node in workflow.graph.nodes if node.condition)
+
+
+def _possible_values(path: Sequence[str], workflow: Workflow) -> list[str]:
+    """The only texts that a path can have, or none if it can have any."""
+    match path:
+        case ["steps", _, "state"] | ["run", "state"]:
+            return [state.value for state in RunState if state.finished]
+        case ["inputs", name] if (declared := workflow.inputs.get(name)) and declared.type == "string":
+            return declared.choices
+    return []
 
 
 def _templates(workflow: Workflow) -> Iterator[tuple[str, str, Node | None]]:
@@ -190,6 +217,9 @@ def _step_mistake(use: Use, node: Node, workflow: Workflow, catalog: Catalog) ->
         text = "{reference} never has a value: a step has no {field!r}.{hint}"
         return Message(text, reference=use.text, field=inside[0], hint=suggestion(inside[0], fields))
     parts = action_of(named).output_fields(catalog) if named.role == "action" else None
+    if parts and use.key.endswith(".for_each") and use.text == f"${{steps.{step_id}.output}}":
+        text = "{reference} is no list. Name one of its fields: {fields}."
+        return Message(text, reference=use.text, fields=", ".join(parts))
     if parts is not None and inside[:1] == ["output"] and inside[1:] and inside[1] not in parts:
         text = "{reference} never has a value: that step's output has no {field!r}.{hint}"
         return Message(text, reference=use.text, field=inside[1], hint=suggestion(inside[1], parts))
