@@ -41,6 +41,8 @@ _CONSTANTS = {"null": None, "NULL": None, "TRUE": True, "FALSE": False}
 class _Environment(SandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         """Only a value's own fields count. `map` and `selectattr` come here too."""
+        if type(obj) is dict and type(value := obj.get(argument)) in (str, int):  # the usual case in a long list
+            return value
         try:
             return look_up(obj, ["", argument], "An item")
         except NoValue as missing:
