@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kitewell.core.engine import expression_functions
 from kitewell.core.engine.expressions import Condition, is_true
@@ -86,6 +88,14 @@ def test_a_template_is_filled(template, text):
     assert as_text(fill(template, scope)) == text
 
 
+@given(
+    st.text(" -+*/|:=<>!?~'\"()%,&#$aé1", min_size=1, max_size=8) | st.sampled_from(["x or 1", "a if 1", "n in EUR"])
+)
+def test_any_heading_of_a_column_still_works_as_a_plain_reference(rest):
+    name = f"a{rest}".rstrip()
+    assert fill(f"<${{inputs.{name}}}>", {"inputs": {name: "value"}}.__getitem__) == "<value>"
+
+
 def test_a_loop_has_its_item():
     in_loop = {**DATA, "item": {"id": 4}, "index": 1}.__getitem__
     assert fill("${item.id} ${index + 1} ${event.labels[index].name}", in_loop) == "4 2 ui"
@@ -109,6 +119,7 @@ def test_a_loop_has_its_item():
         ("event.ref | _read", "no filter"),
         ("9 ** 9 ** 9", "not this"),
         ("event.a == 'x' or 'y'", "always true"),
+        ("event.a > 1e999", "too large"),
         ("always()", "`finally`"),
         ("event.a AND event.b", "lower case"),
         ("event.a == ‘x’", "straight quotes"),

@@ -175,3 +175,14 @@ def test_a_burst_of_webhooks_outlives_a_kill(bridge):
     [run] = bridge.start().finished(1, "job")
     assert run["steps"][0]["output"] == "main 2" and "`if` is false" in bridge.cli("filtered", "job").stdout
     assert bridge.json("hook", "replay", "job", status=None)["state"] == "skipped"
+
+
+def test_a_filtered_request_can_be_sent_again_once_the_condition_is_mended(bridge):
+    workflow = PUSH.replace("{events: [push]}", "{webhook: true}")
+    bridge.workflow("job", workflow)
+    request = (bridge.start().url("job"), b'{"ref": "other", "n": 1}', {"Idempotency-Key": "one"})
+    send(*request)
+    eventually(lambda: bridge.get("/filtered-events"))
+    bridge.workflow("job", workflow.replace("!=", "=="))
+    send(*request)
+    assert bridge.finished(1, "job")[0]["ok"]

@@ -8,7 +8,7 @@ from kitewell.features.access.secrets import set_secret
 from kitewell.features.runs import operations as runs
 from tests.support.processes import write
 from tests.support.receiver import Receiver
-from tests.support.waiting import soon
+from tests.support.waiting import eventually, soon
 
 TOKEN = "erp-token-0123456789"
 
@@ -77,6 +77,17 @@ async def test_a_refusal_or_a_redirect_is_not_repeated(bench, erp, status, words
     assert run.state == "failed" and words in run.summary and len(erp.requests) == 1
     assert "bad total, ***" in await bench.log(run)
     assert (await bench.request([call(path="in", ok_statuses=[status])], b"{}")).ok
+
+
+def test_a_request_that_a_kill_has_cut_off_is_sent_again_under_its_key(bridge):
+    with Receiver(lambda _: (server.release.wait() and None) if len(server.requests) == 1 else 201) as server:
+        bridge.workflow("job", f"steps: [{{http: 'POST {server.url}/orders'}}]")
+        bridge.start().api("POST", "/runs", {"id": "job", "wait": 0})
+        eventually(lambda: server.requests)
+        bridge.kill()
+        assert bridge.start().finished(1, "job")[0]["ok"]
+    first, second = server.requests
+    assert first.headers["idempotency-key"] == second.headers["idempotency-key"]
 
 
 async def test_no_value_leads_out_of_the_path(bench, erp):

@@ -4,6 +4,7 @@ Each path and each operator becomes a call of one of our functions. So no attrib
 a missing name is an error, and text that holds a number compares as that number.
 """
 
+import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -131,6 +132,8 @@ class _Rewriter:
         """`optional` is set for a value that is given a default, or is tested with `is defined`."""
         rewrite = self.rewrite
         match node:
+            case nodes.Const(value=math.inf):
+                raise BadValue("A number in the expression is too large.")
             case None | nodes.Const():
                 return node
             case nodes.Name() if node.name in _CONSTANTS:
