@@ -1,6 +1,6 @@
 """What a file holds, whatever its format: its text, its pages, and an e-invoice or a bank statement."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -93,10 +93,21 @@ class Content:
         if self.sheets and len(self._text) > MAX_TYPED:
             yield Message("Only its first {count:,} characters were read.", count=MAX_TYPED)
 
-    def run_ocr(self, languages: Sequence[str] = reading.LANGUAGES, sources: Collection[str] = ("unread",)) -> None:
+    def run_ocr(
+        self,
+        languages: Sequence[str] = reading.LANGUAGES,
+        sources: Collection[str] = ("unread",),
+        on_page: Callable[[int, int], object] = lambda done, total: None,
+    ) -> None:
         """Read the pages from these sources by OCR. Raises NoOcr."""
         if self._path:
-            self._replace(reading.with_ocr(self.sheets, self._path, self._media_type, languages, sources))
+            self._replace(reading.with_ocr(self.sheets, self._path, self._media_type, languages, sources, on_page))
+
+    def of_pages(self, indexes: Iterable[int]) -> "Content":
+        """Some of the pages, as they have been read."""
+        part = Content(None, self._media_type)
+        part.sheets = [self.sheets[index] for index in indexes]
+        return part
 
     def layout(self) -> bytes | None:
         """The encoded pages for `restore`, or None if none was read by OCR."""

@@ -1,6 +1,7 @@
 """All that Kitewell reads from one file, as `kitewell inspect` shows it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from kitewell.formats.detection import describe_printed_statement, describe_stat
 from kitewell.formats.document_types import BOOKED_TYPES
 from kitewell.formats.invoice import checks
 from kitewell.formats.invoice.capture import read_invoice
+from kitewell.formats.invoice.several import invoice_starts
 from kitewell.formats.media import HEAD, MAIL_TYPES, media_type
 from kitewell.formats.pages.reading import LANGUAGES
 
@@ -36,6 +38,11 @@ def inspect(path: Path, file_name: str, languages: Sequence[str] = LANGUAGES) ->
     found: Payload = {"statement": statement} if statement else {}
     if type in BOOKED_TYPES:
         found["invoice"] = describe_invoice(content)
+    if starts := invoice_starts(content):  # once stored, it is split
+        parts = [range(start, end) for start, end in pairwise([*starts, len(content.sheets)])]
+        found["invoices"] = [
+            {"pages": [index + 1 for index in part], **describe_invoice(content.of_pages(part))} for part in parts
+        ]
     return {"mediaType": kind, "type": type, "text": content.text[:MAX_SHOWN], **found}
 
 

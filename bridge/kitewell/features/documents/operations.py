@@ -40,6 +40,7 @@ class DocumentDetails(Record, frozen=True):
     document: Document
     text: DocumentText | None
     """None until it has been read."""
+    arrangement: store.Arrangement | None
     children: Page[Document]
     history: Page[Happening]
 
@@ -129,6 +130,7 @@ def get_details(db: Reader, document_id: str) -> DocumentDetails:
     return DocumentDetails(
         document=store.get(db, document_id),
         text=texts.get(db, document_id),
+        arrangement=store.arrangement(db, document_id),
         children=list_documents(db, parent_id=document_id),
         history=history.of(db, ref=document_id, limit=20),
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+from typing import Literal
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from kitewell.core.errors import Conflict, NotFound
 from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.outbox.queue import NotDelivered
-from kitewell.core.principals import ANY_ROBOT
+from kitewell.core.principals import ANY_ROBOT, BUILT_IN_ROBOTS
 from kitewell.core.project import Project
 from kitewell.core.queries import Cursor, Limit, newest_first
 from kitewell.core.records import Page, Record, moment
@@ -19,6 +20,9 @@ from kitewell.features.documents import damage
 from kitewell.features.documents.records import READ, Document, document_id
 from kitewell.formats.media import MAIL_TYPES, media_type
 from kitewell_shared.transactions import Reader, Transaction
+
+Arrangement = Literal["replaced", "joined", "by hand"]
+"""A document's pages count in its parts or in a joined one now, or a person has chosen them."""
 
 
 class Arrival(Struct, frozen=True):
@@ -64,6 +68,18 @@ def get(db: Reader, document_id: str) -> Document:
     if row is None:
         raise NotFound("There is no document {id!r}.", id=document_id)
     return _document(row)
+
+
+@operation(robots=BUILT_IN_ROBOTS)
+def arrangement(db: Reader, document_id: str) -> Arrangement | None:
+    row = db.execute("SELECT arrangement FROM documents WHERE id = ?", (document_id,)).fetchone()
+    return row[0] if row else None
+
+
+def set_arrangement(change: Change, document_id: str, value: Arrangement) -> None:
+    sql = "UPDATE documents SET arrangement = ?1 WHERE id = ?2 AND arrangement IS NOT ?1"
+    if change.tx.execute(sql, (value, document_id)).rowcount and value != "by hand":
+        change.note("document", document_id, value)
 
 
 def has_content(db: Reader, content_hash: str) -> bool:

@@ -10,6 +10,7 @@ from kitewell.core.messages import Message
 from kitewell.formats.content import Content
 from kitewell.formats.invoice.lessons import Clues, Knowledge
 from kitewell.formats.invoice.means import means_in_text
+from kitewell.formats.invoice.several import invoice_starts
 from kitewell.formats.invoice.values import Doubt, InvoiceValues, name_key
 
 
@@ -38,7 +39,10 @@ def read_invoice(content: Content, recall: Callable[[Clues], Knowledge] | None =
     if recall and content.rows:
         values = _with_knowledge(content, values, recall)
     values = _with_means(values, content)
-    return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in content.gaps())])
+    gaps = list(content.gaps())
+    if starts := invoice_starts(content):
+        gaps.append(Message("It holds {count} invoices, whose values may be mixed. Split it.", count=len(starts)))
+    return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in gaps)])
 
 
 def _with_knowledge(content: Content, values: InvoiceValues, recall: Callable[[Clues], Knowledge]) -> InvoiceValues:

@@ -15,11 +15,10 @@ from kitewell.core.engine.probes import Probe, Probing
 from kitewell.core.engine.step import Attempt, Outcome, StepContext
 from kitewell.core.engine.tools import inherited
 from kitewell.core.errors import BadValue, KitewellError
-from kitewell.core.messages import Advice, Message, suggestion
-from kitewell.core.project import Project
+from kitewell.core.messages import Message
+from kitewell.core.models.client import complete, configured, require_served
 from kitewell.core.records import Payload, RunState
 from kitewell.formats.exact_json import as_text
-from kitewell.steps.ai.client import complete, require_served
 from kitewell.steps.programs.files import private_file
 from kitewell.steps.programs.handover import hand_over
 from kitewell.steps.programs.scripts import exit_outcome
@@ -54,7 +53,7 @@ class Ai(Probing, frozen=True, kw_only=True):
         return self.ai
 
     async def execute(self, attempt: Attempt) -> Outcome:
-        model = _configured(attempt.project, self.model)
+        model = configured(attempt.project, self.model)
         system, prompt = as_text(attempt.fill(self.system)), as_text(attempt.fill(self.ai))
         if self.schema is not None:
             from kitewell.steps.ai import answers
@@ -62,7 +61,7 @@ class Ai(Probing, frozen=True, kw_only=True):
             wanted = answers.validator(self.schema)
             system = f"{system}\n\nAnswer with JSON alone, of this JSON Schema: {as_text(self.schema)}".lstrip()
         if model.url:
-            answer = await complete(attempt.project, model, system, prompt, self.schema, attempt.log)
+            answer = await complete(attempt.project, model, system, prompt, self.schema, attempt.log.say)
         else:
             status, answer = await _ask_agent(attempt, model, f"{system}\n\n{prompt}" if system else prompt)
             if status:
@@ -86,7 +85,7 @@ class Ai(Probing, frozen=True, kw_only=True):
         return Outcome(RunState.SUCCEEDED, Message("Done"), output)
 
     async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
-        if not (model := _configured(context.project, self.model)).url:
+        if not (model := configured(context.project, self.model)).url:
             _agent(model)
         if self.schema is not None:
             from kitewell.steps.ai import answers
@@ -100,19 +99,6 @@ class Ai(Probing, frozen=True, kw_only=True):
 
 def _too_large() -> KitewellError:
     return KitewellError("The model's answer is above {size} MiB.", size=MAX_OUTPUT // 1024**2)
-
-
-def _configured(project: Project, name: str) -> Model:
-    models = project.device_settings.models
-    if name not in models:
-        hint = suggestion(name, models) if models else ""
-        raise KitewellError(
-            "This device has no model {name!r}. Add it under `models` in device.yaml.{hint}",
-            name=name,
-            hint=hint,
-            advice=Advice("Add a model", page="entries/models"),
-        )
-    return models[name]
 
 
 def _agent(model: Model) -> list[str]:
@@ -136,7 +122,7 @@ async def _ask_agent(attempt: Attempt, model: Model, prompt: str) -> tuple[int, 
 
 
 async def _try(context: StepContext, name: str) -> None:
-    if (model := _configured(context.project, name)).url:
+    if (model := configured(context.project, name)).url:
         await require_served(context.project, model)
 
 

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from kitewell.core.features import ExtensionPoint
 from kitewell.core.messages import Message
 from kitewell.core.robots.options import options
+from kitewell.features.documents import store
 from kitewell.features.documents.records import Document
 from kitewell.features.documents.robot_reading import content_of, link_to, unreadable
 from kitewell.features.documents.robots.doc_detect.config import Config
 from kitewell.formats.detection import Detected, describe_printed_statement, describe_statement, detect
 from kitewell.formats.document_types import BOOKED_TYPES
+from kitewell.formats.invoice.several import invoice_starts
 from kitewell.formats.media import MAIL_TYPES
 from kitewell.formats.separators import separator_pages
 from kitewell.sdk import Context, Decline, Produced, Result
@@ -33,8 +35,10 @@ def run(ctx: Context) -> Result:
     about = {"documentId": document.document_id}
     if document.media_type in MAIL_TYPES:
         return Result(True, Message("{name} is a mail, which mail-accept takes apart", name=document.file_name))
+    if (arrangement := ctx.call(store.arrangement, document.document_id)) in ("replaced", "joined"):
+        return Result(True, Message("The pages of {name} count in other documents now", name=document.file_name))
     path = documents.path(document.document_id)
-    if ctx.trigger != "document.read" and separator_pages(path, document.media_type):
+    if ctx.trigger != "document.read" and not arrangement and separator_pages(path, document.media_type):
         ctx.raise_event("document.stack_found", about)
         return Result(
             True, Message("{name} is a stack with separator sheets, which doc-split cuts", name=document.file_name)
@@ -50,6 +54,10 @@ def run(ctx: Context) -> Result:
         )
     if content.layout() is None:
         Texts(ctx).store(document.document_id, content.text, content.source)
+    if not arrangement and invoice_starts(content):
+        ctx.raise_event("document.stack_found", about)
+        summary = Message("{name} holds several invoices, which doc-split cuts apart", name=document.file_name)
+        return Result(True, summary)
     if content.einvoice is None and _is_statement(ctx, document):
         detected = Detected("bank_statement", "content")
     else:

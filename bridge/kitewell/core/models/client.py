@@ -1,19 +1,20 @@
 """Talks to a model's server by the OpenAI-compatible protocol."""
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec import Struct
 from yarl import URL
 
 from kitewell.core.config.models import Model
-from kitewell.core.engine.logs import StepLog
 from kitewell.core.engine.masking import Mask
 from kitewell.core.errors import KitewellError, Unavailable
-from kitewell.core.messages import suggestion
+from kitewell.core.messages import Advice, suggestion
+from kitewell.core.models import truncation
 from kitewell.core.outbox.client import new_session, request
 from kitewell.core.project import Project
 from kitewell.core.records import Payload
 from kitewell.core.streaming import gathered
-from kitewell.steps.ai import truncation
 
 MAX_REPLY = 16 * 1024 * 1024
 _SEE_LOG = "The step's log has its words."
@@ -66,10 +67,23 @@ class _Listing(Struct):
     data: list[_Served] | None
 
 
+def configured(project: Project, name: str) -> Model:
+    models = project.device_settings.models
+    if name not in models:
+        hint = suggestion(name, models) if models else ""
+        raise KitewellError(
+            "This device has no model {name!r}. Add it under `models` in device.yaml.{hint}",
+            name=name,
+            hint=hint,
+            advice=Advice("Add a model", page="entries/models"),
+        )
+    return models[name]
+
+
 async def complete(
-    project: Project, model: Model, system: str, prompt: str, schema: Payload | None, log: StepLog
+    project: Project, model: Model, system: str, prompt: str, schema: Payload | None, say: Callable[[str], object]
 ) -> str:
-    """The model's answer. What a server says in a refusal goes to `log` alone, since it may quote the prompt."""
+    """The model's answer. What a server says in a refusal goes to `say` alone, since it may quote the prompt."""
     messages = [{"role": role, "content": text} for role, text in (("system", system), ("user", prompt)) if text]
     body: Payload = {"messages": messages, **({"model": model.model} if model.model else {})}
     if schema is not None:
@@ -78,14 +92,14 @@ async def complete(
     status, reply = await _call(project, model, "chat/completions", msgspec.json.encode(sent))
     choice = _first_choice(reply) if status == 200 else None
     if choice is None or choice.message.refusal:
-        log.say(Mask([_key(project, model)]).text(reply.decode(errors="replace"))[:4000])
+        say(Mask([_key(project, model)]).text(reply.decode(errors="replace"))[:4000])
         if status != 200:
             raise _refusal(model, status, _SEE_LOG)
         what = "The model refused to answer" if choice else f"{_host(model)} gave no OpenAI-compatible answer"
         raise KitewellError("{what}. {see_log}", what=what, see_log=_SEE_LOG)
     await _require_whole_prompt(project, model, sent, _prompt_tokens(reply), len(system) + len(prompt))
     if why := _CUT_OFF_BY.get(choice.finish_reason or ""):
-        log.say(choice.message.text)
+        say(choice.message.text)
         raise KitewellError("The model's answer was cut off by {why}.", why=why)
     return choice.message.text
 

@@ -1,18 +1,23 @@
-"""The pages of a PDF or a TIFF file, and copying some of them into a new one without loss."""
+"""Copying pages into a new file: some of a PDF's or a TIFF's without loss, or all of several files as one PDF."""
 
 import re
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from io import BytesIO
 from pathlib import Path
 
 import pypdfium2
 from PIL import Image, TiffImagePlugin
 
+from kitewell.core.errors import TooLarge
 from kitewell.formats.blank_pages import is_blank
+from kitewell.formats.pages import pdf, rasters
 from kitewell.formats.pages.deadlines import deadlines
 from kitewell.formats.separators import page_picture
 
 _A4_INCHES = 11.7
+_PICTURE_PIXELS = 3508
+"""Along an A4 page at 300 dpi."""
 _RANDOM_ID = re.compile(rb"/ID ?\[[^\]]*\]")
 
 
@@ -66,3 +71,37 @@ class TiffStack:
     def _page(self, number: int) -> Image.Image:
         self._tiff.seek(number)
         return self._tiff.copy()
+
+
+@contextmanager
+def as_pdf(path: Path, media_type: str) -> Iterator[pypdfium2.PdfDocument]:
+    """A PDF as it is. A picture's pages are drawn upright, each with the area of an A4 page."""
+    if media_type == "application/pdf":
+        with pdf.opened(path) as document:
+            yield document
+        return
+    with closing(pypdfium2.PdfDocument.new()) as document:
+        for index in range(rasters.page_count(path, media_type)):
+            picture = rasters.page_picture(path, media_type, index, _PICTURE_PIXELS, "RGB")
+            picture.save(jpeg := BytesIO(), "JPEG", quality=85)
+            scale = 72 * _A4_INCHES / (picture.width * picture.height * 2**0.5) ** 0.5
+            width, height = picture.width * scale, picture.height * scale
+            image = pypdfium2.PdfImage.new(document)
+            image.load_jpeg(BytesIO(jpeg.getvalue()), inline=True)
+            image.set_matrix(pypdfium2.PdfMatrix().scale(width, height))
+            with closing(document.new_page(width, height)) as page:
+                page.insert_obj(image)
+                page.gen_content()
+        yield document
+
+
+def join_as_pdf(files: Sequence[tuple[Path, str]], target: Path) -> int:
+    """Write the pages of these files, each with its media type, as one PDF. Returns their number."""
+    if (count := sum(rasters.page_count(*file) for file in files)) > pdf.MAX_PAGES:
+        raise TooLarge("Together they have more than {most:,} pages.", most=pdf.MAX_PAGES)
+    with closing(pypdfium2.PdfDocument.new()) as joined:
+        for file in files:
+            with as_pdf(*file) as source:
+                joined.import_pages(source)
+        joined.save(target)
+    return count

@@ -9,8 +9,8 @@ import zxingcpp
 from PIL import Image, ImageDraw, ImageFilter
 from reportlab.pdfgen.canvas import Canvas
 
-from kitewell.features.scanners.robots.doc_split.stacks import PdfStack
 from kitewell.formats import separators
+from kitewell.formats.pages.stacks import PdfStack
 from tests.support.scanners import page_numbers
 
 SIZE = (1200, 1680)

@@ -1,0 +1,1 @@
+"""Asking the language models that device.yaml names."""
