@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from kitewell.core.messages import plural
-from kitewell.features.documents.reading import has_preview
+from kitewell.formats.pages.reading import PICTURES
 from kitewell.features.splitting import replacing
 from kitewell.features.splitting.parts import add_part
 from kitewell.formats.pages.stacks import join_as_pdf
@@ -16,7 +16,7 @@ def run(ctx: Context) -> Result:
     if len(ids) < 2 or len(set(ids)) < len(ids):
         raise Decline("Name at least two documents, each once.")
     sources = [documents.get(id) for id in ids]
-    if other := next((source for source in sources if not has_preview(source.media_type)), None):
+    if other := next((source for source in sources if source.media_type not in ("application/pdf", *PICTURES)), None):
         raise Decline("{name} is neither a PDF nor a picture.", name=other.file_name)
     replacing.stage(ctx, ids)
     files = [(documents.path(source.document_id), source.media_type) for source in sources]
