@@ -3,9 +3,9 @@
 from pathlib import PurePosixPath
 
 from kitewell.core.messages import plural
-from kitewell.formats.pages.reading import PICTURES
 from kitewell.features.splitting import replacing
 from kitewell.features.splitting.parts import add_part
+from kitewell.formats.pages.reading import PICTURES
 from kitewell.formats.pages.stacks import join_as_pdf
 from kitewell.sdk import Context, Decline, Result
 from kitewell.sdk.documents import Documents
