@@ -277,6 +277,15 @@ IBAN {iban}
 USt-IdNr. DE136695976"""
 
 
+def odd_invoice(job="K7-100", day="03/04/2026", fee="80.00", iban=IBAN, street="9 Quay Street", below=""):
+    """Its sender is only in a logo, its labels are unusual, and its dates have the month first."""
+    return pdf_of(
+        f"Invoice\n\nBill to:\nBeispiel GmbH\nMarktplatz 3\n70173 Stuttgart\n\nOur job\t{job}\nDrawn up\t{day}\n"
+        f"Order date\t01/02/2026\n\nCeiling agreed\t\t€900.00\nFor you to settle\t\t€{fee}\n{below}\n"
+        f"{street}, tel. 040 555 {len(street)}00, www.{street.split()[1].lower()}.example\nIBAN {iban}"
+    )
+
+
 def pictures(pdf, dpi=200):
     with closing(pypdfium2.PdfDocument(pdf)) as document:
         return [page.render(scale=dpi / 72, grayscale=True).to_pil().copy() for page in document]

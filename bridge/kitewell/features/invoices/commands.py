@@ -66,13 +66,21 @@ def invoice_lines(invoice: Json) -> list[str]:
     for discount in invoice["cashDiscounts"]:
         term = f"until {discount['until']}" if discount["until"] else f"within {discount['days']} days"
         lines.append(f"  {'discount':12} {discount['percent']} % {term}")
-    lines += [f"  {'line':12} {line['quantity'] or ''} {line['name']}: {line['net']}" for line in invoice["lines"]]
+    lines += [
+        f"  {'line':12} {line['quantity'] or ''} {line['name']}: {line['net'] or line['gross']}"
+        for line in invoice["lines"]
+    ]
+    lines += [f"  {'paid by':12} {invoice['paymentMeans']}"] if invoice["isReceipt"] and invoice["paymentMeans"] else []
     lines += [f"  {'source':12} {invoice['source']}"]
+    lines += [f"  {'layout':12} {invoice['learned']['layoutId']}"] if invoice["learned"] else []
     return lines + [f"  {kind:12} {text}" for kind in ("notes", "review") for text in invoice[kind]]
 
 
 def _text(invoice: Json) -> str:
-    lines = [f"Invoice {invoice['invoiceId']}: {_state(invoice)}", *invoice_lines(invoice)]
+    lines = [
+        f"{'Receipt' if invoice['isReceipt'] else 'Invoice'} {invoice['invoiceId']}: {_state(invoice)}",
+        *invoice_lines(invoice),
+    ]
     lines += [f"  {name:12} {invoice[name] or '-'}" for name in ("direction", "open")]
     lines += [f"  {name:12} {invoice[name]}" for name in ("documentId", "duplicateOf", "offsetBy") if invoice[name]]
     return "\n".join(map(plain, lines))
@@ -150,3 +158,29 @@ def export(session: Session, format: str, output: str, **query: Any) -> None:
     query["dueBy"] = query.pop("due_by")
     with written(output) as target:
         session.download("/invoices:export", target, format="json" if session.as_json else format, **query)
+
+
+def _layouts_text(layouts: list[Json]) -> str:
+    lines = []
+    for layout in layouts:
+        lines += [f"{layout['supplier']}: layout {layout['layoutId']}, from invoice {layout['invoiceId']}"]
+        lines += [f"  {line}" for line in layout["learned"]]
+    return "\n".join(map(plain, lines)) or "Nothing is learned yet. Confirm or correct an invoice that is in review."
+
+
+invoices.declare(
+    "learned",
+    "GET /invoice-layouts",
+    "Show the layouts that were learned from confirmed and corrected invoices.",
+    click.option("--supplier", metavar="NAME"),
+    limit_option,
+    done=_layouts_text,
+    offline=True,
+)
+invoices.declare(
+    "forget",
+    "DELETE /invoice-layouts/{layout}",
+    "Forget a learned layout. LAYOUT is its id, or a supplier's name for all of theirs.",
+    note="Forgot what was learned under {layout}.",
+    offline=True,
+)

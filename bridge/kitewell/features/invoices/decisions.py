@@ -14,7 +14,7 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT, BUILT_IN_ROBOTS
 from kitewell.core.queries import Cursor, to_json
 from kitewell.core.records import Payload
-from kitewell.features.invoices import derived, open_amounts, store
+from kitewell.features.invoices import derived, learned, open_amounts, store
 from kitewell.features.invoices.records import CLEARED, READ, SET_ASIDE, WRITE, Invoice, InvoiceState
 from kitewell.features.tasks.records import Task
 from kitewell.formats.invoice.corrections import Typed, parse_corrections
@@ -179,12 +179,16 @@ def _enter(change: Change, invoice: Invoice, state: InvoiceState, **columns: str
     change.note("invoice", invoice_id, state)
     if state in SET_ASIDE:
         derived.notify_watchers(change, invoice_id)
+    if state == "rejected":
+        learned.forget_example(change, invoice_id)
     open_amounts.update(change.tx, invoice_id)
     if state != "review":
         derived.complete_review_tasks(change, invoice_id)
     if not (invoice.cleared and state in CLEARED):
         name = "invoice.cleared" if state in CLEARED else "invoice.held"
         store.announce(change, name, store.get(change.tx, invoice_id))
+    if msgspec.structs.replace(invoice, state=state).is_reviewed:
+        store.announce(change, "invoice.reviewed", store.get(change.tx, invoice_id))
 
 
 def awaited_by(db: Reader, task: Task) -> Message | None:

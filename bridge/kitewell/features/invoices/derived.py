@@ -71,7 +71,8 @@ def direction_for(change: Change, invoice: Invoice) -> tuple[Verdict | None, boo
         if chosen := change.tx.execute(sql, (invoice.invoice_id,)).fetchone()[0]:
             return chosen, False
     if company := COMPANY.of(change.project):
-        return direction_of(invoice, Identity((company.name, *company.also), company.vat_id)), False
+        verdict = direction_of(invoice, Identity((company.name, *company.also), company.vat_id))
+        return (invoice.learned and invoice.learned.direction) or verdict, False
     (paid_to_us,) = change.tx.execute("SELECT paid_to_us FROM invoices WHERE id = ?", (invoice.invoice_id,)).fetchone()
     return ("outgoing", True) if paid_to_us else (None, False)
 

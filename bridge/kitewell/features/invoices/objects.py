@@ -27,7 +27,10 @@ OBJECTS = Objects(
         _INVOICES.back: Follow.ERASE | Follow.KEEP | Follow.HOLD | Follow.TRAIL_SAME | Follow.TRAIL_BEHIND,
         Link("invoice", "invoice", "SELECT duplicate_of, id FROM invoices"): Follow.TRAIL_AHEAD,
     },
-    personal=[Personal("history", "details", "invoice", "ref", "kind = 'invoice'")],
+    personal=[
+        Personal("history", "details", "invoice", "ref", "kind = 'invoice'"),
+        Personal("learned_layouts", "lesson", "invoice", "invoice_id"),
+    ],
     retention=[
         Retention(
             "document",
@@ -37,5 +40,6 @@ OBJECTS = Objects(
         ),
         Retention("invoice", "iif(document_id IS NULL, 'invoice', NULL)", _DAY),  # it was given as values
     ],
+    derived_tables="learned_layout_keys",
     impersonal_tables="directions_basis",
 )

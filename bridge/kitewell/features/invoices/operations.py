@@ -6,16 +6,19 @@ from datetime import date
 from functools import partial
 from typing import Annotated, Literal, cast
 
+import msgspec
 from msgspec import Meta
 
+from kitewell.core.calling import require
 from kitewell.core.downloads import encoded_pages, headed, json_array, json_names
 from kitewell.core.errors import Invalid
 from kitewell.core.operations import Route, operation
+from kitewell.core.principals import Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.queries import MAX_PAGE, Cursor, Limit
 from kitewell.core.records import Download, Page
 from kitewell.features.invoices import store
-from kitewell.features.invoices.records import READ, Filters, Invoice, InvoiceState
+from kitewell.features.invoices.records import READ, Filters, Invoice, InvoiceState, PageWord
 from kitewell.features.invoices.settings import COMPANY
 from kitewell.features.tasks.operations import Day
 from kitewell.formats import csv_out
@@ -123,3 +126,13 @@ def _filters(today: date, since: str | None, until: str | None, due_by: str | No
     days = {"issued_from": (since, -1), "issued_to": (until, -1), "due_to": (due_by, 1)}
     ranges = {name: typed_day(text, today, direction) for name, (text, direction) in days.items() if text}
     return cast(Filters, {name: value for name, value in (equal | ranges).items() if value is not None})
+
+
+@operation(READ, Route("GET", "/invoices/{id:invoice_id}/words"))
+async def page_words(project: OpenProject, principal: Principal, invoice_id: str) -> list[PageWord]:
+    """The words on an invoice's first 20 pages, with their places. It also needs the scope `documents:read`."""
+    require(principal, "documents:read")
+    if not store.get(project.db.quick, invoice_id).document_id:
+        return []
+    found = await project.engine.robots.call("kitewell.features.invoices.marking", {"invoiceId": invoice_id})
+    return msgspec.convert(found, list[PageWord])

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from kitewell.features.documents import reading
 from kitewell.features.documents import store as documents
-from kitewell.features.invoices import decisions, operations, store
+from kitewell.features.invoices import decisions, learned, operations, store
 from kitewell.features.invoices.records import Invoice, InvoiceState
 from kitewell.formats.invoice.corrections import FIELDS
 from kitewell.interfaces.console.notices import unless_halted
@@ -57,6 +57,17 @@ async def correct(visit: Visit) -> web.Response:
     return visit.done(await unless_halted("Saved. The invoice is checked again.", "Saved.")(visit))
 
 
+async def marked_pages(visit: Visit) -> web.Response:
+    document_id = (await visit.call(store.get)).document_id
+    count = (await visit.call(reading.count_pages, document_id=document_id)).pages
+    words = await visit.call(operations.page_words)
+    return visit.part("marked_pages.html", count=count, document_id=document_id, words=words)
+
+
+async def learned_layouts(visit: Visit) -> web.Response:
+    return await visit.page("learned.html", layouts=await visit.call(learned.find))
+
+
 async def on_document(visit: Visit, document_id: str) -> Places:
     found = await visit.call(operations.list_invoices, document_id=document_id, limit=10)
     return await places(visit, "invoices_of_document.html", invoices=found)
@@ -65,7 +76,10 @@ async def on_document(visit: Visit, document_id: str) -> Places:
 PAGES = [
     PageRoute("GET", "invoices", listed),
     download("invoices/export", operations.export_invoices),
+    PageRoute("GET", "invoices/learned", learned_layouts),
+    action("invoices/learned/{layout_id}/forget", learned.forget, "The layout is forgotten."),
     PageRoute("GET", "invoices/{invoice_id}", show),
+    PageRoute("GET", "invoices/{invoice_id}/pages", marked_pages),
     PageRoute("POST", "invoices/{invoice_id}/correct", correct),
     action("invoices/{invoice_id}/confirm", decisions.confirm, "The invoice is confirmed."),
     action("invoices/{invoice_id}/reject", decisions.reject, "The invoice is rejected."),

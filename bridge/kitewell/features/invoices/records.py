@@ -56,6 +56,11 @@ class Invoice(InvoiceValues, frozen=True, kw_only=True):
         return self.state in CLEARED
 
     @property
+    def is_reviewed(self) -> bool:
+        """Whether it was read from a page, and is cleared after a person has confirmed or corrected it."""
+        return self.source != "xml" and self.cleared and (self.state == "confirmed" or bool(self.corrected))
+
+    @property
     def has_sure_direction(self) -> bool:
         return self.direction is not None and not self.direction_presumed
 
@@ -78,6 +83,22 @@ class Invoice(InvoiceValues, frozen=True, kw_only=True):
     @property
     def link(self) -> Produced:
         return _link(self.invoice_id, self.party, self.number)
+
+
+class PageWord(Record, frozen=True):
+    """A word on one of an invoice's pages."""
+
+    page: int
+    text: str
+    corners: list[tuple[float, float]]
+    """Clockwise, as shares of the width and the height of the page's picture."""
+    cell: str
+    """The name, the IBAN or the other text that it is part of."""
+    date: str | None
+    amount: str | None
+    """The date or the amount that it is part of, as a correction takes it."""
+    fields: list[str]
+    """Those whose values stand here."""
 
 
 class Standing(Record, frozen=True):
@@ -109,6 +130,8 @@ class Precedents(Record, frozen=True):
     """The last one with the same number that a person has rejected."""
     lookalike: Invoice | None = None
     """One with the same number, date and amount under another supplier's name, which may have been misread."""
+    same_purchase: Invoice | None = None
+    """One with the same date and total, if either is a receipt with no number."""
     cleared_before: bool = False
     """Whether this one was ever cleared, so that it may have been paid or booked."""
     corrected_copy: Invoice | None = None

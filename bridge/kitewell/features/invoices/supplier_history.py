@@ -20,10 +20,16 @@ _OTHERS = (
     "SELECT other.id FROM invoices own CROSS JOIN invoices other"
     f" WHERE own.seq = :seq AND +other.state NOT IN {SET_ASIDE}"
 )
+_TOTAL = "coalesce(json_extract({0}.corrections, '$.gross'), json_extract({0}.reading, '$.gross'))"
 _LOOKALIKE = (
     f"{_OTHERS} AND other.number_key = own.number_key AND +other.issue_date = own.issue_date"
     " AND +other.payable_cents = own.payable_cents AND +other.seq != own.seq"
     f" AND (+other.seq < :seq OR +other.state IN {CLEARED}) AND coalesce(+other.vat_id = own.vat_id, 1)"
+)
+_SAME_PURCHASE = (
+    f"{_OTHERS} AND other.issue_date = own.issue_date AND +other.seq != own.seq"
+    f" AND (+other.seq < :seq OR +other.state IN {CLEARED}) AND (+other.number_key IS NULL OR own.number_key IS NULL)"
+    f" AND {_TOTAL.format('other')} = {_TOTAL.format('own')}"
 )
 _CORRECTED_COPY = (
     f"{_OTHERS} AND other.read_number_key IN (own.number_key, own.read_number_key) AND +other.seq < own.seq"
@@ -60,6 +66,7 @@ def precedents(
         usual_iban=_usual_iban(db, keys) if iban else None,
         rejected=first(_REJECTED),
         lookalike=None if original else first(_LOOKALIKE),
+        same_purchase=None if original else first(_SAME_PURCHASE),
         cleared_before=any(entry.action in CLEARED for entry in history.of_all(db, [invoice_id])),
         corrected_copy=None if original else first(_CORRECTED_COPY),
         known_supplier=_exists(db, f"invoices WHERE seller_key = :seller AND {_CLEARED}", keys),

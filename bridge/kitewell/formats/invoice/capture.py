@@ -33,8 +33,7 @@ def read_invoice(content: Content, recall: Callable[[Clues], Knowledge] | None =
 
     if stated:
         return _with_means(replace(stated, doubts=[*stated.doubts, *disagreements(stated, content)]), content)
-    with suppress(Unavailable):  # another program's OCR does not say where it was unsure, and ours does
-        content.run_ocr(sources=("hidden",))
+    read_hidden_text_again(content)
     values = read_printed(content)
     if recall and content.rows:
         values = _with_knowledge(content, values, recall)
@@ -45,14 +44,20 @@ def read_invoice(content: Content, recall: Callable[[Clues], Knowledge] | None =
     return replace(values, doubts=[*values.doubts, *(Doubt("page", gap) for gap in gaps)])
 
 
+def read_hidden_text_again(content: Content) -> None:
+    """Another program's OCR does not say where it was unsure, and ours does."""
+    with suppress(Unavailable):
+        content.run_ocr(sources=("hidden",))
+
+
 def _with_knowledge(content: Content, values: InvoiceValues, recall: Callable[[Clues], Knowledge]) -> InvoiceValues:
     from kitewell.formats.invoice import layouts, learning, parties, printed
 
     is_unsure = any(doubt.field == "seller" for doubt in values.doubts)
     names = parties.possible_names(content.rows) if is_unsure else []
     keys = [*layouts.marks_of(content), *layouts.ibans_of(content), *map(name_key, (values.seller or "", *names))]
-    known = recall(Clues(list(dict.fromkeys(filter(None, keys))), values.seller_vat_id))
-    for id, lesson in known.lessons.items():
-        if layouts.fits(lesson, content, values):
-            return learning.apply(content, values, id, lesson)
+    known = recall(Clues(list(dict.fromkeys(filter(None, keys))), values.seller_vat_id if is_unsure else None))
+    fitting = ((id, lesson) for id, lesson in known.lessons.items() if layouts.fits(lesson, content, values))
+    if taught := [learning.apply(content, values, id, lesson) for id, lesson in fitting]:
+        return min(taught, key=lambda reading: len(reading.doubts))
     return printed.read_printed(content, known) if is_unsure else values

@@ -43,6 +43,8 @@ def parse_corrections(typed: Mapping[str, Typed], before: InvoiceValues, today: 
         values[field] = _value(field, text, today) if text or field == "typeCode" else [] if field == "vat" else None
     if not values:
         raise Invalid("Name a value to correct, such as gross=119.00.")
+    if before.is_receipt and "gross" in values and before.prepaid == before.gross:  # it stays paid
+        values.setdefault("prepaid", values["gross"])
     if any(
         values.get(name, getattr(before, name)) != getattr(before, name) for name in ("gross", "prepaid", "rounding")
     ):

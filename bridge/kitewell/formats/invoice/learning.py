@@ -1,7 +1,7 @@
 """Drawing a lesson from an invoice that a person has settled, and reading the next one in that layout by it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -13,8 +13,9 @@ from kitewell.formats.content import Content
 from kitewell.formats.dates import FoundDate
 from kitewell.formats.invoice import spots, till
 from kitewell.formats.invoice.figures import figures_of
+from kitewell.formats.invoice.labels import Place
 from kitewell.formats.invoice.layouts import fixed_words, ibans_of, marks_of
-from kitewell.formats.invoice.lessons import Lesson, Rule
+from kitewell.formats.invoice.lessons import FIELD_NAMES, Lesson, Rule
 from kitewell.formats.invoice.printed import read_printed
 from kitewell.formats.invoice.roles import TOTALS
 from kitewell.formats.invoice.spots import Spot
@@ -129,7 +130,7 @@ def _date_rule(content: Content, field: str, day: date | None, read: InvoiceValu
     return rule and replace(rule, day_first=orders.pop() if len(orders) == 1 else None)
 
 
-def _amounts(content: Content, is_receipt: bool) -> list[Spot[Decimal]]:
+def amounts(content: Content, is_receipt: bool) -> list[Spot[Decimal]]:
     """The amounts on a page, those that are labelled as totals first, and then from the bottom."""
     if is_receipt:
         entries = reversed(till.entries_of(content.rows))
@@ -141,9 +142,27 @@ def _amounts(content: Content, is_receipt: bool) -> list[Spot[Decimal]]:
 def _amount_rule(content: Content, field: str, amount: Decimal | None, read: InvoiceValues) -> Rule | None:
     if amount is None:
         return None
-    found, corrected = _amounts(content, read.is_receipt), amount != getattr(read, field)
+    found, corrected = amounts(content, read.is_receipt), amount != getattr(read, field)
     rule = _rule(content, found, abs(amount).__eq__, read.evidence.get(field), corrected)
     return replace(rule, anchors=rule.anchors[:1]) if rule else None  # an item can equal the total by chance
+
+
+def places_of(content: Content, values: InvoiceValues) -> Iterator[tuple[str, Place]]:
+    """Where each value stands, by its name in JSON. Of several places, the one that it was read from counts."""
+    rows, sums = content.rows, amounts(content, values.is_receipt)
+    texts = {"number": values.number, "seller": values.seller, "buyer": values.buyer, "iban": values.iban}
+    texts |= {"sellerVatId": values.seller_vat_id, "sellerTaxNumber": values.seller_tax_number}
+    found: dict[str, Sequence[Spot[Any]]] = {
+        field: list(spots.mentions(rows, text))[:20] for field, text in texts.items() if text
+    }
+    for field, name in _DATES.items():
+        found[field] = [spot for spot in spots.dates(rows) if (day := getattr(values, name)) and day in spot.value[2:]]
+    for field in ("net", "tax", "gross"):
+        found[field] = [spot for spot in sums if (amount := getattr(values, field)) and spot.value == abs(amount)]
+    for field, places in found.items():
+        as_read = (spot for spot in places if _is_read_from(content, spot, values.evidence.get(field, "")))
+        if spot := next(as_read, places[0] if places else None):
+            yield field, spot.place
 
 
 def apply(content: Content, read: InvoiceValues, id: str, lesson: Lesson) -> InvoiceValues:
@@ -174,7 +193,7 @@ class _Page:
         self.values = read
 
     def take_amounts(self) -> None:
-        lesson, found = self._lesson, _amounts(self._content, self.values.is_receipt)
+        lesson, found = self._lesson, amounts(self._content, self.values.is_receipt)
         spot = self._find("gross", found, lambda value: value)
         if spot is None or not self._may_replace("gross", spot.value, self.values.gross and abs(self.values.gross)):
             return
@@ -227,7 +246,9 @@ class _Page:
         if len({value_of(spot.value) for spot in led_to}) == 1:
             return max(led_to, key=lambda spot: spot.place.sure)
         if rule.corrected:
-            reason = Message("Its {field} is not where it stood on the invoice that was corrected.", field=field)
+            reason = Message(
+                "Its {field} is not where it stood on the invoice that was corrected.", field=FIELD_NAMES[field]
+            )
             self._doubt("amounts" if field in ("gross", "net", "tax") else field, reason)
         return None
 
@@ -237,7 +258,9 @@ class _Page:
         is_unsure = read is None or any(doubt.field == doubted for doubt in self.values.doubts)
         if value == read or is_unsure or self._lesson.rules[field].corrected:
             return True
-        self._doubt(doubted, Message("Its {field} can be {one} or {other}.", field=field, one=read, other=value))
+        self._doubt(
+            doubted, Message("Its {field} can be {one} or {other}.", field=FIELD_NAMES[field], one=read, other=value)
+        )
         return False
 
     def _take(self, field: str, name: str, value: object, spot: Spot[Any]) -> None:

@@ -1,7 +1,23 @@
 """What is known beyond a page: our company, our suppliers, and what people have taught about layouts."""
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Record
 from kitewell.formats.invoice.values import Direction
+
+FIELD_NAMES = {
+    "number": Message("number"),
+    "issueDate": Message("date"),
+    "dueDate": Message("due date"),
+    "gross": Message("total"),
+    "net": Message("net amount"),
+    "tax": Message("VAT"),
+    "buyer": Message("buyer"),
+    "sellerVatId": Message("supplier's VAT id"),
+    "sellerTaxNumber": Message("supplier's tax number"),
+    "currency": Message("currency"),
+    "typeCode": Message("type"),
+    "iban": Message("IBAN"),
+}
 
 
 class Anchor(Record, frozen=True):
@@ -64,8 +80,8 @@ class Clues(Record, frozen=True):
 class Knowledge(Record, frozen=True):
     own_names: list[str] = []
     suppliers: list[str] = []
-    """The suppliers of cleared invoices whose names are on the page."""
+    """The keys of those names on the page that are of the suppliers of cleared invoices."""
     vat_ids_owner: str | None = None
     """The supplier whose cleared invoices have the page's VAT id."""
     lessons: dict[str, Lesson] = {}
-    """By their ids, the likeliest first."""
+    """By their ids, the newest first."""

@@ -158,7 +158,7 @@ def _candidates(signs: list[_Sign], folded_text: str, known: Knowledge) -> list[
             if name != candidate.name and is_firm(name) and not is_firm(candidate.name):
                 candidate.name = name
     domains = [domain.replace("-", "").upper() for domain in _DOMAIN.findall(folded_text)[:20]]
-    own, suppliers = set(map(name_key, known.own_names)), set(map(name_key, known.suppliers))
+    own, suppliers = set(map(name_key, known.own_names)), set(known.suppliers)
     holders = set(map(name_key, _HOLDER.findall(folded_text)[:5]))
     for key, candidate in found.items():
         if key in holders:
@@ -166,7 +166,7 @@ def _candidates(signs: list[_Sign], folded_text: str, known: Knowledge) -> list[
         if len(key) > 3 and any(key in domain or domain in key for domain in domains):
             candidate.reasons["domain"] = 2
         if key in suppliers - own:
-            candidate.reasons["known supplier"] = 3
+            candidate.reasons["known supplier"] = 4
         if key not in own and own & found.keys():  # most invoices come in, but ours with a customer's name must not
             candidate.reasons["the other party"] = 0.5
     _join_short_names(found)

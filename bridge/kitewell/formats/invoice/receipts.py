@@ -18,6 +18,7 @@ from kitewell.formats.invoice.currency import receipt_currency
 from kitewell.formats.invoice.labels import Found, Place
 from kitewell.formats.invoice.names import CONTACT, FIRM, POSTCODE, STREET
 from kitewell.formats.invoice.number import read_numbers
+from kitewell.formats.invoice.spots import TIME, dates
 from kitewell.formats.invoice.titles import RECEIPT, TYPE_WORD
 from kitewell.formats.invoice.values import Doubt, InvoiceValues, Line, name_key
 from kitewell.formats.pages.layout import Row, fold
@@ -26,7 +27,6 @@ _MAX_ROWS = 250
 _TILL_WIDTH = 66
 """Characters across a page, up to which it may be a till roll. A letter has about a hundred."""
 _HEADING = re.compile(rf"(?:^|\t)[\W]*(?:[a-z]+[ -]?){{0,2}}(?:{RECEIPT})\b")
-_TIME = re.compile(r"(?:[01]\d|2[0-3]|\d):[0-5]\d(?:[:.][0-5]\d)?(?!\d)")
 _OF_A_TILL = re.compile(
     r"cash[il]er|cash (?:bill|sale)|come again|goods sold|\btable\b|waiter|\bserver\b|served by|terminal|\bpos\b"
     r"|counter"
@@ -44,7 +44,6 @@ _OF_AN_INVOICE = re.compile(
 _TO_BE_PAID = re.compile(
     r"uberweisen|zahlbar (?:bis|innerhalb|binnen)|please (?:pay|remit)(?! at)|auf rechnung|due date"
 )
-_BEFORE_A_DATE = re.compile(r"(?:[A-Za-z]|\d+-)(?=\d\d/\d\d/\d\d)")
 _ANOTHER_DAY = re.compile(
     r"exp|valid|until|\btill\b|before|return|exchang|redeem|since|gultig|\bbis\b|umtausch|jusqu|geldig|effective"
     r"|w\.e\.f"
@@ -75,7 +74,7 @@ def is_receipt(content: Content) -> bool:
         return False
     text = content.folded
     is_titled = any(_HEADING.match(row.folded) and len(row.folded) < 60 for row in rows[:15])
-    if not (is_titled or _OF_A_TILL.search(text) or _TIME.search(text) or "change" in text) or _TO_BE_PAID.search(text):
+    if not (is_titled or _OF_A_TILL.search(text) or TIME.search(text) or "change" in text) or _TO_BE_PAID.search(text):
         return False
     is_narrow = _is_narrow(content)
     entries = till.entries_of(rows)
@@ -87,7 +86,7 @@ def is_receipt(content: Content) -> bool:
         2 * is_titled,
         2 * is_narrow,
         3 if "change" in roles and "tender" in roles else 1 if roles & {"change", "tender"} else 0,
-        bool(_TIME.search(text)),
+        bool(TIME.search(text)),
         min(len(set(_OF_A_TILL.findall(text))), 2),
         -2 * min(len(set(_OF_AN_INVOICE.findall(text))), 2),
         -1 if content.title.kind and not roles & {"change", "tender"} else 0,
@@ -212,21 +211,14 @@ def _is_mixed(countries: list[str]) -> bool:
 
 def _dates(rows: Sequence[Row]) -> Iterator[Found[FoundDate]]:
     """The dates, ranked from 0 for one with a time or a label to 3 for one that is said to be of something else."""
-    for row in rows:
-        spaced = _BEFORE_A_DATE.sub(_blank, _TIME.sub(_blank, row.text))  # OCR loses the spaces around a date
-        for day in find_dates(spaced):
-            place = Place(row, day.start, day.end)
-            is_short = not re.search(r"\d{4}|[A-Za-z]", place.text)
-            is_marked = _TIME.search(row.text) or _DAY_LABEL.search(row.folded)
-            year = (day.day_first or day.month_first or date.min).year
-            if year < 2000 or (is_short and not is_marked and (len(place.text) < 8 or place.after.startswith("-"))):
-                continue  # an article's code, or a house number
-            rank = 3 if _ANOTHER_DAY.search(row.folded[: day.start]) else 0 if is_marked else 2
-            yield Found(day, place, " ".join(row.text[row.cell_at(day.start)[0] : day.end].split()), rank)
-
-
-def _blank(match: re.Match[str]) -> str:
-    return " " * len(match[0])
+    for day, _, place in dates(rows):
+        row, is_short = place.row, not re.search(r"\d{4}|[A-Za-z]", place.text)
+        is_marked = TIME.search(row.text) or _DAY_LABEL.search(row.folded)
+        year = (day.day_first or day.month_first or date.min).year
+        if year < 2000 or (is_short and not is_marked and (len(place.text) < 8 or place.after.startswith("-"))):
+            continue  # an article's code, or a house number
+        rank = 3 if _ANOTHER_DAY.search(row.folded[: day.start]) else 0 if is_marked else 2
+        yield Found(day, place, " ".join(row.text[row.cell_at(day.start)[0] : day.end].split()), rank)
 
 
 def _compact_day(rows: Sequence[Row]) -> tuple[Found[date] | None, Message]:

@@ -14,6 +14,8 @@ from kitewell.formats.pages.layout import Row, corners, fold
 
 T = TypeVar("T")
 
+TIME = re.compile(r"(?:[01]\d|2[0-3]|\d):[0-5]\d(?:[:.][0-5]\d)?(?!\d)")
+_BEFORE_A_DATE = re.compile(r"(?:[A-Za-z]|\d+-)(?=\d\d/\d\d/\d\d)")
 _MISREAD = 0.85
 """How alike two labels must be if OCR has read one of them."""
 _TYPED_PAGE = (50, 70)
@@ -27,9 +29,16 @@ class Spot(NamedTuple, Generic[T]):
 
 
 def dates(rows: Sequence[Row]) -> list[Spot[FoundDate]]:
-    return [
-        Spot(day, line, Place(row, day.start, day.end)) for line, row in enumerate(rows) for day in find_dates(row.text)
-    ]
+    """The dates, also where OCR has lost the space between one and its label or its time."""
+    found = []
+    for line, row in enumerate(rows):
+        spaced = _BEFORE_A_DATE.sub(_blank, TIME.sub(_blank, row.text))
+        found += [Spot(day, line, Place(row, day.start, day.end)) for day in find_dates(spaced)]
+    return found
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])
 
 
 def matches(rows: Sequence[Row], pattern: str) -> list[Spot[str]]:

@@ -373,6 +373,33 @@ if (box) {
   }
 }
 
+// An invoice's page: a field's words are highlighted, and a click on a word fills the field that was chosen last.
+
+let chosenField;
+document.addEventListener("focusin", ({ target }) => {
+  if (!target.matches("form.invoice input")) return;
+  chosenField = target.name;
+  for (const word of document.querySelectorAll("[data-fields]")) {
+    word.classList.toggle("chosen", word.dataset.fields.split(" ").includes(chosenField));
+  }
+});
+document.addEventListener("mousedown", (event) => event.target.matches("[data-word]") && event.preventDefault());
+document.addEventListener("click", ({ target, shiftKey }) => {
+  if (!target.matches("[data-word]")) return;
+  const form = document.querySelector("form.invoice");
+  const field = form.elements[chosenField] ?? form.querySelector(".doubted input");
+  if (!field) return form.elements[target.dataset.fields?.split(" ")[0]]?.focus();
+  const { word, cell, date, amount } = target.dataset;
+  if (field.type === "date") field.value = date ?? field.value;
+  else if (["net", "tax", "gross", "prepaid", "rounding", "due"].includes(field.name)) {
+    const sign = field.value.startsWith("-") ? "-" : ""; // a page's minus can stand anywhere, so the field keeps its own
+    field.value = amount ? sign + amount : word;
+  } else if (shiftKey) field.value = `${field.value} ${word}`.trim();
+  else field.value = ["seller", "buyer", "iban", "sellerVatId"].includes(field.name) ? cell : word.replace(/^.*[#:]/, "");
+  changed(form);
+  field.focus({ preventScroll: true });
+});
+
 if (sessionStorage.lastAnswer) say(JSON.parse(sessionStorage.lastAnswer));
 sessionStorage.removeItem("lastAnswer");
 document.querySelectorAll("nav [aria-current]").forEach((link) => (link.parentElement.scrollLeft = link.offsetLeft - 120));

@@ -2,6 +2,7 @@
 
 from kitewell.core.messages import Message
 from kitewell.features.documents.robot_reading import content_of, unreadable
+from kitewell.features.invoices import learned
 from kitewell.features.invoices.records import invoice_id
 from kitewell.formats.invoice.capture import read_invoice
 from kitewell.sdk import Context, Decline, Result
@@ -15,7 +16,7 @@ def run(ctx: Context) -> Result:
         content = content_of(ctx, document)
         if content.needs_ocr and not content.rows:
             content.run_ocr()
-        values = read_invoice(content)
+        values = read_invoice(content, lambda clues: ctx.call(learned.recall, clues))
     except Decline as reason:
         return unreadable(ctx, document, reason)
     if values.is_empty and ctx.trigger != "invoice.detected":  # a detected invoice goes to review instead

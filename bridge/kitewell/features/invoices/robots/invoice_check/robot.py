@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
+from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from kitewell.features.invoices.robots.invoice_check.config import Config
 from kitewell.formats.content import MAX_TYPED, Content
 from kitewell.formats.invoice import checks
 from kitewell.formats.invoice.capture import read_invoice
-from kitewell.formats.invoice.values import InvoiceValues
+from kitewell.formats.invoice.values import InvoiceValues, name_key
 from kitewell.sdk import Context, Invalid, Produced, Result
 from kitewell.sdk.invoices import Invoices
 from kitewell.sdk.tasks import Tasks
@@ -108,10 +109,18 @@ def _findings(ctx: Context, values: InvoiceValues, precedents: Precedents) -> tu
 def _possible_copies(values: InvoiceValues, precedents: Precedents) -> Iterator[Message]:
     if other := precedents.lookalike:
         yield Message("It may be a duplicate: {other} has the same number, date and amount.", other=other.outline)
+    elif (other := precedents.same_purchase) and _may_be_one_purchase(values, other):
+        yield Message("It may be a duplicate: {other} has the same date and amount.", other=other.outline)
     elif other := precedents.corrected_copy:
         yield Message("It may be a duplicate: {other} was the same before it was corrected.", other=other.outline)
     if precedents.rejected and not precedents.original and _is_copy(values, precedents.rejected):
         yield Message("It repeats {other}, which a person has rejected.", other=precedents.rejected.outline)
+
+
+def _may_be_one_purchase(one: InvoiceValues, other: InvoiceValues) -> bool:
+    """Whether a receipt may be a second photo of another, or the slip for an invoice. OCR can misread a shop's name."""
+    names = (name_key(values.seller or "") for values in (one, other))
+    return (one.is_receipt or other.is_receipt) and SequenceMatcher(None, *names).ratio() > 0.5
 
 
 def _above_limit(values: InvoiceValues, limits: dict[str, Decimal]) -> Iterator[Message]:
