@@ -119,7 +119,7 @@ def _entries(rows: Sequence[Row], pattern: re.Pattern[str]) -> Iterator[Entry]:
             continue
         label, above = label if len(label) > 1 or len(matches) > 1 else above, ""  # an amount can slip below its label
         amounts = [_value(match) for match in matches]
-        role = next((role for role, words in _PATTERNS.items() if words.search(label)), "item")
+        role: Role = next((role for role, words in _PATTERNS.items() if words.search(label)), "item")
         if role == "rounding" and amounts[-1] >= 1:
             role = "total" if "before" in label else "final"
         if in_tax_table and (role in ("item", "subtotal") or len(amounts) > 1):

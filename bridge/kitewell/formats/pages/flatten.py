@@ -58,7 +58,7 @@ def levelling(boxes: Array) -> Array:
     angles = np.angle((sides[:, 0] + 1j * sides[:, 1]) / (usual := complex(*(sides * weights[:, None]).sum(0))))
     angle = np.angle(usual) + _weighted_median(angles, weights)
     cos, sin = math.cos(angle), math.sin(angle)
-    turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ _shift(*-centre)
+    turn: Array = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ _shift(*-centre)
     level = moved(boxes, turn)
     (x, y), (across, down) = level.mean(axis=1).T, (level[:, 1] - level[:, 0]).T
     slopes = down / np.maximum(across, 1)
@@ -70,7 +70,8 @@ def levelling(boxes: Array) -> Array:
     for _ in range(4):
         s, k = np.linalg.lstsq(terms * trust[:, None], slopes[usable] * trust, rcond=None)[0]
         trust = weights[usable] / (1 + (abs(terms @ (s, k) - slopes[usable]) / 0.008) ** 2)
-    return np.array([[1, 0, 0], [-s, 1, 0], [-k, 0, 1]]) @ turn if abs(k) * np.ptp(level[..., 0]) < 0.7 else turn
+    parallel: Array = np.array([[1, 0, 0], [-s, 1, 0], [-k, 0, 1]]) @ turn
+    return parallel if abs(k) * np.ptp(level[..., 0]) < 0.7 else turn
 
 
 def better_view(picture: Array, boxes: Array, scale: float) -> tuple[Array, Array] | None:

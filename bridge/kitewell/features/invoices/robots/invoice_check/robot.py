@@ -119,7 +119,7 @@ def _possible_copies(values: InvoiceValues, precedents: Precedents) -> Iterator[
 
 def _may_be_one_purchase(one: InvoiceValues, other: InvoiceValues) -> bool:
     """Whether a receipt may be a second photo of another, or the slip for an invoice. OCR can misread a shop's name."""
-    names = (name_key(values.seller or "") for values in (one, other))
+    names = name_key(one.seller or ""), name_key(other.seller or "")
     return (one.is_receipt or other.is_receipt) and SequenceMatcher(None, *names).ratio() > 0.5
 
 
