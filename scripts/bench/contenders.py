@@ -39,6 +39,10 @@ class Contender:
         self.env = {**os.environ, "SHLVL": "1"}  # without it, the bash that Node-RED starts reads ~/.bashrc
         self.process: subprocess.Popen[bytes] | None = None
 
+    @staticmethod
+    def installed() -> bool:
+        return True
+
     def command(self) -> list[str]:
         raise NotImplementedError
 
@@ -137,10 +141,6 @@ class Kitewell(Contender):
     """A bridge with the starter project, and a gateway in a process of its own."""
 
     name = "Kitewell"
-
-    @staticmethod
-    def installed() -> bool:
-        return True
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)

@@ -4,9 +4,6 @@ Run it as `python -m scripts.bench.webhooks`. A peer is found on the PATH.
 """
 
 import argparse
-import asyncio
-import hmac
-import json
 import re
 import shutil
 import statistics
@@ -14,24 +11,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import urlsplit
 
-import uvloop
-
-from kitewell_shared.tables import table
 from scripts.bench.chart import chart
-from scripts.bench.contenders import SECRET, Contender, Kitewell, NodeRed, Released, Webhook
+from scripts.bench.contenders import Contender, Kitewell, NodeRed, Released, Webhook
+from scripts.bench.turns import BODY, Figures, Target, compare, lines, post, signed
 from tests.support.processes import BIN
 
-BODY = json.dumps({"action": "opened", "text": "x" * 2016}).encode()
-SIGNATURE = "sha256=" + hmac.digest(SECRET.encode(), BODY, "sha256").hex()
-HEADERS = {"Content-Type": "application/json", "X-GitHub-Event": "issues", "X-Hub-Signature-256": SIGNATURE}
 REQUESTS, CONNECTIONS, SINGLES, BACKLOG, IDLE_SECONDS = 2000, 16, 100, 200, 10
 
-TARGETS = [
+TARGETS: list[Target] = [
     ("robot runs/s", "command runs/s", "webhook", ">=", 2),
     ("command runs/s", "command runs/s", "Node-RED", ">=", 3),
     ("command runs/s", "command runs/s", "webhook", ">=", 0.8),
@@ -43,37 +33,6 @@ TARGETS = [
     ("status, ms", "import aiohttp, ms", "Kitewell", "<=", 1),
     ("--help, ms", "import aiohttp, ms", "Kitewell", "<=", 1),
 ]
-"""Kitewell's figure, the figure and contender that it is divided by, and the goal."""
-
-Figures = Iterator[tuple[str, float]]
-
-
-def post(url: str, count: int, connections: int, pause: float = 0) -> list[int]:
-    """Send signed requests, and give the time of each in nanoseconds. Raw streams leave the cores to the servers."""
-    parts, numbers, sent = urlsplit(url), iter(range(count)), []
-    head = "".join(f"{name}: {value}\r\n" for name, value in {**HEADERS, "Content-Length": len(BODY)}.items())
-
-    async def sender() -> None:
-        reader, writer = await asyncio.open_connection(parts.hostname, parts.port)
-        for number in numbers:
-            sent.append(time.time_ns())
-            writer.write(f"POST {parts.path}?n={number} HTTP/1.1\r\nHost: {parts.netloc}\r\n{head}\r\n".encode() + BODY)
-            answer = await reader.readuntil(b"\r\n\r\n")
-            assert answer[9:10] == b"2", answer
-            await reader.readexactly(int(re.findall(rb"(?i)content-length: (\d+)", answer)[0]))
-            if pause:
-                await asyncio.sleep(pause)
-        writer.close()
-
-    async def senders() -> None:
-        await asyncio.gather(*(sender() for _ in range(connections)))
-
-    uvloop.run(senders())
-    return sent
-
-
-def lines(file: Path) -> list[str]:
-    return file.read_text().split() if file.exists() else []
 
 
 def stamps_of(contender: Contender, hook: str) -> Callable[[], list[int]]:
@@ -160,7 +119,7 @@ def accept(contender: Contender) -> Figures:
     url, script = contender.url("job"), contender.folder / "post.lua"
     if isinstance(contender, Kitewell):
         contender.kill()
-    headers = "".join(f'wrk.headers["{name}"] = "{value}"\n' for name, value in HEADERS.items())
+    headers = "".join(f'wrk.headers["{name}"] = "{value}"\n' for name, value in signed(BODY).items())
     script.write_text(f'wrk.method = "POST"\nwrk.body = [[{BODY.decode()}]]\n{headers}')
     report = subprocess.check_output(["wrk", "-t1", "-c64", "-d5s", "--timeout", "5s", "-s", script, url], text=True)
     assert "Non-2xx" not in report, report
@@ -192,26 +151,7 @@ def main() -> None:
     parser.add_argument("--released", action="store_true", help="also measure the last release")
     options = parser.parse_args()
     kinds = [Kitewell, *([Released] if options.released else []), Webhook, NodeRed]
-    for kind in [kind for kind in kinds if not kind.installed()]:
-        print(f"{kind.name} is not installed, and is skipped.", file=sys.stderr)
-        kinds.remove(kind)
-    samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for _ in range(options.rounds):
-        for kind in kinds:
-            for figure, value in one_turn(kind, options.only):
-                samples[figure][kind.name].append(value)
-    medians = {figure: {name: statistics.median(v) for name, v in by.items()} for figure, by in samples.items()}
-    names = [kind.name for kind in kinds]
-    rows = [[figure, *(f"{by[name]:.4g}" if name in by else None for name in names)] for figure, by in medians.items()]
-    print(table(["median", *names], rows), end="\n\n")
-    ratios = []
-    for ours, theirs, peer, relation, goal in TARGETS:
-        if ours in medians and peer in medians.get(theirs, ()):
-            ratio = medians[ours]["Kitewell"] / medians[theirs][peer]
-            met = ratio >= goal if relation == ">=" else ratio <= goal
-            against = theirs if peer == "Kitewell" else f"{peer}: {theirs}"
-            ratios.append([ours, against, f"{ratio:.2f}", f"{relation} {goal}", "met" if met else "MISSED"])
-    print(table(["Kitewell", "against", "ratio", "target", ""], ratios))
+    medians = compare(kinds, options.rounds, lambda kind: one_turn(kind, options.only), TARGETS)
     if options.chart:
         options.chart.write_text(chart(medians), "utf-8")
 
