@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import psutil
 
+from tests.crash.storm import graphs
 from tests.crash.storm.feeds import content_of
 from tests.crash.storm.stores import unsound
 
@@ -38,7 +39,9 @@ def audit(site, accepted, unsure):
         **_once("command's run id", _commands(site), {i for i in due if i.startswith(("webhook", "once"))}),
         "runs that did not succeed": site.bridge.sql(
             "SELECT target, state, summary, held FROM agent_runs WHERE state != 'succeeded' AND target IN"
-            " ('note', 'hook', 'minutes', 'mail-accept') OR state NOT IN ('succeeded', 'declined')"
+            " ('note', 'hook', 'minutes', 'mail-accept', 'graph', 'child', 'burst')"
+            " OR state NOT IN ('succeeded', 'declined') AND (target, state) != (?, 'failed')",
+            graphs.MAY_FAIL,
         ),
         "runs that were doubled": site.bridge.sql(
             "SELECT target, event_id FROM agent_runs GROUP BY event_id, kind, target HAVING count(*) > 1"
@@ -50,6 +53,8 @@ def audit(site, accepted, unsure):
         "unsound databases": [*unsound(site.database), *site.store.damage()],
         "tracebacks": [text[:3000] for server in site.servers for text in server.log.split("Traceback")[1:]],
     }
+    for what, (counts, wanted) in graphs.expectations(site, events).items():
+        findings |= _once(what, counts, wanted)
     return {promise: hits for promise, hits in findings.items() if hits}
 
 
@@ -69,7 +74,9 @@ def _slots(site):
 def _delivery_ids(site):
     sent = defaultdict(set)
     for request in site.receiver.requests:
-        if len(request.body) == int(request.headers["content-length"]):  # or its line was cut
+        if request.path != "/graph" and len(request.body) == int(
+            request.headers["content-length"]
+        ):  # or its line was cut
             task = json.loads(request.body)["data"]
             if task["kind"] == "storm":
                 sent[task["title"]].add((request.headers["webhook-id"], request.body))

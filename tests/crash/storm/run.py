@@ -13,8 +13,7 @@ from tests.crash.storm.site import site_in
 from tests.support.disks import SizeLimit
 
 _BUSY = """
-SELECT (SELECT count(*) FROM agent_runs WHERE state IN ('queued', 'running') OR wake_at NOT NULL)
-    + (SELECT count(*) FROM run_steps WHERE wake_at NOT NULL)
+SELECT (SELECT count(*) FROM agent_runs WHERE finished_at IS NULL)
     + (SELECT count(*) FROM outbox WHERE state = 'pending') + (SELECT count(*) FROM mailbox_chores)
 """
 
@@ -90,7 +89,7 @@ def _settle(site, feeds, patience, progress):
 
 def _retry_failed(bridge):
     """Unlike a full disk, a limit on size also hits commands and workers, and looks like a fault of their own."""
-    failed = bridge.sql("SELECT id FROM agent_runs WHERE state = 'failed'")
+    failed = bridge.sql("SELECT id FROM agent_runs WHERE state = 'failed' AND parent IS NULL")
     for (run_id,) in failed:
         assert bridge.api("POST", f"/runs/{run_id}/retry", {}).status < 300
     return len(failed)

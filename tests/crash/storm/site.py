@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from tests.crash.storm import graphs
 from tests.crash.storm.proxy import Proxy
 from tests.crash.storm.stores import PostgresStore, SqliteStore
 from tests.support.clocks import DAY, ShiftedClock
@@ -170,6 +171,7 @@ class Site:
         self.bridge.robot("note", NOTE, triggers=["manual", "storm.item", "document.created"], inputs=inputs)
         self.bridge.workflow("hook", HOOK)
         self.bridge.workflow("minutes", SCHEDULE)
+        graphs.install(self.bridge, self.lines["outbox"].url)
 
 
 @contextmanager
