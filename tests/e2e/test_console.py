@@ -198,7 +198,7 @@ def test_a_workflow_is_built_step_by_step_and_run_for_each_row_of_a_table(page, 
     page.get_by_label("What it does").select_option("Ask for approval")
     page.get_by_role("textbox", name="Question").fill("Call ${inputs.name}?")
     press(page, "Add", "is added")
-    press(page, "Up with step 2", "is moved")
+    press(page, "Up with approve", "is moved")
     press(page, "Run now", "needs inputs")
     page.get_by_label("Name").fill("Ada")
     press(page, "Run")

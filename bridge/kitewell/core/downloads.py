@@ -1,15 +1,19 @@
 """A list of any length as the chunks of a download."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import TypeVar
 
 import msgspec
 
-from kitewell.core.records import Page
+from kitewell.core.queries import to_json
+from kitewell.core.records import Download, Page
+from kitewell.formats import csv_out
 from kitewell_shared.sqlite import Database
 from kitewell_shared.transactions import Reader
 
 T = TypeVar("T")
+
+_AT_ONCE = 100
 
 Query = Callable[..., Page[T]]
 """Takes a reader, `limit` and `cursor`."""
@@ -52,6 +56,27 @@ async def headed(heading: bytes, chunks: AsyncIterator[bytes]) -> AsyncIterator[
     yield heading
     async for chunk in chunks:
         yield chunk
+
+
+def csv_or_json(
+    db: Database,
+    query: Query[T],
+    format: str,
+    stem: str,
+    headings: Sequence[str],
+    cells: Callable[[T], Iterable[object]],
+) -> Download:
+    """A query's items as a file. In CSV, a cell that is a list or an object is written as JSON."""
+    if format == "json":
+        return Download("application/json", json_array(db, query, _AT_ONCE), f"{stem}.json")
+
+    def lines(items: Sequence[T]) -> bytes:
+        return csv_out.csv_rows(
+            [to_json(c) if isinstance(c, dict | list) else c for c in cells(item)] for item in items
+        )
+
+    chunks = headed(csv_out.csv_rows([headings]), encoded_pages(db, query, lines, _AT_ONCE))
+    return Download(csv_out.MEDIA_TYPE, chunks, f"{stem}.csv")
 
 
 def json_names(record: type[msgspec.Struct], fields: Sequence[str]) -> list[str]:

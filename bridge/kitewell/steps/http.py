@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 from msgspec import Meta
 from msgspec.structs import replace
 
+from kitewell.core.config.fields import Field
 from kitewell.core.config.steps import written_keys
 from kitewell.core.config.values import Duration, Name, Settings
 from kitewell.core.config.workflow import Workflow
@@ -196,8 +197,34 @@ def _encoded(key: str, fields: Any) -> str:
 
 class Http(Action, frozen=True, kw_only=True):
     title: ClassVar[str] = "Send an HTTP request"
+    has_whole_form: ClassVar[bool] = True
 
     http: HttpSettings
+
+    @classmethod
+    def form_fields(cls, context: StepContext, robot_id: str) -> list[Field]:
+        methods = {"": "POST with a body, and otherwise GET"} | {method: method for method in get_args(Method)}
+        adapters = {"": "None: use the URL"} | {name: name for name in ADAPTERS.of(context.project)}
+        each_line = "One on each line, like `name = ${event.name}`"
+        return [
+            Field("http.url", "URL", "References can stand in its path, but not in its host", short=True),
+            Field("http.method", "Method", choices=methods, short=True),
+            Field("http.adapter", "Or through the adapter", choices=adapters),
+            Field("http.path", "Path below the adapter's URL", "Such as `orders/${event.id}`"),
+            Field("http.json", "Body as JSON", 'Such as `{"id": "${event.id}"}`', "value", box="code"),
+            Field("http.form", "Or as a form's fields", each_line, "values", box="code", rare=True),
+            Field("http.body", "Or as text", box="code", rare=True),
+            Field("http.query", "Query", each_line, "values", box="code", rare=True),
+            Field("http.headers", "Headers", each_line, "pairs", box="code", rare=True),
+            Field("http.secret", "Name of the secret to send", "Only with a URL. It goes as a bearer token", rare=True),
+            Field("http.user", "Or as the password of the user", rare=True),
+            Field("http.header", "Or in the header", "Such as X-Api-Key", rare=True),
+            Field("http.ca_file", "Certificate authority", "A PEM file, for a server with a private one", rare=True),
+            Field(
+                "http.ok_statuses", "Further statuses that succeed", "One on each line", "items", box="code", rare=True
+            ),
+            Field("http.pages", "Follow the next pages, and join their lists", kind="switch", rare=True),
+        ]
 
     @property
     def gist(self) -> str:

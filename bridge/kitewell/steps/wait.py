@@ -64,7 +64,7 @@ class WaitStep(Action, frozen=True, kw_only=True):
                 "wait.where",
                 "Whose fields are",
                 "One on each line, like `target = ${inputs.target}`",
-                "pairs",
+                "values",
                 box="code",
             ),
             Field("wait.timeout", "Give up after", "The step then fails. 30d by default"),

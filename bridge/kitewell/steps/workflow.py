@@ -27,7 +27,7 @@ class CallStep(Action, frozen=True, kw_only=True):
     def form_fields(cls, context: StepContext, robot_id: str) -> list[Field]:
         return [
             Field("workflow", "Workflow", choices={id: id for id in context.catalog.workflows}, required=True),
-            Field("inputs", "Inputs", "One on each line, like `target = ${inputs.target}`", "pairs", box="code"),
+            Field("inputs", "Inputs", "One on each line, like `target = ${inputs.target}`", "values", box="code"),
         ]
 
     @property

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -87,16 +87,28 @@ def edited(content: bytes, changes: Changes) -> bytes:
     return _dumped(root, content)
 
 
-def with_list_revised(content: bytes, key: str, revise: Callable[[list[Written]], None]) -> bytes:
-    """The file after `revise` has changed the list under a top-level key. A single item counts as a list of one."""
+def with_list_revised(content: bytes, path: Sequence[str | int], revise: Callable[[list[Written]], None]) -> bytes:
+    """The file after `revise` has changed the list at a path such as `["steps", 2, "steps"]`."""
     root = loaded(content)
-    before = root[key]
-    items = list(before) if isinstance(before, list) else [before]
-    revise(items)
-    root[key] = CommentedSeq(items)
-    if isinstance(before, CommentedSeq) and before.fa.flow_style():
-        root[key].fa.set_flow_style()
+    _revise(root, path, revise)
     return _dumped(root, content)
+
+
+def _revise(mapping: Written, path: Sequence[Any], revise: Callable[[list[Written]], None]) -> None:
+    """A single item counts as a list of one, and a missing key as an empty list."""
+    key, *inside = path
+    before = mapping.get(key)
+    items = list(before) if isinstance(before, list) else [] if before is None else [before]
+    if inside:
+        items[inside[0]] = changed(items[inside[0]], {})
+        _revise(items[inside[0]], inside[1:], revise)
+    else:
+        revise(items)
+    mapping[key] = CommentedSeq(items)
+    if isinstance(before, CommentedSeq) and before.fa.flow_style():
+        mapping[key].fa.set_flow_style()
+    if not items:
+        del mapping[key]
 
 
 def changed(mapping: Written, changes: Changes) -> Written:

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["text", "number", "switch", "secret", "list", "lines", "pairs", "value", "json"]
-"""A `list` has commas or, with choices, ticks. A `value` is text, unless it reads as a number, a boolean or JSON."""
+Kind = Literal["text", "number", "switch", "secret", "list", "lines", "items", "pairs", "values", "value", "json"]
+"""A `list` has commas or, with choices, ticks. A `value` is text, unless it reads as a number, a boolean or JSON.
+
+`items` has one value on each line, or one reference to a whole list. `values` are `pairs` of a name and a value.
+"""
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,18 @@ class Field:
     """For several lines."""
     leading: bool = False
     """Whether emptying it removes the whole mapping that it is in."""
+    short: bool = False
+    """Whether a file can give it in that mapping's short form, as in `retry: 5`. A leading field always can."""
+    default: str = ""
+    """What it shows while the mapping that it is in is missing."""
+    rare: bool = False
+    """Whether a step's form folds it away while it is empty."""
     attributes: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """Its name in the form. `id` is taken by the page's address."""
+        return "own_id" if self.key == "id" else self.key
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Batches: one run for each row of a table. All rows are stored in one commit, so a batch is never half accepted."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -11,18 +11,21 @@ from kitewell.core.engine import journal
 from kitewell.core.engine.engine import Engine
 from kitewell.core.engine.runs import Kind, NewRun
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Advice, Message
+from kitewell.core.messages import Advice, from_stored
 from kitewell.core.operations import ANY_RUNNABLE, Route, operation
 from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import Project
-from kitewell.core.queries import Cursor, Limit, among, newest_first, to_json
-from kitewell.core.records import Event, Origin, Page, Payload, Record, RunState, moment
+from kitewell.core.queries import MAX_PAGE, Cursor, Limit, among, newest_first, to_json
+from kitewell.core.records import Event, Explained, Origin, Page, Payload, Record, RunState, moment
+from kitewell.formats import exact_json
 from kitewell_shared.ids import new_id
 from kitewell_shared.transactions import Reader, Transaction
 
 PART = 200
 """Rows for each commit."""
 UNSUCCESSFUL = (RunState.FAILED, RunState.DECLINED, RunState.CANCELLED, RunState.SKIPPED)
+_ROWS = "agent_runs r INDEXED BY runs_in_batch"
+_IN_STATES = "state IN (SELECT value FROM json_each(?))"
 
 NumberedRow = tuple[int, Payload]
 """A row's line in its file, and its run's inputs."""
@@ -41,11 +44,14 @@ class Batch(Record, frozen=True):
     created_at: datetime
 
 
-class BatchRow(Record, frozen=True):
+class BatchRow(Explained, frozen=True):
     line: int
     run_id: str
     state: RunState
-    summary: Message
+    summary: str
+    inputs: Payload
+    output: str | None
+    """The run's `outputs` as JSON, or else its last step's output. None if it is too long to be given here."""
 
 
 def parts_of(rows: Sequence[NumberedRow]) -> list[tuple[int, str]]:
@@ -108,16 +114,47 @@ def listed(
     )
 
 
-def rows_of(
-    db: Reader, batch_id: str, states: Sequence[RunState], limit: int = -1, after: int = 0
-) -> list[sqlite3.Row]:
-    """A batch's rows in the order of the file. Each has `seq`, and then the fields of a BatchRow."""
-    return db.execute(
-        "SELECT r.seq, json_extract(e.payload, '$.line'), r.id, r.state, r.summary"
-        " FROM agent_runs r INDEXED BY runs_in_batch JOIN events e ON e.id = r.event_id"
-        f" WHERE r.batch = ? AND r.seq > ? AND r.state IN ({', '.join('?' * len(states))}) ORDER BY r.seq LIMIT ?",
-        (batch_id, after, *states, limit),
+def run_ids(db: Reader, batch_id: str, states: Sequence[RunState]) -> list[str]:
+    """The runs of the rows that are in these states, in the order of the file."""
+    sql = f"SELECT id FROM {_ROWS} WHERE batch = ? AND {_IN_STATES} ORDER BY seq"
+    return [id for (id,) in db.execute(sql, (batch_id, to_json(states)))]
+
+
+def definitions(db: Reader, batch_id: str, states: Sequence[RunState]) -> list[sqlite3.Row]:
+    """One run for each version of the workflow that rows in these states have begun with."""
+    sql = f"SELECT id, definition FROM {_ROWS} WHERE batch = ? AND {_IN_STATES} AND definition NOT NULL GROUP BY 2"
+    return db.execute(sql, (batch_id, to_json(states))).fetchall()
+
+
+def input_names(db: Reader, batch_id: str) -> list[str]:
+    sql = f"SELECT DISTINCT key FROM {_ROWS}, json_each(inputs) WHERE batch = ?"
+    return [name for (name,) in db.execute(sql, (batch_id,))]
+
+
+def rows(
+    db: Reader,
+    batch_id: str,
+    states: Sequence[RunState],
+    results: Mapping[str, int],
+    max_output: int,
+    limit: int,
+    cursor: int | None,
+) -> Page[BatchRow]:
+    """A page of rows. `results` has, for each definition, the position of the step whose output is the result."""
+    limit = min(limit, MAX_PAGE)
+    found = db.execute(
+        "SELECT seq, (SELECT json_extract(payload, '$.line') FROM events WHERE id = event_id), id, state, summary,"
+        " inputs, (SELECT iif(length(output) <= ?, json_array(output), '[null]') FROM run_steps, json_each(?)"
+        "  WHERE key = definition AND run = r.seq AND position = value AND item = '')"
+        f" FROM {_ROWS} WHERE batch = ? AND seq > ? AND {_IN_STATES} ORDER BY seq LIMIT ?",
+        (max_output, to_json(results), batch_id, cursor or 0, to_json(states), limit + 1),
     ).fetchall()
+    items = []
+    for _, line, run_id, state, stored, inputs, output in found[:limit]:
+        summary, output = from_stored(stored), msgspec.json.decode(output)[0] if output else ""
+        row = BatchRow(line, run_id, RunState(state), str(summary), exact_json.decode(inputs), output)
+        items.append(row.explained_by(summary))
+    return Page(items, str(found[limit - 1]["seq"]) if len(found) > limit else None)
 
 
 def _batch(db: Reader, row: sqlite3.Row) -> Batch:

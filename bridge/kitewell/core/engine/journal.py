@@ -90,16 +90,6 @@ def definition_of(catalog: Catalog, row: sqlite3.Row) -> Workflow:
     return robot_workflow(row["target"]) if row["kind"] == "robot" else catalog.pinned(row["definition"])
 
 
-def progress(db: Reader, catalog: Catalog, run_id: str) -> tuple[list[str], int]:
-    """The ids of a run's nodes, which are none before it has begun, and the first position that has not ended."""
-    row = run_row(db, run_id)
-    if row["definition"] is None:
-        return [], 0
-    ids = [node.id for node in definition_of(catalog, row).graph.nodes]
-    (first,) = db.execute(f"SELECT min(position) FROM {step_rows.UNFINISHED}", (row["seq"],)).fetchone()
-    return ids, len(ids) - 1 if first is None else first
-
-
 def has_changed(db: Reader, catalog: Catalog, run_id: str) -> bool:
     """Whether the workflow's file is valid, and differs from the one that the run began with."""
     row = run_row(db, run_id)

@@ -79,4 +79,5 @@ def shown(db: Reader, loop: Place, indexes: Sequence[int]) -> dict[int, Any]:
     sql = f"SELECT part, items FROM loop_parts WHERE {AT} AND part IN (SELECT value FROM json_each(?))"
     rows = db.execute(sql, (*loop, to_json({index // PART for index in indexes})))
     parts = {number: decode(items) for number, items in rows}
-    return {index: parts[index // PART][index % PART] for index in indexes if index // PART in parts}
+    stored = (index for index in indexes if index % PART < len(parts.get(index // PART, ())))
+    return {index: parts[index // PART][index % PART] for index in stored}

@@ -29,11 +29,11 @@ def all_passed(db: Reader, run: int, nodes: Sequence[Node]) -> bool:
     return all(passes(node, states.get(node.position)) for node in nodes)
 
 
-def unsuccessful_children(db: Reader, run: int) -> list[sqlite3.Row]:
+def unsuccessful_children(db: Reader, run: int, limit: int = -1) -> list[sqlite3.Row]:
     return db.execute(
         "SELECT r.* FROM run_steps s JOIN agent_runs r ON r.id = link WHERE run = ? AND s.state != 'succeeded'"
-        " AND r.state IN ('failed', 'declined', 'cancelled')",
-        (run,),
+        " AND r.state IN ('failed', 'declined', 'cancelled') LIMIT ?",
+        (run, limit),
     ).fetchall()
 
 

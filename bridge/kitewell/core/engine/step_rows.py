@@ -15,11 +15,13 @@ from typing import Literal, NamedTuple
 from kitewell.core.config.graph import Node
 from kitewell.core.messages import Message
 from kitewell.core.queries import to_json
+from kitewell.core.records import RunState
 from kitewell_shared.transactions import Reader, Transaction
 
 Item = str
 """The indexes of a step instance in the loops around it, with DIGITS digits each. It is empty outside a loop."""
 DIGITS = 6
+STATES = (*RunState, "open", "pending", "blocked")
 WaitsFor = Literal["approval", "retry", "time", "event", "child", "overdue child"]
 AT = "run = ? AND position = ? AND item = ?"
 UNFINISHED = "run_steps INDEXED BY steps_unfinished WHERE finished_at IS NULL AND run = ?"

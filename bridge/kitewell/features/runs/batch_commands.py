@@ -7,7 +7,9 @@ from typing import BinaryIO
 
 import click
 
+from kitewell.features.runs.terminal import Progress, counts_text, format_of, retry_options
 from kitewell.interfaces.cli.groups import limit_option, listing_group
+from kitewell.interfaces.cli.output import output_option, written
 from kitewell.interfaces.cli.session import Session, path, reported, say, with_session
 from kitewell.interfaces.cli.wording import Json, short
 from kitewell_shared.tables import plain, table
@@ -24,7 +26,7 @@ def unsuccessful(batch: Json) -> int:
 
 
 def counts(batch: Json) -> str:
-    return ", ".join(f"{count} {state}" for state, count in batch["states"].items() if count)
+    return counts_text(batch["states"])
 
 
 batches.declare(
@@ -54,12 +56,12 @@ def show(session: Session, batch_id: str) -> None:
 
 @batches.command()
 @batch_argument
-@click.option("--fresh", is_flag=True, help="From the first step of the workflow as it is now.")
+@retry_options
 @click.option("--wait/--no-wait", default=True, help="Whether to wait for the rows to end.")
 @with_session()
-def retry(session: Session, batch_id: str, fresh: bool, wait: bool) -> None:
+def retry(session: Session, batch_id: str, fresh: bool, current: bool, wait: bool) -> None:
     """Run only the rows that did not succeed again."""
-    finish(session, session.post(path("batches", batch_id, "retry"), fresh=fresh), wait)
+    finish(session, session.post(path("batches", batch_id, "retry"), fresh=fresh, current=current), wait)
 
 
 @batches.command()
@@ -68,6 +70,17 @@ def retry(session: Session, batch_id: str, fresh: bool, wait: bool) -> None:
 def cancel(session: Session, batch_id: str) -> None:
     """End every row that has not ended."""
     _show(session, session.post(path("batches", batch_id, "cancel")))
+
+
+@batches.command()
+@batch_argument
+@click.option("--failed", is_flag=True, help="Only the rows that ended without success.")
+@output_option
+@with_session(offline=True)
+def export(session: Session, batch_id: str, failed: bool, output: str) -> None:
+    """Write each row with its inputs and its result: as JSON, unless FILE is a .csv."""
+    with written(output) as target:
+        session.download(path("batches", batch_id, "rows") + ":export", target, failed=failed, format=format_of(output))
 
 
 def start(session: Session, id: str, file: BinaryIO, inputs: dict[str, str], decimal: str | None) -> Json:
@@ -99,17 +112,14 @@ def _show(session: Session, batch: Json) -> None:
 def _follow(session: Session, batch: Json) -> Json:
     if not batch["atRest"]:
         say(f"Batch {batch['batchId']} has {batch['rows']} rows. It goes on if you leave with Ctrl-C.")
-    clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
-    terminal, pause, shown = sys.stderr.isatty(), 0.02, time.monotonic()
-    while not batch["atRest"]:
-        if terminal or time.monotonic() - shown >= 5:
+    pause = 0.02
+    with Progress() as progress:
+        while not batch["atRest"]:
             ended = unsuccessful(batch) + batch["states"]["succeeded"]
-            click.echo(f"{clear_line}{ended} of {batch['rows']}: {counts(batch)}", err=True, nl=not terminal)
-            shown = time.monotonic()
-        time.sleep(pause)
-        pause = min(pause * 1.3, 0.25 + batch["rows"] / 20_000)  # each look counts every row
-        batch = session.get(path("batches", batch["batchId"]))
-    click.echo(clear_line, err=True, nl=False)
+            progress.show([f"{ended} of {batch['rows']}: {counts(batch)}"])
+            time.sleep(pause)
+            pause = min(pause * 1.3, 0.25 + batch["rows"] / 20_000)  # each look counts every row
+            batch = session.get(path("batches", batch["batchId"]))
     return batch
 
 

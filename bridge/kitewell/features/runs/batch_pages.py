@@ -6,7 +6,7 @@ from kitewell.core.engine import batches as stored
 from kitewell.core.records import Page
 from kitewell.features.runs import batches, journal
 from kitewell.interfaces.console.notices import unless_stopped
-from kitewell.interfaces.console.pages import UPLOAD, PageRoute, action
+from kitewell.interfaces.console.pages import UPLOAD, PageRoute, action, download
 from kitewell.interfaces.console.visit import Visit
 
 
@@ -27,7 +27,13 @@ async def show(visit: Visit) -> web.Response:
     batch, rows = await visit.call(stored.get), await visit.call_if_allowed(batches.list_rows) or Page([])
     unresolved = await visit.call(journal.read_journal, batch=batch.batch_id, unresolved=True, limit=1, cursor=None)
     assert isinstance(unresolved, Page)
-    return await visit.page("batch.html", batch=batch, rows=rows, has_unresolved=bool(unresolved.items))
+    return await visit.page(
+        "batch.html",
+        batch=batch,
+        rows=rows,
+        changed=await visit.call(batches.has_changed),
+        has_unresolved=bool(unresolved.items),
+    )
 
 
 PAGES = [
@@ -35,6 +41,7 @@ PAGES = [
     PageRoute(UPLOAD, "batches", start, ("agents.run",)),
     PageRoute("GET", "batches/columns", columns, ("agents.view",)),
     PageRoute("GET", "batches/{batch_id}", show, ("agents.view",)),
+    download("batches/{batch_id}/export", batches.export_rows),
     action("batches/{batch_id}/retry", batches.retry_batch, unless_stopped("They run again.")),
     action("batches/{batch_id}/cancel", batches.cancel_batch, "The rest is cancelled."),
 ]

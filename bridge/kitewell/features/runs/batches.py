@@ -11,6 +11,7 @@ from kitewell.core.config.inputs import Signature
 from kitewell.core.config.robots import Manifest
 from kitewell.core.config.steps import written_keys
 from kitewell.core.config.workflow import Workflow
+from kitewell.core.downloads import Query, csv_or_json
 from kitewell.core.engine import batches
 from kitewell.core.engine.batches import UNSUCCESSFUL, Batch, BatchRow
 from kitewell.core.engine.catalog import Catalog
@@ -18,15 +19,16 @@ from kitewell.core.engine.journal import run_row
 from kitewell.core.engine.runs import Kind
 from kitewell.core.engine.templates import placeholders
 from kitewell.core.errors import Conflict, TooLarge
-from kitewell.core.messages import from_stored
 from kitewell.core.operations import Route, Status, operation
 from kitewell.core.project import OpenProject
-from kitewell.core.queries import MAX_PAGE, Cursor, Limit
-from kitewell.core.records import Page, RunState
+from kitewell.core.queries import Cursor, Limit
+from kitewell.core.records import Download, Page, RunState
 from kitewell.core.robots.uploads import read_in_sandbox
 from kitewell.core.streaming import gathered, whole
+from kitewell.features.runs import steps
 from kitewell.features.runs.batch_rows import rows_of
-from kitewell.features.runs.operations import in_parts, runnable
+from kitewell.features.runs.operations import Current, in_parts, runnable
+from kitewell.features.runs.steps import LISTED_OUTPUT, WHOLE_OUTPUT, graph_of
 from kitewell_shared.transactions import Transaction
 
 MAX_BYTES = 64 * 1024**2
@@ -110,19 +112,48 @@ async def list_rows(
     project: OpenProject, *, batch_id: str, failed: bool = False, limit: Limit = 100, cursor: Cursor = 0
 ) -> Page[BatchRow]:
     """A batch's rows in their order or, with `failed`, those that ended without success."""
-    states, limit = UNSUCCESSFUL if failed else tuple(RunState), min(limit, MAX_PAGE)
-    rows = await project.db.read(lambda db: batches.rows_of(db, batch_id, states, limit + 1, cursor))
-    if not rows:
-        await project.db.read(partial(batches.get, batch_id=batch_id))
-    items = [BatchRow(line, id, RunState(state), from_stored(summary)) for _, line, id, state, summary in rows[:limit]]
-    return Page(items, str(rows[limit - 1]["seq"]) if len(rows) > limit else None)
+    query = await _rows_query(project, batch_id, failed, LISTED_OUTPUT)
+    return await project.db.read(partial(query, limit=limit, cursor=cursor))
+
+
+@operation("agents.view", Route("GET", "/batches/{batchId}/rows:export"))
+async def export_rows(
+    project: OpenProject, *, batch_id: str, failed: bool = False, format: Literal["json", "csv"] = "json"
+) -> Download:
+    """A batch's rows as one file, with their inputs and whole results."""
+    query = await _rows_query(project, batch_id, failed, WHOLE_OUTPUT)
+    names = await project.db.read(partial(batches.input_names, batch_id=batch_id))
+    headings = ["line", *(f"inputs.{name}" for name in names), "state", "output", "summary", "runId"]
+
+    def cells(row: BatchRow) -> list[object]:
+        return [row.line, *map(row.inputs.get, names), row.state, row.output, row.summary, row.run_id]
+
+    return csv_or_json(project.db, query, format, "rows", headings, cells)
+
+
+@operation("agents.view")
+async def has_changed(project: OpenProject, *, batch_id: str) -> bool:
+    """Whether the workflow's file has changed since a row began that did not succeed."""
+    runs = await project.db.read(lambda db: batches.definitions(db, batch_id, UNSUCCESSFUL))
+    return any([await steps.has_changed(project, run_id=run["id"]) for run in runs])
+
+
+async def _rows_query(project: OpenProject, batch_id: str, failed: bool, max_output: int) -> Query[BatchRow]:
+    states = UNSUCCESSFUL if failed else tuple(RunState)
+    await project.db.read(partial(batches.get, batch_id=batch_id))
+    runs = await project.db.read(lambda db: batches.definitions(db, batch_id, states))
+    graphs = {run["definition"]: graph_of(project, run["id"]) for run in runs}
+    results = {definition: graph.sections["steps"][-1].position for definition, graph in graphs.items() if graph}
+    return partial(batches.rows, batch_id=batch_id, states=states, results=results, max_output=max_output)
 
 
 @operation("agents.run", Route("POST", "/batches/{batchId}/retry", Status(202)))
-async def retry_batch(project: OpenProject, actor: str, *, batch_id: str, fresh: bool = False) -> Batch:
+async def retry_batch(
+    project: OpenProject, actor: str, *, batch_id: str, fresh: bool = False, current: Current = False
+) -> Batch:
     """Queue again only the rows that ended without success: where each stopped or, with `fresh`, from the start."""
     await project.refresh()
-    retry = partial(project.engine.transitions.retry, actor=actor, fresh=fresh)
+    retry = partial(project.engine.transitions.retry, actor=actor, fresh=fresh, current=current)
     if not await _for_rows(project, batch_id, UNSUCCESSFUL, retry):
         raise Conflict("No row of this batch has failed.")
     return await project.db.read(partial(batches.get, batch_id=batch_id))
@@ -152,7 +183,7 @@ async def _for_rows(
         return is_so
 
     await project.db.read(partial(batches.get, batch_id=batch_id))
-    rows = await project.db.read(lambda db: batches.rows_of(db, batch_id, states))
+    run_ids = await project.db.read(lambda db: batches.run_ids(db, batch_id, states))
     if last_first:  # or each row that ends would make room for one more to start
-        rows.reverse()
-    return await in_parts(project, [row["id"] for row in rows], act_if_still_so)
+        run_ids.reverse()
+    return await in_parts(project, run_ids, act_if_still_so)

@@ -1,6 +1,7 @@
 """The commands that start a run, read or export the journal, and retry, cancel or prune runs."""
 
 import sys
+from contextlib import suppress
 from typing import BinaryIO
 
 import click
@@ -8,7 +9,16 @@ import click
 from kitewell.core.messages import Message, plural
 from kitewell.features.runs import batch_commands
 from kitewell.features.runs.dry_run_command import show_dry_run
-from kitewell.features.runs.terminal import finish_with, run_text, say_if_halted, took
+from kitewell.features.runs.terminal import (
+    finish_with,
+    format_of,
+    one_line,
+    retry_options,
+    run_text,
+    say_if_halted,
+    took,
+    tree_text,
+)
 from kitewell.interfaces.cli.declared import declare
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
@@ -17,7 +27,10 @@ from kitewell.interfaces.cli.session import Columns, Failure, Session, path, say
 from kitewell.interfaces.cli.wording import Json, short, when
 from kitewell_shared.tables import plain
 
-STATES = ("queued", "running", "waiting", "succeeded", "declined", "failed", "cancelled")
+STATES = ("queued", "running", "waiting", "succeeded", "declined", "failed", "cancelled", "skipped")
+item_option = click.option(
+    "--item", metavar="INDEX", help="Only this item of the loop, such as 3, or 3.0 in nested loops."
+)
 state_option = click.option("--state", type=click.Choice(STATES, case_sensitive=False))
 
 
@@ -32,7 +45,7 @@ def runs(session: Session, id: str | None, limit: int, state: str | None) -> Non
         found = session.pages("/runs", limit, id=id, state=state)
     except Failure as unknown:
         try:
-            session.show([session.get(path("runs", id or ""))], lambda one: run_text(one[0]))
+            session.show([session.get(path("runs", id or ""))], lambda one: tree_text(session, one[0]))
         except Failure:
             raise unknown from None
         return
@@ -56,17 +69,22 @@ def runs(session: Session, id: str | None, limit: int, state: str | None) -> Non
 @click.command()
 @click.argument("run_id", metavar="RUN")
 @click.option("--step", metavar="ID", help="Only this step's log.")
+@item_option
 @click.option("--follow", "-f", is_flag=True, help="Go on until the run ends.")
 @with_session(offline=True)
-def logs(session: Session, run_id: str, step: str | None, follow: bool) -> None:
+def logs(session: Session, run_id: str, step: str | None, item: str | None, follow: bool) -> None:
     """Print a run's logs."""
     session.timeout = None
     route = path("runs", run_id, "logs")
     if session.as_json:
-        log = session.open("GET", route, query={"step": step, "follow": follow}).read().decode(errors="replace")
+        log = (
+            session.open("GET", route, query={"step": step, "item": item, "follow": follow})
+            .read()
+            .decode(errors="replace")
+        )
         session.show({"runId": run_id, "log": log}, str)
     else:
-        session.download(route, sys.stdout.buffer, step=step, follow=follow)
+        session.download(route, sys.stdout.buffer, step=step, item=item, follow=follow)
         run = session.get(path("runs", run_id))
         if run["ok"] is False:  # a step that could not start has printed nothing
             say(plain(f"{run['state'].capitalize()}: {run['summary']}"))
@@ -74,12 +92,53 @@ def logs(session: Session, run_id: str, step: str | None, follow: bool) -> None:
 
 @click.command()
 @click.argument("run_id", metavar="RUN")
-@click.option("--fresh", is_flag=True, help="From the first step, with the workflow as it is today.")
+@click.argument("step", required=False)
+@item_option
+@click.option("--failed", is_flag=True, help="Only those that ended without success.")
+@limit_option
+@click.option("--output", "-o", metavar="FILE", help="Write all of them: as JSON, unless FILE is a .csv.")
+@with_session(offline=True)
+def items(
+    session: Session, run_id: str, step: str | None, item: str | None, failed: bool, limit: int, output: str | None
+) -> None:
+    """List the items of a run's loop, or write them to a file. STEP can be left out if the run has one loop."""
+    route = path("runs", run_id, "steps", step or _only_loop(session, run_id), "items")
+    if output:
+        with written(output) as target:
+            session.download(f"{route}:export", target, item=item, failed=failed, format=format_of(output))
+        return
+    columns: Columns = {
+        "item": lambda each: each["item"],
+        "value": lambda each: short(one_line(each["value"]), 40),
+        "state": lambda each: each["state"] or "not run",
+        "took": took,
+        "result": lambda each: short((each["state"] == "succeeded" and each["output"]) or each["summary"]),
+    }
+    found = session.pages(route, limit, item=item, failed=failed)
+    session.show_table(found, columns, "No item has failed." if failed else "The loop has no items so far.")
+
+
+def _only_loop(session: Session, run_id: str) -> str:
+    steps, loops = session.get(path("runs", run_id, "steps")), []
+    for step in steps:
+        loops += [step["id"]] if step["isLoop"] else []
+        steps += [] if step["isLoop"] else step["children"]
+    if len(loops) != 1:
+        raise Failure(f"Name one of the run's loops: {', '.join(loops)}." if loops else "The run has no loop.", 400)
+    return str(loops[0])
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@retry_options
 @click.option("--wait/--no-wait", default=True, help="Whether to wait for the run to end.")
 @with_session()
-def retry(session: Session, run_id: str, fresh: bool, wait: bool) -> None:
-    """Go on with a run at the step where it stopped."""
-    finish_with(session, session.post(path("runs", run_id, "retry"), fresh=fresh), wait)
+def retry(session: Session, run_id: str, fresh: bool, current: bool, wait: bool) -> None:
+    """Go on with a run at the steps that did not succeed."""
+    with suppress(Failure):  # a token may retry a run that it cannot read
+        if not (fresh or current or session.as_json) and session.get(path("runs", run_id, "changes"))["changed"]:
+            say("The file has changed, but this retry uses the steps that the run began with. --current uses the file.")
+    finish_with(session, session.post(path("runs", run_id, "retry"), fresh=fresh, current=current), wait)
 
 
 cancel = declare("cancel", "POST /runs/{run}/cancel", "End a run, and the processes of its step.", done=run_text)
@@ -121,16 +180,18 @@ def run(
 @click.command()
 @click.argument("id", required=False)
 @click.option("--retry", is_flag=True, help="Queue them all again.")
-@click.option("--fresh", is_flag=True, help="With --retry: from the first step, with the workflow as it is today.")
+@retry_options
 @click.option("--dismiss", is_flag=True, help="Dismiss them all.")
 @limit_option
 @with_session(offline=True)
-def failures(session: Session, id: str | None, retry: bool, fresh: bool, dismiss: bool, limit: int) -> None:
+def failures(
+    session: Session, id: str | None, retry: bool, fresh: bool, current: bool, dismiss: bool, limit: int
+) -> None:
     """List, retry or dismiss the failed runs that are still open. ID is a workflow or a robot."""
-    if (retry and dismiss) or (fresh and not retry):
-        raise click.UsageError("Give either --retry, with or without --fresh, or --dismiss.")
+    if (retry and dismiss) or ((fresh or current) and not retry):
+        raise click.UsageError("Give either --retry, alone or with --current or --fresh, or --dismiss.")
     if retry:
-        queued = session.post("/runs:retry", id=id, fresh=fresh)
+        queued = session.post("/runs:retry", id=id, fresh=fresh, current=current)
         session.show(queued, lambda done: f"Queued {_failed_runs(done)} again.")
         say_if_halted(session, pausable=True)
     elif dismiss:
@@ -186,6 +247,6 @@ def export_runs(
     output: str,
 ) -> None:
     """The journal, newest first. ID is a workflow or a robot."""
-    format = format or ("csv" if output.lower().endswith(".csv") else "json")
+    format = format or format_of(output)
     with written(output) as target:
         session.download("/runs:export", target, id=id, state=state, format=format, to=until, **{"from": since})

@@ -8,7 +8,7 @@ from kitewell.core.errors import Conflict
 from kitewell.core.operations import Route, operation
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record, Run, RunState
-from kitewell.features.runs.operations import in_parts, require_known
+from kitewell.features.runs.operations import Current, in_parts, require_known
 from kitewell_shared.transactions import Transaction
 
 
@@ -47,14 +47,20 @@ async def dismiss_failures_of(project: OpenProject, actor: str, kind: str, targe
 
 @operation("agents.run", Route("POST", "/runs:retry"))
 async def retry_runs(
-    project: OpenProject, actor: str, *, id: str | None = None, batch: str | None = None, fresh: bool = False
+    project: OpenProject,
+    actor: str,
+    *,
+    id: str | None = None,
+    batch: str | None = None,
+    fresh: bool = False,
+    current: Current = False,
 ) -> Resolved:
     """Queue every failed run again that has not been dismissed, or those of one workflow, robot or batch."""
 
     def retry(tx: Transaction, run_id: str) -> bool:
         if not failures.is_unresolved(tx, run_id):  # someone else was quicker
             return False
-        project.engine.transitions.retry(tx, run_id, actor, fresh)
+        project.engine.transitions.retry(tx, run_id, actor, fresh, current)
         return True
 
     await project.refresh()

@@ -27,6 +27,7 @@ from kitewell_shared.transactions import Reader, Transaction
 RUN_STATUS = Status(200, 202, lambda run: not run.state.finished)
 Wait = Annotated[float, Meta(ge=0, le=300, description="Seconds to wait for the run to end or to need a person")]
 Trigger = Annotated[str, Meta(pattern=r"^[\w.:/ -]{1,200}\Z", description="up to 200 letters, digits and `.:/_ -`")]
+Current = Annotated[bool, Meta(description="Go on with the workflow's current file, and keep the finished results")]
 
 
 async def runnable(project: OpenProject, id: str, kind: Kind | None = None) -> Kind:
@@ -90,12 +91,6 @@ async def get_run(project: OpenProject, actor: str = "", *, run_id: str, wait: W
     return journal.get_run(project.db.quick, run_id)
 
 
-@operation("agents.view")
-def is_at_rest(db: Reader, run_id: str) -> bool:
-    """Whether nothing more will happen to the run until a person acts."""
-    return journal.is_at_rest(db, run_id)
-
-
 @operation("agents.view", about=ANY_RUNNABLE)
 async def list_runs(
     project: OpenProject,
@@ -140,14 +135,16 @@ async def cancel_run(project: OpenProject, actor: str, *, run_id: str) -> Run:
 
 
 @operation("agents.run", Route("POST", "/runs/{runId}/retry", RUN_STATUS))
-async def retry_run(project: OpenProject, actor: str, *, run_id: str, fresh: bool = False, wait: Wait = 0) -> Run:
-    """Queue a run again at the step where it stopped or, with `fresh`, from the start of today's definition."""
+async def retry_run(
+    project: OpenProject, actor: str, *, run_id: str, fresh: bool = False, current: Current = False, wait: Wait = 0
+) -> Run:
+    """Go on at the steps and items that did not succeed or, with `fresh`, start over with the current file."""
 
     def retry(tx: Transaction) -> None:
         # For a step that was cut off, a retry answers the question that the run has asked.
         if "token:" in actor and journal.get_run(tx, run_id).approval_id:
             raise Conflict("The run waits for a decision. Approve or reject it, with the scope approvals:decide.")
-        project.engine.transitions.retry(tx, run_id, actor, fresh)
+        project.engine.transitions.retry(tx, run_id, actor, fresh, current)
 
     await project.refresh()
     await project.db.write(retry)
@@ -159,13 +156,6 @@ def last_runs(db: Reader, principal: Principal = DEVICE_OWNER, *, ids: list[str]
     """The newest run of each of these workflows or robots that has one."""
     pages = {id: journal.list_runs(db, 1, target=id) for id in ids if principal.reaches(id)}
     return {id: page.items[0] for id, page in pages.items() if page.items}
-
-
-@operation("agents.view")
-async def steps_ahead(project: OpenProject, *, run_id: str) -> list[str]:
-    """The ids of the step that a run has reached, and of those after it."""
-    ids, position = journal.progress(project.db.quick, project.engine.catalog, run_id)
-    return ids[position:]
 
 
 class Raised(Record, frozen=True):

@@ -6,8 +6,9 @@ from kitewell.core import editing_files as files
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.messages import Message, plural
 from kitewell.core.records import Page, RunState
-from kitewell.features.runs import failures, journal
+from kitewell.features.runs import failures, journal, steps
 from kitewell.features.runs import operations as runs
+from kitewell.features.runs.layout import draw
 from kitewell.features.runs.logs import read_logs
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import PageRoute, action, download
@@ -20,19 +21,35 @@ async def listed(visit: Visit) -> web.Response:
     return await visit.page("runs.html", runs=found, states=list(RunState))
 
 
-async def show(visit: Visit) -> web.Response:
+async def _about_run(visit: Visit) -> dict[str, object]:
     run = await visit.call(runs.get_run, wait=0)
+    awaits_retry = run.state is RunState.WAITING and await visit.call(steps.awaits_retry)
+    return {
+        "run": run,
+        "awaits_retry": awaits_retry,
+        "changed": (run.ok is False or awaits_retry) and await visit.call(steps.has_changed),
+        "draw": draw,
+    }
+
+
+async def show(visit: Visit) -> web.Response:
+    about = await _about_run(visit)
+    return await visit.page("run.html", **about, steps=await visit.call_if_allowed(steps.list_steps))
+
+
+async def show_step(visit: Visit) -> web.Response:
+    step = await visit.call(steps.get_step)
+    items = await visit.call(steps.list_items, limit=100) if step.counts is not None else None
     return await visit.page(
-        "run.html",
-        run=run,
-        at_rest=await visit.call(runs.is_at_rest),
-        ahead=await visit.call_if_allowed(runs.steps_ahead) or [],
+        "run_step.html", **await _about_run(visit), step=step, items=items, editable=await visit.call(steps.is_in_file)
     )
 
 
 async def list_failures(visit: Visit) -> web.Response:
     found = await visit.call(journal.read_journal, format="json", limit=50, unresolved=True)
-    return await visit.page("failures.html", runs=found)
+    assert isinstance(found, Page)
+    changed = {run.run_id for run in found.items if await visit.call(steps.has_changed, run_id=run.run_id)}
+    return await visit.page("failures.html", runs=found, changed=changed)
 
 
 async def retry_all(visit: Visit) -> web.Response:
@@ -81,6 +98,8 @@ PAGES = [
     PageRoute("POST", "runs/dismiss", dismiss_all, ("agents.run",)),
     PageRoute("GET", "runs/{run_id}", show, ("agents.view",)),
     download("runs/{run_id}/log", read_logs),
+    PageRoute("GET", "runs/{run_id}/steps/{step}", show_step, ("agents.view",)),
+    download("runs/{run_id}/steps/{step}/export", steps.export_items),
     PageRoute("POST", "runs/{run_id}/retry", retry, ("agents.run",)),
     PageRoute("POST", "runs/{run_id}/cancel", cancel, ("agents.run",)),
     action("runs/{run_id}/dismiss", failures.dismiss_run, "The run is dismissed."),

@@ -2,6 +2,8 @@
 
 from kitewell.core.engine.catalog import WorkflowEntry
 from kitewell.core.engine.queues import Queues
+from kitewell.core.engine.step_tree import StepView, outline
+from kitewell.core.errors import Invalid
 from kitewell.core.operations import ANY_RUNNABLE, Route, operation
 from kitewell.core.principals import DEVICE_OWNER, Principal
 from kitewell.core.project import OpenProject
@@ -31,6 +33,17 @@ async def get_workflow(project: OpenProject, *, id: str) -> WorkflowInfo:
     """One workflow."""
     await project.refresh()
     return _info(project.engine.queues, project.engine.catalog.workflow(id))
+
+
+@operation("agents.view", Route("GET", "/workflows/{id}/steps"))
+async def list_workflow_steps(project: OpenProject, *, id: str) -> list[StepView]:
+    """A workflow's steps as a tree, with what each one needs."""
+    await project.refresh()
+    entry = project.engine.catalog.workflow(id)
+    if entry.problem:
+        raise Invalid(entry.problem.with_place())
+    assert entry.workflow
+    return outline(entry.workflow.graph)
 
 
 @operation(

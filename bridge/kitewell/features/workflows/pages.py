@@ -1,21 +1,28 @@
 """Workflows: the list, and each one's runs, events and file."""
 
+from collections.abc import Mapping
+from typing import Literal
+
 from aiohttp import web
 
 from kitewell.core import editing_files as files
 from kitewell.core.config.fields import Field
+from kitewell.core.config.inputs import WorkflowInput
 from kitewell.core.config.workflow import Workflow
+from kitewell.core.engine.step_tree import outline
 from kitewell.core.events import known_events
 from kitewell.core.messages import Message, joined
 from kitewell.features.runs import batches
 from kitewell.features.runs import operations as runs
+from kitewell.features.runs.layout import draw
 from kitewell.features.runs.operations import last_runs
-from kitewell.features.workflows import checks, operations, step_forms
+from kitewell.features.workflows import checks, filtered_events, operations, step_forms
 from kitewell.features.workflows.editing import delete_workflow
 from kitewell.interfaces.console.forms import Form
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.visit import Visit
+from kitewell.interfaces.console.wording import one_line, words
 
 PAGE = 100
 
@@ -40,8 +47,34 @@ async def show(visit: Visit) -> web.Response:
     recent = await visit.call(runs.list_runs, kind="workflow", limit=20)
     needed = [] if workflow.problem else await visit.call(batches.needed_inputs)
     return await visit.page(
-        "workflow.html", workflow=workflow, file=file, verdict=verdict, runs=recent, needed=needed, steps=step_forms
+        "workflow.html",
+        workflow=workflow,
+        file=file,
+        verdict=verdict,
+        runs=recent,
+        run_form=_run_form(file.settings.inputs if file.settings else {}, needed),
+        outline=outline(file.settings.graph) if file.settings else [],
+        filtered=await visit.call(filtered_events.list_filtered_events, workflow=workflow.id, limit=10),
+        draw=draw,
+        steps=step_forms,
     )
+
+
+def _run_form(declared: Mapping[str, WorkflowInput], needed: list[str]) -> Form:
+    """Asks for the declared inputs, or else for those that the steps refer to."""
+    fields = [Field(f"inputs.{name}", words(name)) for name in needed if name not in declared]
+    for name, each in declared.items():
+        choices = {one_line(choice): one_line(choice) for choice in each.choices}
+        choices = choices or ({"true": "Yes", "false": "No"} if each.type == "boolean" else {})
+        if choices and each.default is None:
+            choices = {"": "Choose one" if each.required else "Not set"} | choices
+        box: Literal["code", ""] = "code" if each.type in ("object", "array") else ""
+        hint = f"{each.description} (in JSON)".lstrip() if box else each.description
+        picker = {"type": "date"} if each.type == "date" else {}
+        fields.append(
+            Field(f"inputs.{name}", words(name), hint, "value", choices, each.required, box, attributes=picker)
+        )
+    return Form(fields, {"inputs": {name: each.default for name, each in declared.items()}})
 
 
 async def check(visit: Visit) -> web.Response:

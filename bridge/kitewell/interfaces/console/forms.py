@@ -25,7 +25,7 @@ class Form:
 
     def shown(self, field: Field) -> str:
         """The text in a field. For a secret, that is the secret's name."""
-        return _as_sent(_text(field.kind, self._value(field)))
+        return _as_sent(_text(field.kind, self.value(field))) or field.default
 
     def ticks(self, field: Field) -> dict[str, bool]:
         """Each choice, and whether it is ticked. The list's own items come first, even those that are no choice."""
@@ -43,12 +43,23 @@ class Form:
             if each.kind == "secret" or typed == self.shown(each):
                 continue
             try:
-                changes[each.keys] = _parsed(each, typed, self._value(each))
+                changes[each.keys] = _parsed(each, typed, self.value(each))
             except Invalid as error:
                 raise Invalid("{label}: {error}", label=each.label, error=error) from None
             if each.leading and not typed:
                 gone[each.keys[:1]] = None
-        return changes | gone
+        return self._with_short_forms(changes, given) | gone
+
+    def _with_short_forms(self, changes: dict[Keys, object], given: Mapping[str, str]) -> dict[Keys, object]:
+        """Write out the values of a short form such as `retry: 5`, or a change to another key would replace them."""
+        for each in self.fields:
+            siblings = [value for keys, value in changes.items() if keys[0] == each.keys[0]]
+            if (each.leading or each.short) and siblings and each.keys not in changes:
+                if typed := self._typed(each, given):
+                    changes = {each.keys: _parsed(each, typed, self.value(each)), **changes}
+                elif each.leading and any(siblings):
+                    raise Invalid("{label}: Fill this in too.", label=each.label)
+        return changes
 
     @contextmanager
     def naming_fields(self, within: str) -> Iterator[None]:
@@ -61,17 +72,17 @@ class Form:
             labelled = (Message("{label}: {error}", label=each.label, error=message) for each in at_fault)
             raise Invalid(next(labelled, message)) from None
 
-    def _value(self, field: Field) -> object:
+    def value(self, field: Field) -> object:
         value = self.settings
         for name in field.keys:
-            value = value.get(name) if isinstance(value, dict) else getattr(value, name, None)
+            value = value.get(name) if isinstance(value, dict) else getattr(value, _attribute(value, name), None)
         return value
 
     def _typed(self, field: Field, given: Mapping[str, str]) -> str:
         if field.kind == "list" and field.choices:
             return ", ".join(name for name in self.ticks(field) if f"{field.key}:{name}" in given)
         unsent = "" if field.kind == "switch" else self.shown(field)
-        return _as_sent(given.get(field.key, unsent))
+        return _as_sent(given.get(field.name, unsent))
 
 
 def defaults_of(settings: type[msgspec.Struct]) -> dict[str, object]:
@@ -90,6 +101,12 @@ def below(keys: Keys, changes: Mapping[Keys, object]) -> dict[Keys, object]:
     return {(*keys, *inner): value for inner, value in changes.items()}
 
 
+def _attribute(settings: object, key: str) -> str:
+    """A key such as `if` has another name in Python."""
+    keys = getattr(settings, "__struct_encode_fields__", ())
+    return settings.__struct_fields__[keys.index(key)] if isinstance(settings, msgspec.Struct) and key in keys else key
+
+
 def _as_sent(text: str) -> str:
     return re.sub(r"\r\n?", "\n", text).strip()
 
@@ -104,6 +121,10 @@ def _text(kind: Kind, value: object) -> str:
             return ", ".join(dict.fromkeys(item.name if isinstance(item, EventFilter) else item for item in items))
         case "lines", list() as items:
             return "\n".join(item if isinstance(item, str) else msgspec.json.encode(item).decode() for item in items)
+        case "items", list() as items:
+            return "\n".join(_line(item, quoted=len(items) == 1 and _is_reference(item)) for item in items)
+        case "values", dict() as pairs:
+            return "\n".join(f"{name} = {_line(value)}" for name, value in pairs.items())
         case "pairs", dict() as pairs:
             return "\n".join(f"{name} = {text}" for name, text in pairs.items() if "\n" not in text)
         case ("value" | "json", _) | (_, list() | dict() | bool()):
@@ -125,6 +146,12 @@ def _parsed(field: Field, text: str, before: object) -> object:
             return _listed(_items(text), before) or None
         case "lines":
             return [_json(line) if line.startswith('{"') else line for line in lines]
+        case "items":
+            return text if _is_reference(text) else list(map(_from_line, lines))
+        case "values" if _is_reference(text):
+            return text
+        case "values":
+            return {name: _from_line(line) for name, line in _pairs(lines, None).items()}
         case "json":
             return _json(text, type(before))
         case "value":
@@ -132,6 +159,22 @@ def _parsed(field: Field, text: str, before: object) -> object:
         case "number" if re.fullmatch(r"[0-9]{1,9}", text):
             return int(text)
     return f"{text}\n" if "\n" in text else text
+
+
+def _is_reference(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"\$\{.*\}", value))
+
+
+def _line(value: object, quoted: bool = False) -> str:
+    """A value on one line. Text is put in quotes only if it would otherwise be read back as something else."""
+    is_plain = isinstance(value, str) and re.fullmatch(r'[^\s"{\[](.*\S)?', value) and _value(value) == value
+    return str(value) if is_plain and not quoted else msgspec.json.encode(value).decode()
+
+
+def _from_line(line: str) -> object:
+    if re.fullmatch(r'"(?:[^"\\]|\\.)*"|null', line):
+        return _json(line)
+    return _value(line)
 
 
 def _items(text: str) -> list[str]:

@@ -13,8 +13,9 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from kitewell.core.engine.batches import Batch
+from kitewell.core.engine.step_tree import Result
 from kitewell.core.messages import Message, plural
-from kitewell.core.records import Problem, Run, StepRecord
+from kitewell.core.records import Problem, Run
 from kitewell.formats.wording import day, money
 
 PROJECT_URL = ContextVar[str]("project_url", default="")
@@ -99,7 +100,7 @@ def ago(context: Context, at: datetime | None) -> Markup:
 
 
 @pass_context
-def took(context: Context, record: Run | StepRecord) -> str:
+def took(context: Context, record: Run | Result) -> str:
     if record.started_at is None or not (record.finished_at or record.state == "running"):
         return ""
     end = record.finished_at.timestamp() if record.finished_at else context["now"]
@@ -132,6 +133,11 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.format(msgspec.json.encode(value)).decode()
 
 
+def one_line(value: object) -> str:
+    """Text as it is, and all else as JSON without line breaks."""
+    return value if isinstance(value, str) else msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
 _FILTERS: list[Callable[..., object]] = [
     tone,
     visible,
@@ -146,5 +152,6 @@ _FILTERS: list[Callable[..., object]] = [
     size,
     money,
     as_text,
+    one_line,
 ]
 FILTERS = {function.__name__: function for function in _FILTERS}
