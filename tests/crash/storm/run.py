@@ -103,6 +103,6 @@ def _outstanding(site, feeds):
 
 def _repeats(site):
     """Shows that the faults met work under way."""
-    ids = Counter(request.headers["webhook-id"] for request in site.receiver.requests)
-    [(steps,)] = site.bridge.sql("SELECT count(*) FROM run_steps WHERE attempts > 1")
+    ids = Counter(request.headers["webhook-id"] for request in site.receiver.requests if request.path != "/graph")
+    [(steps,)] = site.bridge.sql("SELECT count(*) FROM run_steps WHERE interrupts > 0")
     return Counter({"steps": steps, "deliveries": sum(count > 1 for count in ids.values())})
