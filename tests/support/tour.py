@@ -84,6 +84,7 @@ _KINDS = {
     "requests/{requestId}": "request",
 }
 _NAMED = {
+    "/schemas/{name}": "workflow",
     "/agents/{id}": "doc-ocr",
     "/folders/{name}": "inbox",
     "pages/{page}": "1",

@@ -94,6 +94,15 @@ async def test_what_a_workflow_cannot_take_stays_until_it_is_discarded(project):
     assert await waiting(project) == []
 
 
+async def test_what_a_workflows_if_filters_out_stays_for_another(project):
+    write(project.paths.folder / "workflows/big.yaml", "on: {webhook: true}\nif: event.n > 5\nsteps: [{run: 'true'}]")
+    await project.refresh()
+    await deliver(project, small := sealed(project, body=b'{"n": 1}'), sealed(project, body=b'{"n": 9}'))
+    given = await set_aside_requests.give_requests(project, to="big")
+    assert (len(given.run_ids), given.filtered, await waiting(project)) == (1, 1, [small.id])
+    assert len((await set_aside_requests.give_requests(project, to="orders")).run_ids) == 1
+
+
 async def test_requests_of_two_hooks_are_not_given_together_by_default(project):
     await deliver(project, sealed(project, "a"), second := sealed(project, "b"))
     with pytest.raises(Invalid, match="2 hooks"):

@@ -155,10 +155,11 @@ def test_every_example_in_the_manual_fits_its_schema():
     validators = {name: validator(name) for name in ("workflow", "project", "device")}
     pages = "".join(page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
     blocks = "".join(re.findall(r"^```yaml\n(.*?)^```", pages, re.M | re.S))
-    _, *parts = re.split(r"^# (workflow|project|device)\S*\.yaml\b.*\n", blocks, flags=re.M)
+    _, *parts = re.split(r"^# (\S+)\.yaml\b.*\n", blocks, flags=re.M)
     assert len(parts) > 40
     for name, text in zip(parts[::2], parts[1::2], strict=True):
-        validators[name].validate(loaded(text))
+        if checker := validators.get("workflow" if name.startswith("workflows/") else name):
+            assert [error.message for error in checker.iter_errors(loaded(text))] == [], text
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ async def give_requests(
         (duplicates, Message("Dropped, since the workflow had them already: {count}.", count=duplicates)),
         (
             filtered,
-            Message("Still set aside, since the workflow's `events` do not name them: {count}.", count=filtered),
+            Message("Still set aside, since the workflow's `events` or `if` filter them out: {count}.", count=filtered),
         ),
         (unreadable, Message("Still set aside, since they cannot be opened: {count}.", count=unreadable)),
         (

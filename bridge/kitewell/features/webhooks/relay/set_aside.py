@@ -134,9 +134,11 @@ class SetAside:
                 entries.append(Entry(hook.id, message.id, message.received_at, "", 0, "unreadable"))
             elif not received.is_wanted(hook.settings.events):
                 entries.append(Entry(hook.id, message.id, message.received_at, received.event, 0, "filtered"))
+            elif (entry := record(message, received)).outcome == "filtered":  # by the workflow's `if`
+                entries.append(entry._replace(event_id=None))
             else:
-                entries.append(record(message, received))
-                self._remove(tx, message, entries[-1].event_id or message.id)
+                entries.append(entry)
+                self._remove(tx, message, entry.event_id or message.id)
         requests.remember(tx, [entry for entry in entries if entry.event_id])
         return entries
 
