@@ -30,7 +30,8 @@ from kitewell.core.records import Payload, RunState
 from kitewell.core.robots import sandbox
 from kitewell.core.robots.calls import RobotCall
 from kitewell.core.robots.config import checked_config
-from kitewell.core.robots.wire import CHUNK, Answer, Ask, Done, Job, Proposal
+from kitewell.core.robots.quick_jobs import QuickJobs
+from kitewell.core.robots.wire import CHUNK, Answer, Ask, Done, Job, Proposal, Results
 from kitewell.core.robots.workers import Workers
 from kitewell.core.store.blobs import DamagedContent, Draft
 from kitewell.core.visibility import Reads, module_reads, robot_reads
@@ -46,6 +47,7 @@ class RobotHost:
         self._project = project
         self._catalog = catalog
         self._workers = Workers(project, processes)
+        self._quick_jobs = QuickJobs(self._workers)
         self.erasures = 0
         self.close = self._workers.close
 
@@ -131,12 +133,17 @@ class RobotHost:
         return done.data
 
     async def _run_job(self, code: Path | None, job: Job, call: RobotCall, log: Sink) -> Done:
+        if done := await self._quick_jobs.run(code, call.grants, job):
+            return done
         async with self._workers.borrow(code, call.grants, log) as worker:
             reply = await worker.exchange(job)
             while isinstance(reply, Ask):
                 reply = await worker.exchange(await self._answer(reply, call))
             if isinstance(reply, Done):
+                self._quick_jobs.note(code, job, reply)
                 return reply
+            if isinstance(reply, Results):
+                raise KitewellError("The robot's process sent a reply that was not asked for.")
             # A full disk is the likely cause, whatever the robot made of it.
             if reply.disk_full or not has_room(self._project.paths.state):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -34,6 +34,12 @@ class Job(Frame, frozen=True):
     """Why each of these files is not to be drawn again, by its name in the scratch folder."""
 
 
+class Batch(Frame, frozen=True):
+    """Jobs that may only return a result. See `quick_jobs.py`."""
+
+    jobs: list[Job]
+
+
 class Ask(Frame, frozen=True):
     """A call of an operation. It is answered at once, unless it is among a run's staged writes."""
 
@@ -66,6 +72,14 @@ class Done(Frame, frozen=True):
     """In place of `data`, from a program. As text, its numbers keep their digits."""
     message: str | None = None
     """The stored message that `summary` has in English, if there is one."""
+    was_quick: bool = False
+    """Whether the job took next to no time, and called nothing."""
+
+
+class Results(Frame, frozen=True):
+    """One for each job of a batch, or none at all."""
+
+    results: list[Done]
 
 
 class Crashed(Frame, frozen=True):

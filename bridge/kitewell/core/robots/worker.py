@@ -4,7 +4,10 @@ import errno
 import importlib
 import os
 import sys
+import time
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -12,10 +15,24 @@ import msgspec
 from kitewell.core import errors
 from kitewell.core.messages import Message, encode_english, from_stored
 from kitewell.core.robots.context import Context, Misconfigured, Result
-from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Answer, Ask, Crashed, Done, Frame, Job, crashed, pack
+from kitewell.core.robots.wire import (
+    LENGTH,
+    MAX_FRAME,
+    Answer,
+    Ask,
+    Batch,
+    Crashed,
+    Done,
+    Frame,
+    Job,
+    Results,
+    crashed,
+    pack,
+)
 from kitewell.formats.pages.deadlines import deadlines
 
-_decode = msgspec.msgpack.Decoder(Job | Answer).decode
+QUICK_SECONDS = 0.001
+_decode = msgspec.msgpack.Decoder(Job | Batch | Answer).decode
 
 
 class _Code:
@@ -51,6 +68,25 @@ def _stamp(file: str) -> object:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
+@contextmanager
+def _catching_output() -> Iterator[bytearray]:
+    """Keep what is printed from the log, and give the start of it afterwards."""
+    printed, log, (reading, writing) = bytearray(), os.dup(2), os.pipe()
+    os.set_blocking(reading, False)
+    os.dup2(writing, 1)
+    os.dup2(writing, 2)
+    try:
+        yield printed
+    finally:
+        sys.stderr.flush()
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        with suppress(BlockingIOError):
+            printed += os.read(reading, 1)
+        for descriptor in (log, reading, writing):
+            os.close(descriptor)
+
+
 class Worker:
     def __init__(self, code: str | None, scratch: str) -> None:
         # The channel moves off standard input and output, so that stray printing lands in the log.
@@ -61,9 +97,14 @@ class Worker:
         sys.stdout = sys.stderr
         self._code = _Code(code)
         self._scratch = Path(scratch)
+        self._calls = 0
+        self._in_batch = False
 
     def serve(self) -> None:
-        while isinstance(job := self._receive(), Job):
+        while isinstance(job := self._receive(), Job | Batch):
+            if isinstance(job, Batch):
+                self._send(self._run_batch(job.jobs))
+                continue
             try:
                 frame = pack(self._run(job))
                 if len(frame) > MAX_FRAME:
@@ -80,7 +121,24 @@ class Worker:
             self._send(frame)
             self._tidy()
 
+    def _run_batch(self, jobs: list[Job]) -> bytes:
+        """The frame with all their results, or with none if any job does more than return one."""
+        results, calls, self._in_batch = [], self._calls, True
+        with _catching_output() as printed, suppress(BaseException):
+            for job in jobs:
+                if not isinstance(done := self._run(job), Done) or self._calls != calls:
+                    break
+                results.append(done)
+                self._tidy()
+        self._in_batch = False
+        self._tidy()
+        with suppress(Exception):
+            if not printed and len(results) == len(jobs) and len(frame := pack(Results(results))) <= MAX_FRAME:
+                return frame
+        return pack(Results([]))
+
     def _run(self, job: Job) -> Frame:
+        began, calls = time.monotonic(), self._calls
         ctx = Context(job, self._scratch, self._exchange)
         deadlines.begin_job(job.refused_files, self._give_up)
         try:
@@ -107,13 +165,17 @@ class Worker:
         summary = result.summary
         text, message = (str(summary), summary.stored()) if isinstance(summary, Message) else (summary, None)
         data = msgspec.Raw(msgspec.msgpack.encode(result.data, enc_hook=encode_english))
-        return Done(result.ok, text, result.produced, data, ctx.writes, ctx.proposal, message=message)
+        was_quick = self._calls == calls and time.monotonic() - began < QUICK_SECONDS
+        return Done(result.ok, text, result.produced, data, ctx.writes, ctx.proposal, None, message, was_quick)
 
     def _give_up(self, file_name: str, reason: str) -> None:
         self._send(pack(Crashed(reason, slow_file=file_name)))
         os._exit(1)
 
     def _exchange(self, ask: Ask) -> msgspec.Raw:
+        self._calls += 1
+        if self._in_batch:
+            raise SystemExit  # this ends only the batch
         self._send(pack(ask))
         answer = self._receive()
         if not isinstance(answer, Answer):
@@ -122,7 +184,7 @@ class Worker:
             raise getattr(errors, answer.error)(from_stored(msgspec.msgpack.decode(answer.value)))
         return answer.value
 
-    def _receive(self) -> Job | Answer | None:
+    def _receive(self) -> Job | Batch | Answer | None:
         head = self.incoming.read(LENGTH.size)
         return _decode(self.incoming.read(LENGTH.unpack(head)[0])) if head else None
 

@@ -17,13 +17,13 @@ from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
 from kitewell.core.project import Project
 from kitewell.core.robots.sandbox import worker_command, worker_environment
-from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Ask, Crashed, Done, Frame, crashed, pack
+from kitewell.core.robots.wire import LENGTH, MAX_FRAME, Ask, Crashed, Done, Frame, Results, crashed, pack
 from kitewell_shared.ids import new_id
 
 IDLE_SECONDS = 30
 _FROM_OUTSIDE = (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM))
 """What a person, or a system that is short of memory, ends a process with."""
-_decode = msgspec.msgpack.Decoder(Ask | Done | Crashed).decode
+_decode = msgspec.msgpack.Decoder(Ask | Done | Crashed | Results).decode
 
 
 class Worker(asyncio.SubprocessProtocol):
@@ -38,7 +38,7 @@ class Worker(asyncio.SubprocessProtocol):
         self._buffer = bytearray()
         self._reply: asyncio.Future[bytes | None] | None = None
 
-    async def exchange(self, frame: Frame) -> Ask | Done | Crashed:
+    async def exchange(self, frame: Frame) -> Ask | Done | Crashed | Results:
         self._reply = asyncio.get_running_loop().create_future()
         if self._channel.is_closing():  # it has died, but its exit has not been reported yet
             self._ended_from_outside |= self.usable
@@ -56,7 +56,7 @@ class Worker(asyncio.SubprocessProtocol):
                 raise CutOff(ended)
             return crashed(ended)
         try:
-            reply: Ask | Done | Crashed = _decode(content)
+            reply: Ask | Done | Crashed | Results = _decode(content)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             return crashed(Message("The robot's result is not {{ok, summary, produced}}: {error}", error=error))
         return reply
@@ -103,12 +103,7 @@ class Workers:
     @asynccontextmanager
     async def borrow(self, code: Path | None, grants: RobotSettings, log: Sink) -> AsyncIterator[Worker]:
         """A worker for this code and these grants. If the block raises, the worker is ended."""
-        # A sandbox's rules follow a folder's inode, so a folder that was replaced needs a new worker.
-        folder = (code, code.stat().st_ino) if code else None
-        key = (folder, tuple(grants.read), tuple(grants.write), grants.network, grants.trusted, grants.memory_mb)
-        idle = self._idle.setdefault(key, [])
-        while idle and not idle[-1].usable:
-            idle.pop()
+        idle = self._idle_for(code, grants)
         worker = idle.pop() if idle else await self._start(code, grants)
         worker.log, worker.idle_since = log, 0
         try:
@@ -121,6 +116,18 @@ class Workers:
             worker.log = None
         worker.idle_since = asyncio.get_running_loop().time()
         idle.append(worker)
+
+    def has_idle(self, code: Path | None, grants: RobotSettings) -> bool:
+        return bool(self._idle_for(code, grants))
+
+    def _idle_for(self, code: Path | None, grants: RobotSettings) -> list[Worker]:
+        # A sandbox's rules follow a folder's inode, so a folder that was replaced needs a new worker.
+        folder = (code, code.stat().st_ino) if code else None
+        key = (folder, tuple(grants.read), tuple(grants.write), grants.network, grants.trusted, grants.memory_mb)
+        idle = self._idle.setdefault(key, [])
+        while idle and not idle[-1].usable:
+            idle.pop()
+        return idle
 
     async def close(self) -> None:
         for worker in self._supervisors:
