@@ -80,8 +80,7 @@ class OpenProject(Project, _Opened):
 
     @property
     def state(self) -> ProjectState:
-        queues = self.engine.queues
-        return "stopped" if queues.stopped else "paused" if queues.paused() else "started"
+        return self.engine.queues.state
 
     def channel_statuses(self) -> list[ChannelStatus]:
         return [*self.device.channels.statuses(), *self.channels.statuses()]

@@ -7,9 +7,12 @@ import math
 
 from kitewell_shared.transactions import Reader, Transaction
 
+REVIEW = "review"
+"""The kind of pause after a clone or a pull. It holds all that a stop holds, and resuming the project ends it."""
+
 
 def current(db: Reader) -> set[tuple[str, str]]:
-    """The kind of each, `paused` or `stopped`, with its workflow's id."""
+    """The kind of each, `paused`, `stopped` or `review`, with its workflow's id."""
     return {(kind, workflow_id) for kind, workflow_id in db.execute("SELECT kind, workflow FROM pauses")}
 
 

@@ -12,7 +12,7 @@ from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine import held_reasons, pauses, run_limits
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.runs import WITH_EVENT, ActiveRun, NewRun, active_run, robot_workflow
-from kitewell.core.project import Project
+from kitewell.core.project import Project, ProjectState
 from kitewell.core.queries import to_json
 from kitewell.core.records import Origin
 from kitewell_shared.ids import new_id
@@ -46,7 +46,18 @@ class Queues:
 
     @property
     def stopped(self) -> bool:
-        return ("stopped", "") in self._pauses
+        """Whether nothing may happen in the project. A review counts, though people are shown it as a pause."""
+        return ("stopped", "") in self._pauses or self.in_review
+
+    @property
+    def in_review(self) -> bool:
+        return (pauses.REVIEW, "") in self._pauses
+
+    @property
+    def state(self) -> ProjectState:
+        return (
+            "stopped" if ("stopped", "") in self._pauses else "paused" if self.in_review or self.paused() else "started"
+        )
 
     @property
     def is_working(self) -> bool:
@@ -59,6 +70,8 @@ class Queues:
     def set_pause(self, tx: Transaction, kind: str, workflow_id: str, on: bool) -> None:
         """Pause or stop, or undo that. An empty id means the whole project."""
         (pauses.begin if on else pauses.end)(tx, kind, workflow_id, self._project.clock.now())
+        if (kind, workflow_id, on) == ("paused", "", False):
+            pauses.end(tx, pauses.REVIEW, "", self._project.clock.now())
         self.reconsider(tx)
 
     def add(self, tx: Transaction, event_id: str, run: NewRun, now: float) -> str:
@@ -185,7 +198,7 @@ class Queues:
     def _hold(self, kind: str, target: str, origin: str, begun: bool) -> str | None:
         """The code of the reason why such a run cannot start, or None if it can."""
         if self.stopped:
-            return held_reasons.PROJECT_STOPPED
+            return held_reasons.PROJECT_STOPPED if self.state == "stopped" else held_reasons.PROJECT_PAUSED
         if begun and kind == "workflow":
             return None
         entry = (self._catalog.robots if kind == "robot" else self._catalog.workflows).get(target)

@@ -26,6 +26,11 @@ async def own_secret_name(project: OpenProject, *, current: str, default: str, p
     return next(name for name in names if name not in taken)
 
 
+def secrets_in_use(project: OpenProject) -> set[str]:
+    """The secrets that the project's own files name."""
+    return secrets_used_outside(project, (project.device.home.device_file.name,))
+
+
 def secrets_used_outside(project: OpenProject, place: Place) -> set[str]:
     return {name for used_at, name in _uses(project) if used_at[: len(place)] != place}
 

@@ -20,10 +20,11 @@ def _project_text(info: Json) -> str:
     return plain(f"Project {info['name']} is {info['state']}. Its files are in {info['folder']}")
 
 
-def _chosen(session: Session, name: str | None) -> str:
+def _chosen(session: Session, name: str | None, *, from_git: bool = False) -> str:
     if name := name or session.project:
         return name
-    names: list[str] = [info["name"] for info in session.get("/projects")]
+    infos = session.get("/projects")
+    names: list[str] = [info["name"] for info in [each for each in infos if from_git and each["fromGit"]] or infos]
     if len(names) > 1:
         raise click.UsageError(f"Say which project: {', '.join(names)}.")
     return names[0]
@@ -70,6 +71,61 @@ project.declare(
     done=_project_text,
     offline=True,
 )
+
+
+@project.command()
+@click.argument("url", metavar="GIT_URL")
+@click.argument("name", required=False)
+@click.option("--name", "--as", "named", metavar="NAME", help="In place of the repository's name.")
+@click.option("--branch", "-b", metavar="NAME", help="In place of its main branch.")
+@with_session(offline=True)
+def clone(session: Session, url: str, name: str | None, named: str | None, branch: str | None) -> None:
+    """Make a project from a git repository. It arrives paused."""
+    session.timeout = None
+    url = os.path.abspath(url) if os.path.exists(url) else url  # the bridge runs in another folder
+    changes = session.post("/projects:clone", url=url, name=named or name or session.project, branch=branch)
+    _show_changes(session, changes, changes, with_diff=False)
+
+
+@project.command()
+@click.argument("name", required=False)
+@with_session(offline=True)
+def pull(session: Session, name: str | None) -> None:
+    """Fetch a project's changes from git, pause it, and show them."""
+    session.timeout = None
+    pulled = session.post(path("projects", _chosen(session, name, from_git=True), "pull"))
+    if pulled["changes"]:
+        _show_changes(session, pulled, pulled["changes"], with_diff=True)
+    else:
+        session.show(pulled, lambda _: "The repository has nothing new.")
+
+
+@project.command()
+@click.argument("name", required=False)
+@with_session(offline=True)
+def changes(session: Session, name: str | None) -> None:
+    """Show what the last clone or pull has brought."""
+    found = session.get(path("projects", _chosen(session, name, from_git=True), "changes"))
+    _show_changes(session, found, found, with_diff=True)
+
+
+def _show_changes(session: Session, result: Json, changes: Json, *, with_diff: bool) -> None:
+    info = changes["project"]
+    lines = [*(f"{commit['id']}  {commit['subject']} ({commit['author']})" for commit in changes["commits"]), ""]
+    if with_diff:
+        lines += [*changes["diff"].expandtabs(4).split("\n")]
+    lines += [*(f"{file['change']:<8} {file['path']}" for file in changes["files"]), "", _project_text(info)]
+    session.show(result, lambda _: "\n".join(map(plain, lines)))
+    if with_diff and not changes["diffIsWhole"]:
+        say("Only the first MiB of the changed lines is shown. Read the rest with git.")
+    if info["problem"]:
+        say(plain(info["problem"]))
+    for secret in changes["missingSecrets"]:
+        say(plain(f"It needs a secret: kitewell secret set {secret} --project {info['name']}"))
+    if changes["awaitsReview"]:
+        read = "the changes" if with_diff else f"its files (`kitewell project changes {info['name']}`)"
+        go_on = f"project start {info['name']}" if info["state"] == "stopped" else f"resume --project {info['name']}"
+        say(f"Its commands will act with your rights. Read {read}, then `kitewell {go_on}`.")
 
 
 @project.command()

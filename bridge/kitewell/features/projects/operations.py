@@ -7,6 +7,7 @@ from kitewell.core.config import project_folders
 from kitewell.core.config.values import NAME_PATTERN
 from kitewell.core.device import Device
 from kitewell.core.engine import journal
+from kitewell.core.engine.pauses import REVIEW
 from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, Status, operation
@@ -28,6 +29,7 @@ class ProjectInfo(Record, frozen=True):
     unfinished_runs: int = 0
     pending_deliveries: int = 0
     problem: Message | None = None
+    from_git: bool = False
 
 
 @operation(OWNER, Route("GET", "/projects"))
@@ -57,6 +59,7 @@ async def describe(device: Device, name: str) -> ProjectInfo:
         unfinished_runs=runs,
         pending_deliveries=deliveries,
         problem=_problem(project),
+        from_git=(project.paths.folder / ".git").exists(),
     )
 
 
@@ -114,5 +117,6 @@ async def _set_stopped(device: Device, name: str, on: bool) -> ProjectInfo:
     await project.refresh()
     if not on:
         project_folders.mark_started(project.paths)
+        await project.db.write(lambda tx: project.engine.queues.set_pause(tx, REVIEW, "", False))
     await project.db.write(lambda tx: project.engine.queues.set_pause(tx, "stopped", "", on))
     return await describe(device, name)

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from kitewell.core.messages import Message, joined
 from kitewell.core.principals import OWNER
-from kitewell.features.projects import moving, operations
+from kitewell.features.projects import moving, operations, repositories
 from kitewell.interfaces.console.notices import PAUSED
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.visit import Visit, project_url
@@ -38,9 +38,30 @@ async def remove(visit: Visit) -> web.Response:
     return visit.done("The project was removed.", project_url(remaining, "projects") if remaining else "/")
 
 
+async def clone(visit: Visit) -> web.Response:
+    cloned = await visit.call(repositories.clone_project)
+    return visit.done("The project has arrived, and is paused.", visit.url("projects", cloned.project.name, "changes"))
+
+
+async def pull(visit: Visit) -> web.Response:
+    if (await visit.call(repositories.pull_project)).changes is None:
+        return visit.done("The repository has nothing new.")
+    return visit.done(
+        "The changes have arrived, and the project is paused.", visit.url("projects", visit["name"], "changes")
+    )
+
+
+async def show_changes(visit: Visit) -> web.Response:
+    changes = await visit.call(repositories.project_changes)
+    return await visit.page("project_changes.html", changes=changes, project_url=project_url)
+
+
 PAGES = [
     PageRoute("GET", "projects", show, (OWNER,)),
     PageRoute("POST", "projects", create, (OWNER,)),
+    PageRoute("POST", "projects/clone", clone, (OWNER,)),
+    PageRoute("POST", "projects/{name}/pull", pull, (OWNER,)),
+    PageRoute("GET", "projects/{name}/changes", show_changes, (OWNER,)),
     PageRoute("POST", "projects/rename", rename, (OWNER,)),
     PageRoute("POST", "projects/remove", remove, (OWNER,)),
     PageRoute("POST", "projects/{name}/start", start, (OWNER,)),

@@ -112,7 +112,7 @@ async def pull_project(device: Device, *, name: str) -> Pulled:
             return Pulled(None)
         if ahead != "0":
             raise Conflict(
-                "The project and its repository each have commits that the other lacks. Merge them with git in {folder}.",
+                "The project and its repository each have commits of their own. Merge them with git in {folder}.",
                 folder=folder,
             )
         before, was_in_review = await git(folder, "rev-parse", "HEAD"), queues.in_review
@@ -157,13 +157,9 @@ async def project_changes(device: Device, *, name: str) -> Changes:
     )
 
 
-def has_repository(folder: Path) -> bool:
-    return (folder / ".git").exists()
-
-
 async def _from_git(device: Device, name: str) -> OpenProject:
     project = await device.project(name)
-    if not has_repository(project.paths.folder):
+    if not (await describe(device, name)).from_git:
         advice = Advice("Get one from a repository", "project clone GIT_URL", "projects")
         raise Conflict("Project {name} does not come from git.", name=name, advice=advice)
     return project
