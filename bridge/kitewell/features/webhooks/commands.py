@@ -102,7 +102,7 @@ def requests(session: Session, workflow: str, request: str | None, limit: int, *
     """List or search the requests, with what became of each, or print the body of one."""
     if request:
         content = session.get(_route(workflow, "requests", request))
-        session.show(content, _body_text)
+        _show_body(session, content)
         return
     empty = f"No requests yet. `kitewell hook test {workflow}` sends one."
     found = session.pages(_route(workflow, "requests"), limit, cut=False, **_given(chosen))
@@ -136,8 +136,13 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-def _body_text(content: Json) -> str:
-    return plain(b64decode(content["body"]).decode(errors="replace"))
+def _show_body(session: Session, content: Json) -> None:
+    """Print a body: byte for byte into a file or a pipe, and without control characters on a terminal."""
+    body = b64decode(content["body"])
+    if session.as_json or sys.stdout.isatty():
+        session.show(content, lambda _: "\n".join(map(plain, body.decode(errors="replace").split("\n"))))
+    else:
+        sys.stdout.buffer.write(body)
 
 
 hook_option = click.option("--hook", "hook_id", metavar="ID", help="Those that came by this hook.")
@@ -152,7 +157,7 @@ def set_aside(session: Session, request: str | None, hook_id: str | None, limit:
     """List the requests that no hook could take, or print the body of one."""
     if request:
         content = session.get(path("set-aside-requests", request))
-        session.show(content, _body_text)
+        _show_body(session, content)
         return
     columns: Columns = {
         "request": lambda r: r["id"],
