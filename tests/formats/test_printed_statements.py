@@ -19,7 +19,7 @@ Bu-Tag Wert|Vorgang||EUR
 |{NORDLICHT} Teil von 2.000,00
 |Übertrag auf Blatt 2||572,00 H
 \f|Übertrag von Blatt 1||572,00 H
-16.01. 16.01.|Gutschrift||50,00 H
+16.01.16.01.|Gutschrift||50,00 H
 16.01. 16.01.|Kartenzahlung|3,50 S
 |neuer Kontostand vom 31.01.2026||618,50 H
 Anlage: Abschluss

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from kitewell.core.messages import Message
 from kitewell.core.records import Payload
 from kitewell.formats import mail
 from kitewell.formats.content import Content
@@ -36,13 +37,13 @@ def inspect(path: Path, file_name: str, languages: Sequence[str] = LANGUAGES) ->
     elif type == "unknown":
         statement = describe_statement(path, kind, perhaps=True)
     found: Payload = {"statement": statement} if statement else {}
-    if type in BOOKED_TYPES:
-        found["invoice"] = describe_invoice(content)
-    if starts := invoice_starts(content):  # once stored, it is split
+    if starts := invoice_starts(content):  # once it is stored, it is split
         parts = [range(start, end) for start, end in pairwise([*starts, len(content.sheets)])]
-        found["invoices"] = [
-            {"pages": [index + 1 for index in part], **describe_invoice(content.of_pages(part))} for part in parts
-        ]
+        each = [{"pages": [index + 1 for index in part], **describe_invoice(content.of_pages(part))} for part in parts]
+        note = Message("This is the first of {count} invoices in the file.", count=len(each))
+        found |= {"invoice": each[0] | {"review": [*each[0]["review"], str(note)]}, "invoices": each}
+    elif type in BOOKED_TYPES:
+        found["invoice"] = describe_invoice(content)
     return {"mediaType": kind, "type": type, "text": content.text[:MAX_SHOWN], **found}
 
 

@@ -103,6 +103,12 @@ async def test_a_file_is_imported_whatever_its_name(office, content):
     assert (await amounts(office), types(office)) == (["-1428.00", "50.00", "-3.50"], ["bank_statement"])
 
 
+async def test_a_note_that_was_added_at_the_bank_makes_no_second_booking(office):
+    for note in ("", "pagado"):
+        await ingested(office, f"Fecha;Concepto;Observaciones;Importe\n09.03.2026;Factura 4711;{note};-10,00\n")
+    assert await amounts(office) == ["-10.00"]
+
+
 async def test_a_pdf_and_a_table_of_the_same_period_add_each_booking_once(office):
     await ingested(office, printed(LAYOUTS["S and H, no years, two pages"]), "auszug.pdf")
     rows = "30.12.2025;RE-42;-1428,00;572,00\n16.01.2026;Gutschrift;50,00;622,00\n16.01.2026;Kartenzahlung;-3,50;618,50"

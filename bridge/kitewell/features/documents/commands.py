@@ -205,7 +205,10 @@ def discard(session: Session, hashes: tuple[str, ...], everything: bool, yes: bo
 
 def _inspection_text(found: Json) -> str:
     lines = [f"{found['type'].replace('_', ' ').capitalize()} ({found['mediaType']})"]
-    if field := next(filter(found.get, INSPECTION_TEXTS.keys()), None):
+    if several := found.get("invoices"):
+        for invoice in several:
+            lines += ["", f"Pages {', '.join(map(str, invoice['pages']))}", *INSPECTION_TEXTS["invoice"](invoice)]
+    elif field := next(filter(found.get, INSPECTION_TEXTS.keys()), None):
         lines += INSPECTION_TEXTS[field](found[field])
     elif statement := found.get("statement"):
         lines += [
@@ -215,7 +218,7 @@ def _inspection_text(found: Json) -> str:
         verdicts = {
             True: "The balances reconcile.",
             False: "The balances do not reconcile.",
-            None: "It has no balances.",
+            None: "It has no balances." if statement["statements"] else "No booking was read.",
         }
         lines += [f"  {line}" for line in (verdicts[statement["reconciles"]], *statement["review"])]
     else:

@@ -20,7 +20,9 @@ _DATE = (
     r"(?:\d{4}-\d\d-\d\d|\d\d?(?P<s>[-./])\d\d?(?:(?P=s)(?:20)?\d\d|\.)?"
     rf"|\d\d?[-. ]*(?:{MONTH})\.?(?:[- ](?:20)?[23]\d)?|(?:{MONTH})\.? \d\d?(?:,? 20\d\d)?)(?![^\s*])"
 )
-_LEADING_DATE = re.compile(rf"\s*({_DATE})", re.IGNORECASE)
+_GLUED = r"\d\d\.\d\d\.(?=\d\d\.\d\d\.(?!\d))"
+"""The first of two dates that stand so close that they were read as one word."""
+_LEADING_DATE = re.compile(rf"\s*({_GLUED}|{_DATE})", re.IGNORECASE)
 _FIGURE = re.compile(
     rf"(?<!\S)(?P<before>[-−–+(] ?)?(?:(?i:{CURRENCY}) ?)?(?P<inner>[-−–])?"
     r"(?P<number>(?:(?<![^\t-])\d{1,3}(?: \d{3})+|\d{1,3}(?:[.,'’]\d{3})+|\d{1,12})[.,]\d\d)"

@@ -117,6 +117,11 @@ class Statement(Record, frozen=True, kw_only=True):
         return None if self.opening is None or self.closing is None else True
 
 
+def has_inferred_text(layout: str) -> bool:
+    """Whether a table's columns of text were found by hints. The layout then ends with their indexes."""
+    return layout.endswith("]")
+
+
 def stated(text: str | None) -> str | None:
     """Text with single spaces, or None for what banks write in place of nothing."""
     words = " ".join(text.split()) if text else ""

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from kitewell.features.payments.statement_records import StatementSummary
 from kitewell.formats.invoice.values import name_key
-from kitewell.formats.statements.records import Entry, is_account_number, same_account
+from kitewell.formats.statements.records import Entry, has_inferred_text, is_account_number, same_account
 
 _BANK_CHARGE = re.compile(r"entgelt|geb(?:ü|ue?)hr|kontof|abschluss|zins|\bfees?\b|charge|interest|frais|kosten", re.I)
 _OWN_NUMBER = re.compile(r"\d{3}|[^\W\d][-/]\d")
@@ -56,7 +56,8 @@ def can_be_same(old: Booking, new: Booking) -> bool:
         pairs = ((a.bank_reference, b.bank_reference), (a.end_to_end_id, b.end_to_end_id))
         if any(_differ(*pair) for pair in (*pairs, (old.party, new.party))):
             return False
-        if old.source.export is None:  # stored by version 1, which read less of some layouts
+        # Version 1 read less of some layouts, and an inferred text may take in a note that was added since.
+        if old.source.export is None or has_inferred_text(new.source.layout):
             return not _differ(old.text, new.text) or _within(old.text, new.text)
         return (old.text, old.party) == (new.text, new.party)
     if _has_one_reference(old, new) or _within(old.text, new.text):
