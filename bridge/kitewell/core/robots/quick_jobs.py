@@ -47,7 +47,8 @@ class QuickJobs:
             return None
         others = self._gathering.get(robot)
         if others is not None and len(others) < MAX_JOBS:
-            others.append((job, result := asyncio.get_running_loop().create_future()))
+            result: asyncio.Future[Done | None] = asyncio.get_running_loop().create_future()
+            others.append((job, result))
             return await result
         others = self._gathering[robot] = []
         results: list[Done] = []
