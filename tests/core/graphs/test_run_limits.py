@@ -46,9 +46,10 @@ async def test_skip_records_the_newer_run_with_its_reason_and_raises_no_alert(gr
     assert ids[0] in graphs.now(ids[1]).summary and graphs.sql("SELECT * FROM alerts") == []
 
 
-async def test_a_key_without_a_value_fails_the_run_and_says_so(graphs):
-    run = await graphs.play(keyed("queue"), n=1)
+async def test_a_key_without_a_value_fails_a_webhooks_run_but_not_one_that_is_started_by_hand(graphs):
+    run = await graphs.request([{"run": "true"}], b"{}", concurrency={"key": "${event.ref}"})
     assert run.state == "failed" and run.summary.startswith("concurrency: ") and run.unresolved
+    assert (await graphs.play(None)).ok
 
 
 async def test_a_throttle_starts_so_many_in_any_period_in_order_and_loses_none(graphs):

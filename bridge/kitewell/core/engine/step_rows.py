@@ -99,7 +99,7 @@ def put(tx: Transaction, place: Place, id: str, state: str, round: int, now: flo
         "INSERT INTO run_steps (run, position, item, id, state, round, attempts, started_at)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?5 = 'running', iif(?5 = 'queued', NULL, ?7))"
         " ON CONFLICT DO UPDATE SET state = ?5, attempts = attempts + excluded.attempts, failures = 0, interrupts = 0,"
-        " cancelled = NULL, finished_at = NULL, summary = ''",
+        " cancelled = NULL, started_at = excluded.started_at, finished_at = NULL, summary = ''",
         (*place, id, state, round, now),
     )
 
