@@ -61,7 +61,8 @@ def week(tmp_path, imap, radicale):
 def set_up(week):
     bridge = week.bridge
     assert bridge.json("check")["ok"] and bridge.get("/tasks") == []
-    for workflow in ("deadlines", "daily-report", "weekly-cashflow", "contacts", "monitor", "retention-report"):
+    starters = ("deadlines", "daily-report", "weekly-cashflow", "contacts", "money", "monitor", "retention-report")
+    for workflow in starters:
         assert bridge.get(f"/schedules/{workflow}")
         assert bridge.api("POST", f"/workflows/{workflow}/pause").status < 300  # the test says when each is due
     bridge.cli("secret", "set", "mail", input=week.imap.password)

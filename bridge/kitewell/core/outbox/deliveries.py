@@ -178,6 +178,15 @@ def discard_delivery(change: Change, delivery_id: str) -> None:
     _settle_alert(tx, project, delivery.transport, delivery.endpoint)
 
 
+def discard_subject(change: Change, transport: str, endpoint: str, subject: str) -> bool:
+    """Give up the dead and waiting deliveries with this subject. Returns whether there were any."""
+    sql = "SELECT id FROM outbox WHERE state = '{}' AND transport = ?1 AND endpoint = ?2 AND subject = ?3".format
+    found = change.tx.execute(f"{sql('pending')} UNION ALL {sql('dead')}", (transport, endpoint, subject)).fetchall()
+    for (delivery_id,) in found:
+        discard_delivery(change, delivery_id)
+    return bool(found)
+
+
 def _undelivered(tx: Transaction, delivery_id: str) -> DeliveryInfo:
     delivery = get(tx, delivery_id)
     if delivery.state == "delivered":

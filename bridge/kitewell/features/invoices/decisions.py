@@ -177,7 +177,7 @@ def _enter(change: Change, invoice: Invoice, state: InvoiceState, **columns: str
     if state == invoice.state:
         return
     change.note("invoice", invoice_id, state)
-    if state in SET_ASIDE:
+    if state in SET_ASIDE or invoice.state in SET_ASIDE:
         derived.notify_watchers(change, invoice_id)
     if state == "rejected":
         learned.forget_example(change, invoice_id)

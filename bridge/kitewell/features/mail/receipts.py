@@ -3,6 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
+from kitewell.core.change import Change
 from kitewell.core.messages import Message, joined
 from kitewell.core.outbox.queue import Delivery, last_errors
 from kitewell.features.mail.records import MailDelivery
@@ -28,6 +29,13 @@ def record(tx: Transaction, delivery: Delivery) -> None:
 
 def remove(tx: Transaction, mail_id: str) -> None:
     tx.execute("DELETE FROM mail_receipts WHERE mail_id = ?", (mail_id,))
+
+
+def take_back(change: Change, mail_id: str, mailbox: str) -> bool:
+    """Take what is left of a mail out of the outbox. Returns whether anything was left."""
+    from kitewell.core.outbox.deliveries import discard_subject  # robots import this module
+
+    return discard_subject(change, "mail", mailbox, subject_of(mail_id))
 
 
 def progress(db: Reader, mail_id: str, mailbox: str, recipients: int) -> Progress:

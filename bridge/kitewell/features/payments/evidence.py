@@ -163,5 +163,7 @@ class Transfer:
             yield Message("The payment is older than the invoice.")
         if payment.reversal:
             yield Message("The booking is a reversal.")
+        if invoice.expense:
+            yield Message("It is a colleague's expense.")
         if not invoice.cleared:
             yield Message("The invoice waits for review.")

@@ -22,11 +22,12 @@ PROJECT_URL = ContextVar[str]("project_url", default="")
 """The address of the project whose page is being rendered. It is no template variable, as imported macros see none."""
 
 _TONES = {
-    "good": "succeeded ok started delivered active checked confirmed matched approved done accepted sent imported on",
-    "bad": "failed failing dead broken refused unreadable unopened expired",
-    "ask": "waiting review proposed held declined",
+    "good": "succeeded ok started delivered active checked confirmed matched approved done accepted sent imported on"
+    " paid settled repaid charged by_post",
+    "bad": "failed failing dead broken refused unreadable unopened expired returned",
+    "ask": "waiting review proposed held declined draft",
     "busy": "running starting new received",
-    "later": "queued pending open",
+    "later": "queued pending open written",
     "still": "paused stopped",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}

@@ -1,0 +1,1 @@
+"""Drafts payment reminders for a person to approve."""

@@ -1,0 +1,1 @@
+"""Makes expenses of the receipts that arrive in a folder or by mail."""

@@ -1,0 +1,1 @@
+"""Reads a receipt, and gives it a category and an account."""

@@ -1,0 +1,2 @@
+from tests.support.mail import certificates, smtp  # noqa: F401
+from tests.support.paying import payer  # noqa: F401

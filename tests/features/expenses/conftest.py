@@ -1,0 +1,1 @@
+from tests.support.paying import payer  # noqa: F401
