@@ -33,6 +33,7 @@ def main() -> int:
         f"Accepted {report.accepted.total():,}": report.accepted,
         "Faults": report.faults,
         "Repeated": report.repeats,
+        "Answered": report.answers,
     }
     for title, counted in counts.items():
         print(f"{title}: {', '.join(f'{count:,} {name}' for name, count in sorted(counted.items())) or 'none'}")

@@ -16,9 +16,11 @@ def test_nothing_is_lost_doubled_or_left_behind(tmp_path):
 
 def test_it_fails_for_a_bridge_whose_guarantees_are_broken(tmp_path):
     sabotage = {"PYTHONPATH": str(Path(__file__).parent / "sabotage")}
-    findings = storm(tmp_path, Plan(items=40, kills=0, env=sabotage)).findings
+    report = storm(tmp_path, Plan(items=60, kills=0, env=sabotage))
+    findings = report.findings
     assert findings["no event"] == findings["no run"] == findings["no task"] == ["webhook-1"]
-    assert findings["more than one event"] == ["rest-3", "webhook-3"]
-    assert findings["more than one task"] == ["folder-2", "rest-3", "webhook-3"]
+    assert findings["more than one event"] == ["ask-3", "large-3", "rest-3", "webhook-3"]
+    assert findings["more than one task"] == ["ask-3", "folder-2", "large-3", "rest-3", "webhook-3"]
     assert "mail-4" in findings["more than one delivery id"]
-    assert findings["files left"]
+    assert findings["more than one run of an upload"] == ["file-3"]
+    assert findings["files left"] and report.answers["by the run"]

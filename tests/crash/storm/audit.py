@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import psutil
 
 from tests.crash.storm import graphs
-from tests.crash.storm.feeds import content_of
+from tests.crash.storm.feeds import body_of, content_of
 from tests.crash.storm.stores import unsound
 
 _EVENTS = """
@@ -27,7 +27,9 @@ def audit(site, accepted, unsure):
     events = site.bridge.sql(_EVENTS)
     arrived = Counter(item for _, item in events)
     due = accepted | (unsure & arrived.keys()) | _slots(site)
-    runs = Counter(site.bridge.sql("SELECT event_id FROM agent_runs WHERE target IN ('note', 'hook', 'minutes')"))
+    runs = Counter(
+        site.bridge.sql("SELECT event_id FROM agent_runs WHERE target IN ('note', 'hook', 'ask', 'minutes')")
+    )
     tasks = Counter(title for (title,) in site.bridge.sql("SELECT title FROM tasks WHERE kind = 'storm'"))
     copies = site.bridge.sql("SELECT replace(file_name, '.copy', '') FROM documents WHERE file_name GLOB '*.copy'")
     findings = {
@@ -36,10 +38,12 @@ def audit(site, accepted, unsure):
         **_once("task", tasks, due),
         **_once("robot's document", Counter(item for (item,) in copies), {i for i in due if i.endswith("0")}),
         **_once("delivery id", _delivery_ids(site), due),
-        **_once("command's run id", _commands(site), {i for i in due if i.startswith(("webhook", "once"))}),
+        **_once("command's run id", _commands(site), {i for i in due if i.startswith(("webhook", "once", "large"))}),
+        **_once("run of an upload", _uploads(site), {i for i in due if i.startswith("file")}),
+        "damaged bodies": _damaged_bodies(site),
         "runs that did not succeed": site.bridge.sql(
             "SELECT target, state, summary, held FROM agent_runs WHERE state != 'succeeded' AND target IN"
-            " ('note', 'hook', 'minutes', 'mail-accept', 'graph', 'child', 'burst')"
+            " ('note', 'hook', 'files', 'ask', 'minutes', 'mail-accept', 'graph', 'child', 'burst')"
             " OR state NOT IN ('succeeded', 'declined') AND (target, state) != (?, 'failed')",
             graphs.MAY_FAIL,
         ),
@@ -64,6 +68,16 @@ def _once(what, counts, due):
         f"more than one {what}": sorted(item for item, count in counts.items() if count > 1),
         f"unasked {what}": sorted(counts.keys() - due),
     }
+
+
+def _uploads(site):
+    sql = "SELECT json_extract(payload, '$.fileName') FROM events e JOIN agent_runs ON event_id = e.id WHERE target = ?"
+    return Counter(name.removesuffix(".txt") for (name,) in site.bridge.sql(sql, "files"))
+
+
+def _damaged_bodies(site):
+    sql = "SELECT json_extract(CAST(body AS TEXT), '$.item') AS item, body FROM events WHERE item GLOB 'large-*'"
+    return [item for item, body in site.bridge.sql(sql) if body != body_of(item).encode()]
 
 
 def _slots(site):
@@ -100,6 +114,7 @@ def _damaged(site, due):
 
 def _left_at_source(site):
     waiting = ["a request"] * site.store.count("messages")
+    waiting += ["a large request"] * site.store.count("large_messages")
     waiting += ["a miscounted backlog"] * site.store.count("devices WHERE waiting != 0 OR waiting_bytes != 0")
     return [*waiting, *(path.name for path in site.inbox.glob("*.*")), *(["a mail"] * len(site.mailbox.mails()))]
 

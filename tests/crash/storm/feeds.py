@@ -6,20 +6,27 @@ import queue
 import random
 import threading
 import time
+from collections import Counter
 from itertools import count
 
+from kitewell_shared.protocol import MAX_BODY
 from tests.support.mail import message
 from tests.support.processes import write
 from tests.support.web import send
 
-CHANNELS = ("webhook", "once", "rest", "upload", "folder", "mail")
-"""`once` is a webhook with no id, from a sender that never tries again. It sends a new item instead."""
+CHANNELS = ("webhook", "once", "rest", "upload", "folder", "mail", "large", "file", "ask")
+"""`once` is a webhook with no id, from a sender that never tries again. It sends a new item instead.
+
+`large` is a webhook whose body is often above 512 KiB, `file` goes to a hook with `ingest`, and `ask` gets an answer.
+"""
+OTHERWISE = b"Later"
 
 
 class Feeds:
     def __init__(self, site, seed):
         self._site = site
         self.accepted, self.unsure, self.errors = set(), set(), []
+        self.answers = Counter()
         self._offered = 0
         self._closed = False
         self._queues = {channel: queue.Queue() for channel in CHANNELS}
@@ -71,10 +78,26 @@ class Feeds:
             time.sleep(0.1)
 
     def _webhook(self, item):
-        return _post(self._site.hook_url, json.dumps({"item": item}), {"X-GitHub-Delivery": item})
+        return _post(self._site.hook_urls["hook"], body_of(item), {"X-GitHub-Delivery": item})
+
+    _large = _webhook
+
+    def _file(self, item):
+        headers, body = {"Idempotency-Key": item, "X-Filename": f"{item}.txt"}, content_of(item)
+        if int(item.partition("-")[2]) % 2:
+            headers["Content-Type"] = f"multipart/form-data; boundary={(boundary := time.time_ns())}"
+            head = f'Content-Disposition: form-data; name="file"; filename="{item}.txt"'
+            body = f"--{boundary}\r\n{head}\r\n\r\n{body}\r\n--{boundary}--\r\n"
+        return _post(self._site.hook_urls["files"], body, headers)
+
+    def _ask(self, item):
+        if reply := _post(self._site.hook_urls["ask"], body_of(item), {"X-GitHub-Delivery": item}):
+            assert reply.body in (f"Done: {item}".encode(), OTHERWISE), reply.body
+            self.answers["by the gateway" if reply.body == OTHERWISE else "by the run"] += 1
+        return reply
 
     def _once(self, item):
-        return _post(self._site.hook_url, json.dumps({"item": item}), {})
+        return _post(self._site.hook_urls["hook"], body_of(item), {})
 
     def _rest(self, item):
         return self._api("events", json.dumps({"name": "storm.item", "payload": {"item": item}}), item)
@@ -96,14 +119,23 @@ class Feeds:
 
 
 def content_of(item):
-    return f"{item}\n" * 100
+    return f"{item}\n" * 100 + _padding(item, item.startswith("file") and item.endswith("1"))
+
+
+def body_of(item):
+    return json.dumps({"item": item, "padding": _padding(item, item.startswith("large") and item[-1] in "0123")})
+
+
+def _padding(item, is_large):
+    """It differs for each item and at each place, so that parts cannot be mixed up unseen."""
+    return random.Random(item).randbytes(MAX_BODY // 2 + 50_000).hex() if is_large else ""
 
 
 def _post(url, body, headers):
-    """Whether it was accepted. No fault is a reason to blame the sender, who would then give up."""
+    """The reply, if it was accepted. No fault is a reason to blame the sender, who would then give up."""
     try:
         reply = send(url, body.encode(), headers)
     except (OSError, http.client.HTTPException):
         return False
     assert reply.status in (200, 201, 202, 503, 507), (reply.status, reply.body)
-    return reply.status < 300
+    return reply.status < 300 and reply

@@ -40,12 +40,14 @@ class Report:
     retried: int
     """None on a tmpfs. See `_retry_failed`."""
     repeats: Counter
+    answers: Counter
+    """Who answered the senders that waited."""
     disk: str
     findings: dict
 
 
 def storm(folder, plan, progress=lambda _: None):
-    with site_in(folder, 24 + plan.items // 16, plan.mount, plan.postgres) as site:
+    with site_in(folder, 48 + plan.items // 8, plan.mount, plan.postgres) as site:
         site.bridge.env |= plan.env
         slots = min(max(plan.items // 20, 1), 900)
         site.open(slots)
@@ -68,7 +70,7 @@ def storm(folder, plan, progress=lambda _: None):
             path.unlink()
         accepted = Counter(item.partition("-")[0] for item in feeds.accepted)
         accepted["schedule"] = (site.last_slot - site.first_slot) // 60 + 1
-        return Report(accepted, faults.counts, retried, _repeats(site), site.disk.kind, findings)
+        return Report(accepted, faults.counts, retried, _repeats(site), feeds.answers, site.disk.kind, findings)
 
 
 def _settle(site, feeds, patience, progress):
@@ -98,7 +100,7 @@ def _retry_failed(bridge):
 def _outstanding(site, feeds):
     """Counted in the order in which work flows, so that nothing slips past the count."""
     left = feeds.waiting + len(list(site.inbox.glob("*.txt"))) + site.mails_waiting()
-    return left + site.store.count("messages") + site.bridge.sql(_BUSY)[0][0]
+    return left + site.store.count("messages") + site.store.count("large_messages") + site.bridge.sql(_BUSY)[0][0]
 
 
 def _repeats(site):

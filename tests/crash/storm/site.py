@@ -33,11 +33,17 @@ time.sleep(0.02)
 return Result(ok=True, summary=item, produced=[task])
 """
 HOOK = """
-on: {webhook: true}
+on: {webhook: {max_body: 1MiB}}
 steps:
   - {robot: note, inputs: {item: "${event.item}"}}
   - run: sleep 0.02; echo $KITEWELL_RUN_ID >> commands/$ITEM
     env: {ITEM: "${event.item}"}
+"""
+ASK = """
+on: {webhook: {respond: {within: 1s, else: Later}}}
+steps:
+  - {robot: note, inputs: {item: "${event.item}"}}
+  - respond: "Done: ${event.item}"
 """
 SCHEDULE = """
 on: {schedule: {cron: "* * DAYS * *", timezone: UTC}}
@@ -147,7 +153,8 @@ class Site:
         self.start_bridge()
         for name, value in {"mail": self.mailbox.password, "receiver": "whsec_c2VjcmV0"}.items():
             assert bridge.api("PUT", f"/secrets/{name}", {"value": value}).status < 300
-        self.hook_url = f"{self.lines['senders'].url}/{bridge.url('hook').split('/', 3)[3]}"
+        tokens = {id: bridge.url(id).rpartition("/")[2] for id in ("hook", "files", "ask")}
+        self.hook_urls = {id: f"{self.lines['senders'].url}/{token}" for id, token in tokens.items()}
         scopes = ["events:write", "documents:write"]
         self.token = bridge.api("POST", "/tokens", {"name": "storm", "scopes": scopes, "expires": "never"}).json[
             "token"
@@ -170,6 +177,8 @@ class Site:
         inputs = {"item": "string (optional)", "fileName": "string (optional)"}
         self.bridge.robot("note", NOTE, triggers=["manual", "storm.item", "document.created"], inputs=inputs)
         self.bridge.workflow("hook", HOOK)
+        self.bridge.workflow("files", "on: {webhook: {ingest: true}}")
+        self.bridge.workflow("ask", ASK)
         self.bridge.workflow("minutes", SCHEDULE)
         graphs.install(self.bridge, self.lines["outbox"].url)
 

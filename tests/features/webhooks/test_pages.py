@@ -83,3 +83,36 @@ def test_requests_for_a_hook_from_after_a_backup_are_given_to_a_workflow(gateway
     assert b"No request is set aside" in client.get("/p/default/set_aside_requests").body
     bridge.api("POST", "/projects/default/start")
     assert [run["steps"][0]["output"] for run in bridge.finished(2)] == ["first", "second"]
+
+
+def test_the_forms_for_the_sender_and_for_files_and_answers_keep_each_other_s_settings(bridge):
+    file = bridge.workflow("in", f"on:\n  webhook: {{rate: 90}}\n{STEPS}\n")
+    client = Client(bridge.start())
+    form = {"ingest": "true", "max_body": "2 MB", "respond": "true", "within": "50ms", "else_kind": "json"}
+    assert b"not JSON" in press(client, "hooks/in", "bodies", 400, **form, else_body="Later").body
+    assert b"up to 30s" in press(client, "hooks/in", "bodies", 400, **form | {"within": "1m"}).body
+    press(client, "hooks/in", "bodies", **form, else_body='{"text": "Later"}', else_status="201")
+    press(client, "hooks/in", "check", rate="80")
+    reply = send(bridge.url("in"), bytes(2 * 2**20))
+    assert (reply.status, reply.json) == (201, {"text": "Later"})
+    assert b'value="2 MiB"' in client.get("/p/default/hooks/in").body and bridge.finished(1, "in")
+    press(client, "hooks/in", "bodies")
+    assert file.read_text() == f"on:\n  webhook: {{rate: 80}}\n{STEPS}\n"
+
+
+def test_requests_are_found_and_replayed_in_the_console_and_the_terminal(bridge):
+    bridge.workflow("in", "on: {webhook: true}\nsteps: [{run: test -e mended}]")
+    client = Client(bridge.start())
+    ids = [send(bridge.url("in"), body).json["id"] for body in (b"order <b>1\n", b"order 2")]
+    bridge.finished(2)
+    found = client.get("/p/default/hooks/in?search=%3CB%3E1&failed=true").body.decode()
+    assert ids[0] in found and ids[1] not in found and "<B>" not in found
+    assert bridge.cli("hook", "requests", "in", ids[0]).stdout == "order <b>1\n"
+    bridge.write("mended", "")
+    assert b"1 request would run again" in client.get("/p/default/hooks/in/replay?search=%3Cb%3E").body
+    assert "1 request was queued" in client.post("/p/default/hooks/in/replay", "search=%3Cb%3E").json["notice"]
+    bridge.finished(3)
+    assert "1 request would" in bridge.cli("hook", "replay", "in", "--failed", input="n\n", status=1).stderr
+    bridge.cli("hook", "replay", "in", "--failed", "--since", "1d", "--yes")
+    bridge.finished(4)
+    assert bridge.cli("hook", "requests", "in").stdout.count("replay succeeded") == 2
