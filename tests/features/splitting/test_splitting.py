@@ -131,10 +131,11 @@ async def words_of(office, document):
         return " ".join(text.split()), left / made[0].get_width(), bottom / made[0].get_height()
 
 
-async def test_a_scanned_stack_is_read_once_and_is_searchable(office):
+async def test_a_scanned_stack_is_read_once_shows_its_progress_and_is_searchable(office):
     whole = await ingested(office, scan("PDF", page("RE-1001", seller="Müller GmbH"), page("RE-1002", 200)), "post.pdf")
     assert counting(office) == [("RE-1001", "119.00"), ("RE-1002", "238.00")]
     assert office.sql("SELECT count(*) FROM agent_runs WHERE target = 'doc-ocr'") == [(1,)]
+    assert any("1 of 2 done" in log.read_text() for log in office.project.paths.logs.rglob("*.*"))
     text, across, up = await words_of(office, whole)
     assert "Müller GmbH" in text and (across, up) == pytest.approx((40 / 595, 680 / 842), abs=0.01)
 

@@ -122,6 +122,12 @@ def requeue(tx: Transaction, place: Place) -> None:
     tx.execute(f"UPDATE run_steps SET state = 'queued', waits_for = NULL, wake_at = NULL WHERE {AT}", place)
 
 
+def show_progress(tx: Transaction, place: Place, progress: Message) -> None:
+    """Put how far a running step has come in the place of its summary and its run's, which their ends overwrite."""
+    tx.execute(f"UPDATE run_steps SET summary = ? WHERE {AT} AND state = 'running'", (progress.stored(), *place))
+    tx.execute("UPDATE agent_runs SET summary = ? WHERE seq = ? AND state = 'running'", (progress.stored(), place.run))
+
+
 def finish(tx: Transaction, place: Place, id: str, state: str, summary: Message, now: float) -> None:
     """End a step that has no attempt's result, or whose result is stored already."""
     tx.execute(

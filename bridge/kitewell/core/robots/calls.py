@@ -1,12 +1,13 @@
 """What an operation with a `call` parameter is given. Robots' workers import this module, so it stays light."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from kitewell.core.change import Change
+from kitewell.core.messages import Message
 from kitewell.core.project import OpenProject
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class RobotCall(Struct):
     """The workflow or the robot whose run this is."""
     say: Callable[[str], object] = lambda _: None
     """Adds a line to the step's log."""
+    show_progress: Callable[[Message], Awaitable[object]] | None = None
     mask: "Mask | None" = None
     """For all that the robot sends to the bridge, if it was given a secret."""
     drafts: list["Draft"] = []

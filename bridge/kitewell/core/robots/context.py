@@ -1,5 +1,6 @@
 """What a robot is given, and what it gives back."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import wraps
@@ -48,6 +49,7 @@ class Context:
         self.writes: list[Ask] = []
         self.proposal: Proposal | None = None
         self._exchange = exchange
+        self._progress_at = float("-inf")
 
     def new_id(self) -> str:
         """A random id for an object that has no key. It may differ between attempts, since only one attempt commits."""
@@ -58,6 +60,14 @@ class Context:
         from kitewell.core.raised_events import raise_event  # only now, to keep a worker's start short
 
         self.call(raise_event, name=name, payload=payload, key=key)
+
+    def progress(self, done: int, total: int) -> None:
+        """Show how far a long job has come, in the run and its log. At most one call a second is shown."""
+        if done < total and time.monotonic() - self._progress_at >= 1:
+            from kitewell.core.robot_progress import report
+
+            self._progress_at = time.monotonic()
+            self.call(report, done, total)
 
     def propose(self, kind: str, title: str | Message, details: Payload) -> None:
         """Make the run wait for a person. The bridge, not the robot, then carries out what they approved."""

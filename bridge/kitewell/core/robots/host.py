@@ -4,7 +4,7 @@ import asyncio
 import errno
 import importlib
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from kitewell.core import calling, errors, principals
 from kitewell.core.change import Change
 from kitewell.core.config.robots import RobotSettings
+from kitewell.core.engine import step_rows
 from kitewell.core.engine.catalog import Catalog, RobotEntry
 from kitewell.core.engine.child import Sink
 from kitewell.core.engine.masking import Mask
@@ -37,7 +38,7 @@ from kitewell.core.store.blobs import DamagedContent, Draft
 from kitewell.core.visibility import Reads, module_reads, robot_reads
 from kitewell_shared.disk import has_room
 
-_CORE_OPERATIONS = ("history", "objects", "raised_events", "robot_files")
+_CORE_OPERATIONS = ("history", "objects", "raised_events", "robot_files", "robot_progress")
 MAX_SUMMARY = 4000
 CALL_SECONDS = 600
 
@@ -82,6 +83,7 @@ class RobotHost:
         call.target = run.target
         if run.kind == "workflow":
             await self._project.part(Reads).record(run.target, robot_reads(robot))
+        call.show_progress = partial(_show_progress, attempt)
         erasures_before = self.erasures
         try:
             done = await self._run_job(None if robot.built_in else robot.folder, job, call, attempt.log.stderr)
@@ -223,3 +225,8 @@ def _refuse_secrets(drafts: list[Draft], mask: Mask) -> None:
                 if mask.value(before + chunk) != before + chunk:
                     raise KitewellError("A file of the robot holds a secret, so nothing was stored.")
                 before = chunk
+
+
+async def _show_progress(attempt: Attempt, progress: Message) -> None:
+    attempt.log.say(str(progress))
+    await attempt.project.db.write(partial(step_rows.show_progress, place=attempt.step.place, progress=progress))

@@ -21,7 +21,7 @@ def run(ctx: Context) -> Result:
     try:
         content = Content(Documents(ctx).path(document.document_id), document.media_type)
         try:
-            content.run_ocr(languages)
+            content.run_ocr(languages, on_page=ctx.progress)
         except NoOcr as missing:
             if content.rows:
                 _store(ctx, document, content)
