@@ -158,7 +158,7 @@ def _supplier_questions(db: Reader, ledger: Ledger) -> list[SupplierQuestion]:
     for invoice in store.waiting_without_vat(db):
         if invoice.seller and (key := name_key(invoice.seller)) not in questions:
             try:
-                bookings(invoice, ledger, partial(store.text_of, db))
+                bookings(invoice, ledger, partial(store.text_of, db), partial(store.expense_of, db))
             except ReasonUnknown as unknown:
                 wording, proposal, _ = unknown.evidence
                 questions[key] = SupplierQuestion(invoice.seller, proposal, wording, invoice.invoice_id)

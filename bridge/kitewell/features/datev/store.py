@@ -17,6 +17,7 @@ from kitewell.features.datev.records import READ, WRITE, Export, ExportContents
 from kitewell.features.documents import store as documents
 from kitewell.features.documents import texts
 from kitewell.features.documents.records import Document
+from kitewell.features.expenses.records import Expense
 from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.open_amounts import stated
 from kitewell.features.invoices.records import CLEARED, Invoice
@@ -102,6 +103,13 @@ def likely_company(db: Reader) -> str | None:
             spellings.setdefault(selling, seller)
             spellings.setdefault(buying, buyer)
     return spellings[max(partners, key=lambda key: (len(partners[key]), purchases[key]))] if partners else None
+
+
+@operation(robots=BUILT_IN_ROBOTS)
+def expense_of(db: Reader, invoice_id: str) -> Expense | None:
+    from kitewell.features.expenses import store as expenses  # robots' workers import this module
+
+    return expenses.of_invoices(db, [invoice_id]).get(invoice_id)
 
 
 def text_of(db: Reader, invoice: Invoice) -> str:

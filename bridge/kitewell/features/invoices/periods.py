@@ -39,6 +39,17 @@ def cleared(db: Reader, first: date, last: date) -> list[Invoice]:
     return [store.get(db, id) for (id,) in db.execute(sql, (str(first), str(last))).fetchall()]
 
 
+def paid_on_the_spot(db: Reader, first: date, last: date) -> list[tuple[Decimal, date, str]]:
+    """The total, the day and the id of each cleared purchase that is printed as paid, but not in cash."""
+    rows = db.execute(
+        f"SELECT {stated('gross')}, issue_date, id FROM invoices WHERE issue_date BETWEEN ? AND ?"
+        f" AND seq IN (SELECT seq FROM invoices WHERE payable_cents = 0) AND +state IN {CLEARED}"
+        f" AND settled_cents IS NULL AND +direction IS NOT 'outgoing' AND {stated('paymentMeans')} IS NOT 'cash'",
+        (str(first), str(last)),
+    )
+    return [(Decimal(gross), date.fromisoformat(day), id) for gross, day, id in rows if gross]
+
+
 def open_on(db: Reader, day: date, settled_later: Mapping[str, Decimal]) -> Iterator[Balance]:
     """The cleared invoices that were open at the end of a day, the oldest first.
 

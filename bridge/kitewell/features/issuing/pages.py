@@ -7,7 +7,7 @@ from aiohttp import web
 from kitewell.core.errors import KitewellError
 from kitewell.core.field_errors import FieldErrors
 from kitewell.core.records import Download
-from kitewell.features.invoices.records import Invoice
+from kitewell.features.invoices.records import WRITE, Invoice
 from kitewell.features.issuing import form, operations, recurring, store
 from kitewell.features.issuing.drafts import MONTHS
 from kitewell.features.issuing.form import InvoiceForm
@@ -103,10 +103,10 @@ async def on_invoice(visit: Visit, invoice: Invoice) -> Places:
 
 PAGES = [
     PageRoute("GET", "issued", listed),
-    PageRoute("GET", "issued/new", new),
+    PageRoute("GET", "issued/new", new, needs=(WRITE,)),
     PageRoute("POST", "issued/new", issue),
     PageRoute("POST", "issued/totals", totals),
-    PageRoute("GET", "issued/draft", draft),
+    PageRoute("GET", "issued/draft", draft, needs=(WRITE,)),
     PageRoute(UPLOAD, "issued/logo", set_logo),
     download("issued/{invoice_id}/file", operations.get_file),
     PageRoute("POST", "issued/{invoice_id}/cancel", cancel),

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from kitewell.core.messages import Message, from_stored, joined, plural
-from kitewell.features.datev import changes
+from kitewell.features.datev import changes, store
 from kitewell.features.datev.records import ExportContents, ExportFile
 from kitewell.features.datev.robots.account_datev.files import Line, batches, packages, report
 from kitewell.features.datev.robots.account_datev.final_invoices import may_be_final, refuse_invoiced_part
 from kitewell.features.datev.robots.account_datev.ledger import Ledger
-from kitewell.features.datev.robots.account_datev.posting import bookings
+from kitewell.features.datev.robots.account_datev.posting import bookings, voucher_of
 from kitewell.features.datev.robots.account_datev.rates import HeldBack
 from kitewell.features.invoices.records import Invoice
 from kitewell.formats.datev.batch import MAX_BOOKINGS, Booking, Client, voucher_number
@@ -45,7 +46,7 @@ def book_waiting(ctx: Context, ledger: Ledger, first: date | None, last: date | 
     booked = Booked([], [], [], changed)
     for invoice in sorted(Exports(ctx).waiting(first, last), key=lambda i: (i.issue_date or date.max, i.created_at)):
         try:
-            found = bookings(invoice, ledger, text_of)
+            found = bookings(invoice, ledger, text_of, partial(ctx.call, store.expense_of))
             if invoice.seller and may_be_final(invoice):
                 refuse_invoiced_part(invoice, Invoices(ctx).find(seller=invoice.seller).items, text_of)
             if len(booked.bookings) + len(found) > MAX_BOOKINGS:
@@ -98,12 +99,12 @@ def setup_question(likely_company: str | None, ledger: Ledger) -> Message:
 
 
 def _remarks(invoice: Invoice, booked: list[Booking]) -> Iterator[Message]:
-    if (voucher := voucher_number(invoice.number or "")) != invoice.number:
+    if (voucher := voucher_number(voucher_of(invoice))) != invoice.number:
         yield Message("Belegfeld 1 is {voucher}.", voucher=voucher)
     owed = next((booking for booking in booked if booking.reverse_charge_case or booking.eu_vat_id), None)
     if owed and owed.key and invoice.direction != "outgoing":
         yield Message("You owe its VAT: key {key}.", key=owed.key)
-    if invoice.prepaid:
+    if invoice.prepaid and not invoice.is_receipt:
         yield Message("Booked in full, though {amount} was paid before.", amount=invoice.prepaid)
     if invoice.duplicate_of:
         yield Message("It was confirmed, though another invoice has its supplier and number.")

@@ -51,7 +51,7 @@ _NAMED = {
 
 class Ledger:
     def __init__(self, config: Config, small_business: bool = False) -> None:
-        chart, scale = config.chart.removeprefix("SKR"), 10 ** (config.account_length - 4)
+        chart, scale = config.chart.removeprefix("SKR"), int(10 ** (config.account_length - 4))
         self.small_business = small_business
         self.account_length = config.account_length
         self._chart, self._scale = chart, scale

@@ -1,15 +1,23 @@
 """An invoice's bookings, one for each VAT rate, or why it cannot be booked without a person."""
 
+from collections.abc import Callable
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from kitewell.core.messages import Message, joined
+from kitewell.features.datev.robots.account_datev.config import Supplier
 from kitewell.features.datev.robots.account_datev.ledger import Ledger
 from kitewell.features.datev.robots.account_datev.purchases import Share, eu_vat_id, purchase_shares, rate_key
 from kitewell.features.datev.robots.account_datev.rates import CENT, HeldBack, by_rate
 from kitewell.features.datev.robots.account_datev.reasons import TextOf, evidence_of
+from kitewell.features.expenses.records import Expense
 from kitewell.features.invoices.records import Invoice
 from kitewell.formats.datev.batch import MAX_AMOUNT, Booking, voucher_number
 from kitewell.formats.invoice.values import letters_and_digits
+
+ExpenseOf = Callable[[str], Expense | None]
+"""Gives the expense of the invoice with this id."""
 
 OUTPUT_TAX_KEYS = {19: "3", 7: "2", 0: ""}
 _NOT_CLEARED = {
@@ -21,21 +29,28 @@ _NOT_CLEARED = {
 
 
 def voucher_of(invoice: Invoice) -> str:
-    """What the invoice's bookings and its payments' have as Belegfeld 1."""
-    return invoice.number or ""
+    """What the invoice's bookings and its payments' have as Belegfeld 1. A receipt may have no number."""
+    return invoice.number or (f"B-{invoice.invoice_id[:8]}" if invoice.is_receipt else "")
 
 
-def bookings(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> list[Booking]:
+class ExpenseWaits(HeldBack):
+    """A colleague's receipt is booked only once it is approved."""
+
+
+def bookings(invoice: Invoice, ledger: Ledger, text_of: TextOf, expense_of: ExpenseOf) -> list[Booking]:
     if invoice.state == "duplicate" and invoice.review:
         raise HeldBack(invoice.review[0])
     if not invoice.cleared:
         raise HeldBack(joined(_NOT_CLEARED[invoice.state], *invoice.review[:1]))
+    expense = expense_of(invoice.invoice_id) if invoice.expense else None
+    if expense and not expense.is_approved:
+        raise ExpenseWaits("It is an expense that waits for approval.")
     if invoice.direction_unclear:
         buyer = invoice.buyer or Message("an unknown buyer")
         raise HeldBack("It is addressed to {buyer}. Confirm it if that is your company.", buyer=buyer)
     if not (invoice.gross and invoice.issue_date):
         raise HeldBack("It has no date." if invoice.gross else "It has no amount.")
-    if not (invoice.number and voucher_number(invoice.number)):
+    if not voucher_number(voucher := voucher_of(invoice)):
         raise HeldBack("It has no number that DATEV takes.")
     if invoice.currency != "EUR":
         currency = invoice.currency or Message("unknown")
@@ -47,8 +62,11 @@ def bookings(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> list[Booking]
             raise HeldBack("It names no customer. Correct the invoice's `buyer`.")
         side, person, shares = 1, ledger.debtor(invoice), _sale_shares(invoice, invoice.gross, ledger, text_of)
     else:
-        side, person = -1, ledger.creditor(ledger.supplier(invoice))
-        shares = purchase_shares(invoice, invoice.gross, ledger, text_of)
+        supplier = ledger.supplier(invoice)
+        if expense and (account := _account_of(expense, supplier, ledger)):
+            supplier = replace(supplier, expense=account)
+        side, person = -1, ledger.creditor(supplier)
+        shares = purchase_shares(invoice, invoice.gross, supplier, ledger, text_of)
     return [
         Booking(
             amount=share.gross * invoice.sign * side,
@@ -56,8 +74,8 @@ def bookings(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> list[Booking]
             contra_account=share.account,
             key=share.key,
             day=invoice.issue_date,
-            voucher=invoice.number,
-            text=invoice.party or invoice.number,
+            voucher=voucher,
+            text=invoice.party or voucher,
             due_date=invoice.due_date,
             document=invoice.document_id,
             reverse_charge_case=share.case,
@@ -65,6 +83,13 @@ def bookings(invoice: Invoice, ledger: Ledger, text_of: TextOf) -> list[Booking]
         )
         for share in shares
     ]
+
+
+def _account_of(expense: Expense, supplier: Supplier, ledger: Ledger) -> int | None:
+    """What a person chose for this expense goes before its supplier's account, and that before a guessed category."""
+    if expense.own_account or not expense.accounts or (supplier.expense and expense.sorted_by != "person"):
+        return expense.own_account
+    return ledger.in_chart(expense.accounts["SKR03"], expense.accounts["SKR04"])
 
 
 def _sale_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: TextOf) -> list[Share]:

@@ -61,8 +61,9 @@ class ReasonUnknown(HeldBack):
         )
 
 
-def purchase_shares(invoice: Invoice, gross: Decimal, ledger: Ledger, text_of: TextOf) -> list[Share]:
-    supplier = ledger.supplier(invoice)
+def purchase_shares(
+    invoice: Invoice, gross: Decimal, supplier: Supplier, ledger: Ledger, text_of: TextOf
+) -> list[Share]:
     account, key, tax = ledger.expense(supplier), supplier.key, stated_tax(invoice)
     if ledger.small_business:
         return [_of_small_business(invoice, gross, supplier, ledger, text_of)]
