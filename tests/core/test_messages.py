@@ -1,7 +1,6 @@
 """A message keeps its text, arguments and advice apart, also once it has been stored."""
 
 from datetime import date
-from gettext import NullTranslations
 
 import pytest
 from msgspec import defstruct
@@ -9,14 +8,14 @@ from msgspec import defstruct
 from kitewell.core.arguments import checked
 from kitewell.core.engine.masking import Mask
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Advice, Message, from_stored, joined, plural
+from kitewell.core.messages import Advice, Language, Message, from_stored, joined, plural
 from kitewell.core.queries import from_json, to_json
 from kitewell.core.records import Record
 
 FILES = ("{count} file", "{count:,} files")
 
 
-class Polish(NullTranslations):
+class Polish(Language):
     def gettext(self, message):
         return {"Kept {files}.": "Zachowano {files}."}.get(message, message)
 

@@ -9,13 +9,58 @@ shows the advice as a link. Never compare a message or search in it: keep a code
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from datetime import date, datetime
 from gettext import NullTranslations
 from string import Formatter
-from typing import Any, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
-ENGLISH = NullTranslations()
 _STORED = "\x1e"
 """Begins a stored message that is JSON and not plain text, as it begins a JSON text in RFC 7464."""
+
+
+class Language(NullTranslations):
+    """English, and the base of the others in `languages.py`."""
+
+    code = "en"
+    decimal_mark = "."
+
+    def number(self, english: str) -> str:
+        """Rewrite a number that has a decimal point, and commas or narrow spaces between its thousands."""
+        return english
+
+    def day(self, value: date) -> str:
+        return f"{value.day} {value:%b %Y}"
+
+    def clock_time(self, at: datetime) -> str:
+        """A time of the coming or the past days, in its own time zone."""
+        return f"{at:%a} {at.day} {at:%b, %H:%M}"
+
+    def from_now(self, count: int, unit: Literal["minute", "hour", "day"]) -> str:
+        """A negative count lies in the past."""
+        name = {"minute": "min", "hour": "h", "day": "day" if abs(count) == 1 else "days"}[unit]
+        return f"{-count} {name} ago" if count < 0 else f"in {count} {name}"
+
+
+ENGLISH = Language()
+
+
+class Figure(str):
+    """A day or an amount in English. As an argument of a message, it is written in the reader's language."""
+
+    day: str | None
+
+    def __new__(cls, english: str, day: str | None = None) -> "Figure":
+        figure = super().__new__(cls, english)
+        figure.day = day
+        return figure
+
+    def written_in(self, language: Language) -> str:
+        return language.day(date.fromisoformat(self.day)) if self.day else language.number(str(self))
+
+
+def marked(text: str) -> str:
+    """Put a text into the catalogues which is no message, and is translated where it is shown."""
+    return text
 
 
 class Advice(NamedTuple):
@@ -44,22 +89,23 @@ class Message:
         self.arguments: dict[str, Any] = {name: _inner_message(value) for name, value in arguments.items()}
         self._advice = advice
 
-    def sentence(self, language: NullTranslations = ENGLISH) -> str:
+    def sentence(self, language: Language = ENGLISH) -> str:
         """The message without its advice."""
         if self.plural_text is None:
-            return self._fill(language.gettext(self.text) if self.text else "", language)
-        return self._fill(language.ngettext(self.text, self.plural_text, self.arguments["count"]), language)
+            return self.fill(language.gettext(self.text) if self.text else "", language)
+        return self.fill(language.ngettext(self.text, self.plural_text, self.arguments["count"]), language)
 
-    def advice(self, language: NullTranslations = ENGLISH, quote: Callable[[str], str] = str) -> Advice | None:
+    def advice(self, language: Language = ENGLISH, quote: Callable[[str], str] = str) -> Advice | None:
         """This or an inner message's advice, filled in. `quote` escapes an argument for the page's address."""
         if self._advice is None:
             inner = (value.advice(language, quote) for value in self.arguments.values() if isinstance(value, Message))
             return next(filter(None, inner), None)
         text, command, page = self._advice
         quoted = {name: quote(str(value)) for name, value in self.arguments.items()}
-        return Advice(self._fill(language.gettext(text), language), self._fill(command), page.format_map(quoted))
+        return Advice(self.fill(language.gettext(text), language), self.fill(command), page.format_map(quoted))
 
-    def _fill(self, template: str, language: NullTranslations = ENGLISH) -> str:
+    def fill(self, template: str, language: Language = ENGLISH) -> str:
+        """Put this message's arguments into a text."""
         return _Filler(language).vformat(template, (), self.arguments) if self.arguments else template
 
     def __str__(self) -> str:
@@ -97,12 +143,17 @@ class Message:
         arguments = {name: _plain(self.arguments[name], spec) for name, spec in specs.items()}
         if self.plural_text is not None:
             arguments["count"] = self.arguments["count"]
-        text = self.text if arguments else self._fill(self.text)
+        text = self.text if arguments else self.fill(self.text)
         return text, self.plural_text, arguments, self._advice
 
 
 class _Text(str, Message):
     """A message that was read back. It is also its English text, which is what the SDK promises users' robots."""
+
+    def sentence(self, language: Language = ENGLISH) -> str:
+        """Plain text may be a user's, such as a task called "Invoices". Only whole sentences of ours are looked up."""
+        is_ours = self.arguments or self._advice or (self.text.endswith(".") and " " in self.text)
+        return super().sentence(language) if is_ours else self.text
 
 
 @overload
@@ -163,7 +214,7 @@ def suggestion(word: str, known: Iterable[str]) -> Message:
 
 
 class _Filler(Formatter):
-    def __init__(self, language: NullTranslations) -> None:
+    def __init__(self, language: Language) -> None:
         self._language = language
 
     def get_field(self, field_name: str, args: object, kwargs: Mapping[str, Any]) -> tuple[object, str]:
@@ -176,7 +227,10 @@ class _Filler(Formatter):
     def format_field(self, value: object, format_spec: str) -> str:
         if isinstance(value, Message):
             return value.sentence(self._language)
-        return value if isinstance(value, str) else format(value, format_spec)  # a stored argument is text already
+        if isinstance(value, Figure):
+            return value.written_in(self._language)
+        text = value if isinstance(value, str) else format(value, format_spec)  # a stored argument is text already
+        return self._language.number(text) if isinstance(value, int | float) else text
 
 
 def _as_text(message: Message) -> Message:
@@ -199,11 +253,19 @@ def _inner_message(value: object) -> object:
 def _plain(value: object, format_spec: str) -> object:
     if isinstance(value, Message):
         return value._parts()
+    if isinstance(value, Figure):
+        return {"english": str(value), "day": value.day}
     return value if value is None or type(value) in (str, int, float, bool) else format(value, format_spec)
 
 
+def _from_plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Figure(**value)
+    return _from_parts(*value) if isinstance(value, list) else value
+
+
 def _from_parts(text: str, plural_text: str | None, arguments: dict[str, Any], advice: list[str] | None) -> Message:
-    inner = {name: _from_parts(*value) if isinstance(value, list) else value for name, value in dict(arguments).items()}
+    inner = {name: _from_plain(value) for name, value in dict(arguments).items()}
     message = Message(text, advice=Advice(*advice) if advice else None, **inner)
     message.plural_text = plural_text
     return message

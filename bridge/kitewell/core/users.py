@@ -30,6 +30,8 @@ class User(Record, frozen=True, kw_only=True):
     """Who decides in their place while they are away."""
     away_until: date | None = None
     """The last day of their absence. With None, the deputy stays until removed."""
+    language: str | None = None
+    """What the console and mails speak to them. None leaves that to the browser, and to the project."""
     created_at: datetime
 
     @property
@@ -53,6 +55,7 @@ def _user(row: sqlite3.Row) -> User:
         email=row["email"],
         deputy=row["deputy"],
         away_until=row["away_until"] and date.fromisoformat(row["away_until"]),
+        language=row["language"],
         created_at=moment(row["created_at"]),
     )
 
@@ -83,9 +86,9 @@ def represented_by(db: Reader, deputy: str, today: date) -> list[User]:
 def save(tx: Transaction, user: User) -> None:
     only, away_until = user.only and to_json(user.only), user.away_until and user.away_until.isoformat()
     tx.execute(
-        "INSERT OR REPLACE INTO users (name, role, only, email, deputy, away_until, created_at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (user.name, user.role, only, user.email, user.deputy, away_until, user.created_at.timestamp()),
+        "INSERT OR REPLACE INTO users (name, role, only, email, deputy, away_until, language, created_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (user.name, user.role, only, user.email, user.deputy, away_until, user.language, user.created_at.timestamp()),
     )
 
 

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
-from kitewell.core import users
+from kitewell.core import roles, users
 from kitewell.core.errors import Invalid, Unauthorized
+from kitewell.core.languages import Code
 from kitewell.core.operations import operation
 from kitewell.core.principals import MEMBER, Principal
 from kitewell.core.project import OpenProject
@@ -33,6 +34,18 @@ async def set_details(project: OpenProject, principal: Principal, *, email: Text
         users.save(tx, with_details(tx, users.get(tx, _name(principal)), project.clock.today(), email, deputy, until))
 
     await project.db.write(save)
+
+
+@operation(MEMBER)
+async def set_language(project: OpenProject, principal: Principal, *, language: Code | None = None) -> None:
+    """It holds in all of the person's projects."""
+    name = _name(principal)
+
+    def save(tx: Transaction) -> None:
+        users.save(tx, structs.replace(users.get(tx, name), language=language))
+
+    for each in roles.projects_of(project.device, name):
+        await project.device.projects[each].db.write(save)
 
 
 @operation(MEMBER)

@@ -56,6 +56,11 @@ async def save_account(visit: Visit) -> web.Response:
     return visit.done("Saved.")
 
 
+async def save_language(visit: Visit) -> web.Response:
+    await visit.call(account.set_language)
+    return visit.done(go=visit.url("account"))
+
+
 async def change_password(visit: Visit) -> web.Response:
     await visit.call(account.change_password)
     return visit.log_in_again(
@@ -97,6 +102,7 @@ PAGES = [
     ),
     PageRoute("GET", "account", show_account, (MEMBER,)),
     PageRoute("POST", "account", save_account, (MEMBER,)),
+    PageRoute("POST", "account/language", save_language, (MEMBER,)),
     PageRoute("POST", "account/password", change_password, (MEMBER,)),
     PageRoute("POST", "account/key", offer_key, (MEMBER,)),
     PageRoute("POST", "account/second-factor", add_second_factor, (MEMBER,)),

@@ -32,6 +32,8 @@ NOT_PRIVATE = Message(
     "This connection is not encrypted all the way, so no password may be sent over it. Use the https address that an"
     " owner has set up under Network. A reverse proxy must be named there, and must send X-Forwarded-Proto."
 )
+LANGUAGE_COOKIE = "kitewell-language"
+"""The choice of the computer's owner, who has no account."""
 _FORWARDING = ("X-Forwarded-Proto", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Forwarded")
 
 

@@ -10,9 +10,9 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from kitewell.core import features, objects
+from kitewell.core import features, objects, translating
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Advice, Message, plural
+from kitewell.core.languages import NAMES
 from kitewell.interfaces.console import wording
 
 _HERE = Path(__file__).parent
@@ -56,20 +56,14 @@ def _templates() -> Environment:
         autoescape=True,
         auto_reload=False,
         undefined=StrictUndefined,
-        finalize=_shown,
+        finalize=translating.shown,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(wording.FILTERS)
-    environment.globals.update(
-        static=_static_url, page_of=objects.page_of, Message=Message, Advice=Advice, plural=plural
-    )
+    environment.globals.update(static=_static_url, page_of=objects.page_of, languages=NAMES)
+    translating.install(environment)
     return environment
-
-
-def _shown(value: object) -> object:
-    """`{{ message }}` gives the sentence alone, which is safe anywhere. The filter `prose` adds the advice."""
-    return value.sentence() if isinstance(value, Message) else "" if value is None else value
 
 
 def render(template: str, /, **values: object) -> str:

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
 
-from kitewell.core import principals, roles
+from kitewell.core import languages, principals, roles
 from kitewell.core.device import Device
 from kitewell.core.errors import Invalid, KitewellError, NotFound, Unauthorized, Unavailable
 from kitewell.core.field_errors import FieldErrors
@@ -40,6 +40,8 @@ class Console:
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         visit, entrance = None, None
         wording.PROJECT_URL.set("")
+        chosen = request.cookies.get(guard.LANGUAGE_COOKIE)
+        _speak(chosen or languages.preferred(request.headers.get("Accept-Language", "")))
         try:
             connection = guard.connection_of(request, self._device)
             entrance = Entrance(self._device, request, connection)
@@ -84,7 +86,12 @@ class Console:
                 raise Unavailable("This project is not open at the moment. Try again shortly.")
             raise NotFound("You have no role in a project called {name!r}.", name=name)
         project = device.projects[name]
+        _speak(own[name].language or languages.preferred(request.headers.get("Accept-Language", "")))
         return Visit(request, device, login.token, roles.as_user(project, own[name]), project)
+
+
+def _speak(code: str) -> None:
+    languages.READER.set(languages.language(code))
 
 
 def _usual(projects: Collection[str]) -> str:

@@ -20,6 +20,7 @@ from kitewell.core.config.editing import Changes
 from kitewell.core.device import Device
 from kitewell.core.editing_files import change_file
 from kitewell.core.errors import Forbidden, NotFound, WrongMethod
+from kitewell.core.languages import READER, translated
 from kitewell.core.messages import Message
 from kitewell.core.operations import declaration
 from kitewell.core.principals import OWNER, Principal
@@ -145,7 +146,7 @@ class Visit:
         """The label and the address of each entry. `values` fill the placeholders in their paths."""
         shown = (entry for entry in navigation.menu(name) if entry.label)
         links = [(each.label, self.url(*(part.format_map(values) for part in each.page.split("/")))) for each in shown]
-        return [(label, href) for label, href in links if self.may_open("GET", href)]
+        return [(translated(label), href) for label, href in links if self.may_open("GET", href)]
 
     def here(self, **changes: object) -> str:
         """This page's address, with other filters or another cursor."""
@@ -167,7 +168,7 @@ class Visit:
 
     def done(self, notice: Message | str = "", go: str | None = None) -> web.Response:
         """The answer to an action. The page shows the notice, and loads itself or `go`."""
-        sentence = notice.sentence() if isinstance(notice, Message) else notice
+        sentence = notice.sentence(READER.get()) if isinstance(notice, Message) else translated(notice)
         answer = {"notice": sentence, "advice": wording.advice(notice), "go": go, "version": self._saved}
         return web.json_response(answer)
 
@@ -185,7 +186,7 @@ class Visit:
         counters = [tab.feature.value(tab.counter) for tab in navigation.menu(entry.tabs) if tab.counter]
         caller = Caller(self._principal, self._device, self._project)
         count = sum([await call(caller, counter, {}) for counter in counters if self.may(counter)])
-        return Link(entry.label, href, navigation.leads_to(entry, self.section), count)
+        return Link(translated(entry.label), href, navigation.leads_to(entry, self.section), count)
 
     def _part_values(self) -> dict[str, object]:
         return {"visit": self, "url": self.url, "now": self._device.clock.now()}

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
-from datetime import datetime
+from datetime import date, datetime
+from decimal import Decimal
 from functools import partial
 from urllib.parse import quote
 
@@ -14,9 +15,10 @@ from markupsafe import Markup, escape
 
 from kitewell.core.engine.batches import Batch
 from kitewell.core.engine.step_tree import Result
-from kitewell.core.messages import Message, plural
+from kitewell.core.languages import READER, translated
+from kitewell.core.messages import Message
 from kitewell.core.records import Problem, Run
-from kitewell.formats.wording import day, money
+from kitewell.formats import wording
 
 PROJECT_URL = ContextVar[str]("project_url", default="")
 """The address of the project whose page is being rendered. It is no template variable, as imported macros see none."""
@@ -45,7 +47,7 @@ def visible(text: str) -> str:
 
 def brief(text: str | Message | None, length: int = 160) -> str:
     """Like `visible`, but cut to a length. A message's advice is left out."""
-    text = text.sentence() if isinstance(text, Message) else text or ""
+    text = text.sentence(READER.get()) if isinstance(text, Message) else text or ""
     return visible(text if len(text) <= length else f"{text[: length - 1]}…")
 
 
@@ -59,10 +61,15 @@ def prose(message: Message | Problem | str | None, length: int = 4000) -> Markup
 
 def advice(message: object) -> Markup:
     """A link to the page that a message advises. The command is shown only where there is no such page."""
-    given = message.advice(quote=partial(quote, safe="", errors="replace")) if isinstance(message, Message) else None
+    quoted = partial(quote, safe="", errors="replace")
+    given = message.advice(READER.get(), quoted) if isinstance(message, Message) else None
     if given and given.page and (project := PROJECT_URL.get()):
         return Markup('<a class="advice" href="{}/{}">{}</a>').format(project, given.page, visible(given.text))
-    return _with_code(visible(given.as_command())) if given else Markup()
+    if not (given and given.command):
+        return Markup()
+    return _with_code(
+        brief(Message("{action} with `kitewell {command}`.", action=given.text, command=given.command), 4000)
+    )
 
 
 def _with_code(text: str) -> Markup:
@@ -74,9 +81,26 @@ def words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).capitalize()
 
 
+def named(code: str) -> str:
+    """The name of one of Kitewell's states or kinds, in the reader's language."""
+    return translated(words(code))
+
+
+def day(value: date | None) -> str:
+    return READER.get().day(value) if value else ""
+
+
+def money(amount: Decimal | None, currency: str | None = None) -> str:
+    return READER.get().number(wording.money(amount, currency))
+
+
+def number(value: float, spec: str = ",") -> str:
+    return READER.get().number(format(value, spec))
+
+
 def clock_time(at: datetime) -> str:
     """Format a time in its own time zone."""
-    return f"{at:%a} {at.day} {at:%b, %H:%M}"
+    return READER.get().clock_time(at)
 
 
 @pass_context
@@ -86,14 +110,13 @@ def ago(context: Context, at: datetime | None) -> Markup:
     local, seconds = at.astimezone(), context["now"] - at.timestamp()
     span = abs(seconds)
     if span < 60:
-        text = "just now" if seconds > -1 else "in a moment"
+        text = brief(Message("just now") if seconds > -1 else Message("in a moment"))
     elif seconds < 14 * 86400:
-        length = Message("{count} min", count=int(span // 60))
+        from_now = READER.get().from_now
         if span >= 2 * 86400:
-            length = plural(int(span // 86400), "{count} day", "{count} days")
-        elif span >= 3600:
-            length = Message("{count} h", count=int(span // 3600))
-        text = str(Message("{length} ago", length=length) if seconds > 0 else Message("in {length}", length=length))
+            text = from_now(int(-seconds / 86400), "day")
+        else:
+            text = from_now(int(-seconds / 3600), "hour") if span >= 3600 else from_now(int(-seconds / 60), "minute")
     else:
         text = day(local)
     title = f"{day(local)}, {local:%H:%M:%S %Z}"
@@ -107,9 +130,13 @@ def took(context: Context, record: Run | Result) -> str:
     end = record.finished_at.timestamp() if record.finished_at else context["now"]
     seconds = max(0, end - record.started_at.timestamp())
     if seconds < 60:
-        return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+        return brief(
+            Message("{time:.0f} ms", time=seconds * 1000) if seconds < 1 else Message("{time:.1f} s", time=seconds)
+        )
     minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    if minutes < 60:
+        return brief(Message("{minutes} min {seconds} s", minutes=minutes, seconds=rest))
+    return brief(Message("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60))
 
 
 def batch_state(batch: Batch) -> str:
@@ -126,7 +153,7 @@ def batch_state(batch: Batch) -> str:
 def size(count: int) -> str:
     if count < 1000:
         return f"{count} B"
-    return f"{count / 1000:.0f} kB" if count < 999_500 else f"{count / 1e6:,.1f} MB"
+    return f"{count / 1000:.0f} kB" if count < 999_500 else f"{number(count / 1e6, ',.1f')} MB"
 
 
 def as_text(value: object) -> str:
@@ -145,6 +172,8 @@ _FILTERS: list[Callable[..., object]] = [
     brief,
     prose,
     words,
+    named,
+    number,
     day,
     clock_time,
     ago,

@@ -2,6 +2,8 @@
 
 const csrf = document.querySelector('meta[name="csrf-token"]').content;
 const toast = document.getElementById("toast");
+// The texts that this script shows are in page.html, where they are translated.
+const texts = document.getElementById("texts").dataset;
 const FIRST_POLL_MS = 250;
 const POLL_MS = 1500;
 const LOG_CHARACTERS = 400_000;
@@ -12,7 +14,7 @@ async function ask(url, { headers, ...options } = {}) {
     const json = response.headers.get("Content-Type")?.includes("json");
     return { ok: response.ok, status: response.status, ...(json ? await response.json() : { html: await response.text() }) };
   } catch {
-    return { ok: false, status: 0, html: '<div class="notice bad">Kitewell does not answer. Is it running?</div>' };
+    return { ok: false, status: 0, html: document.getElementById("texts").innerHTML };
   }
 }
 
@@ -147,7 +149,7 @@ async function followLog(element) {
   const draw = () => {
     due = false;
     const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 40;
-    const cut = text.length > LOG_CHARACTERS ? "… Download the log to see its start.\n" : "";
+    const cut = text.length > LOG_CHARACTERS ? `… ${texts.logCut}\n` : "";
     element.textContent = cut + text.slice(-LOG_CHARACTERS).replace(/\x1b\[[\d;?]*[A-Za-z]/g, "");
     if (atEnd) element.scrollTop = element.scrollHeight;
   };
@@ -326,9 +328,9 @@ document.addEventListener("click", async ({ target }) => {
     input.select();
     try {
       await navigator.clipboard.writeText(input.value);
-      say("Copied.");
+      say({ notice: texts.copied });
     } catch {
-      say("It is selected. Press Ctrl-C or ⌘C to copy it.");
+      say({ notice: texts.selected });
     }
   }
 });
@@ -343,14 +345,14 @@ async function upload(box, files) {
   const rows = files.map((file) => {
     const row = list.appendChild(document.createElement("li"));
     row.appendChild(document.createElement("a")).textContent = file.name;
-    row.appendChild(document.createElement("span")).textContent = "Waiting…";
+    row.appendChild(document.createElement("span")).textContent = texts.waiting;
     return row;
   });
   for (const [index, file] of files.entries()) {
     const [link, state] = rows[index].children;
-    state.textContent = "Sending…";
+    state.textContent = texts.sending;
     const answer = await put(box.dataset.upload, file);
-    const refusal = answer.status ? refusalIn(answer.html).notice : "Not sent: it is a folder, or Kitewell does not answer.";
+    const refusal = answer.status ? refusalIn(answer.html).notice : texts.notSent;
     state.textContent = answer.ok ? answer.notice : refusal;
     state.className = answer.ok ? "muted" : "failure";
     if (answer.ok) link.href = answer.go;

@@ -6,6 +6,7 @@ CREATE TABLE users (
     email TEXT,
     deputy TEXT,
     away_until TEXT,
+    language TEXT,
     created_at REAL NOT NULL
 ) WITHOUT ROWID;
 
