@@ -23,4 +23,5 @@ def test_it_fails_for_a_bridge_whose_guarantees_are_broken(tmp_path):
     assert findings["more than one task"] == ["ask-3", "folder-2", "large-3", "rest-3", "webhook-3"]
     assert "mail-4" in findings["more than one delivery id"]
     assert findings["more than one run of an upload"] == ["file-3"]
+    assert "rest-3 a1" in findings["more than one effect of a step"] and findings["more than one child run"]
     assert findings["files left"] and report.answers["by the run"]

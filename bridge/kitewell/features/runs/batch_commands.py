@@ -115,7 +115,7 @@ def _follow(session: Session, batch: Json) -> Json:
     pause = 0.02
     with Progress() as progress:
         while not batch["atRest"]:
-            ended = unsuccessful(batch) + batch["states"]["succeeded"]
+            ended = unsuccessful(batch) + batch["states"]["succeeded"] + batch["states"]["skipped"]
             progress.show([f"{ended} of {batch['rows']}: {counts(batch)}"])
             time.sleep(pause)
             pause = min(pause * 1.3, 0.25 + batch["rows"] / 20_000)  # each look counts every row

@@ -135,6 +135,8 @@ def run_text(run: Json, steps: list[Json] | None = None) -> str:
     outputs = {step["id"]: step["output"] for step in run["steps"]}
 
     def details(step: Json) -> list[str]:
+        if step["state"] == "skipped":
+            return [short(step["summary"], 200)] if step["summary"] else []
         if step.get("isLoop") or step.get("children"):
             return []
         lines = (outputs.get(step["id"]) or "").splitlines()[-20:]

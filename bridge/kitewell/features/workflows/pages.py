@@ -88,7 +88,9 @@ async def check(visit: Visit) -> web.Response:
 
 
 async def run(visit: Visit) -> web.Response:
-    inputs = visit.under("inputs")
+    declared = (await visit.call(files.workflow_file)).valid.inputs
+    may_be_unset = {name for name, each in declared.items() if each.default is None}
+    inputs = {name: text for name, text in visit.under("inputs").items() if text or name not in may_be_unset}
     if any(name not in inputs for name in await visit.call(batches.needed_inputs)):
         return visit.done("It needs inputs. Fill them in here, and run it.", visit.url("workflows", visit["id"]))
     started = await visit.call(runs.start_run, kind="workflow", inputs=inputs, wait=0)
