@@ -326,6 +326,11 @@ def test_a_damaged_row_without_a_header_is_not_passed_over(line, old, new):
         read_statements("\n".join(lines).encode())
 
 
+@pytest.mark.parametrize("text", ["Datum;Text;Belopp\n2026-03-09;Hyra;-42.800", "20260309;2900;3100;HUF;Kunde AG"])
+def test_money_that_cannot_be_read_with_certainty_is_not_passed_over(text):
+    assert unclear(text).layout
+
+
 def test_a_banks_table_whose_amounts_cannot_be_read_is_an_error():
     with pytest.raises(Invalid, match="not an amount"):
         only("Posting Date,Description,Amount,Balance\n2026-03-09,Rent,-3.1055E+02,100.00")

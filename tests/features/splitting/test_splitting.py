@@ -50,12 +50,23 @@ def counting(office):
             [0, 3, 4],
         ),
         ([page("RE-1001", 0), page("RE-1001"), page("RE-1002", 0), page("RE-1002", 200)], [0, 2]),
+        ([page("RE-1001"), page("RE-1002", 200, title="")], [0, 1]),
         ([page("RE-1001"), page("RE-1001", title="Rechnungskopie")], []),
         ([page("RE-1001"), page("KD-55555", more="Seite 2 von 2")], []),
         ([page("RE-1001", 300, more="Fremdleistung laut Anlage||119,00"), page("X-90001", seller="Süd KG")], []),
         ([page("RE-1001"), page("LS-4711", title="Lieferschein")], []),
     ],
-    ids=["two", "equal totals", "terms", "two pages each", "copy", "second page", "annex", "delivery note"],
+    ids=[
+        "two",
+        "equal totals",
+        "terms",
+        "two pages each",
+        "no heading",
+        "copy",
+        "second page",
+        "annex",
+        "delivery note",
+    ],
 )
 def test_an_invoice_begins_where_a_page_has_its_heading_and_another_number(tmp_path, pages, starts):
     (tmp_path / "a.pdf").write_bytes(pdf(*pages))

@@ -7,7 +7,10 @@ from operator import attrgetter
 from kitewell.formats.content import Content
 from kitewell.formats.invoice.titles import title_of
 from kitewell.formats.invoice.values import InvoiceValues, letters_and_digits, name_key
+from kitewell.formats.pages.layout import Row
 
+_PAGE = attrgetter("page")
+_NUMBER_LABEL = re.compile(r"rechnungs-? ?n|invoice\W*(?:n[ou]|#)|fa[ct]tu+r[ae]?\W*n")
 _TITLES = ("invoice", "credit_note", "correction")
 _LATER_PAGE = re.compile(r"\b(?:seite|blatt|page|pagina|blad|pag\.)[ :\t]*0?(?:[2-9]|[1-9]\d)\b(?![.,]\d)")
 _FIRST_PAGE = re.compile(r"\b(?:seite|blatt|page|pagina|blad|pag\.)[ :\t]*0?1\b")
@@ -21,13 +24,9 @@ def invoice_starts(content: Content) -> list[int]:
     """
     if content.einvoice or len(content.sheets) < 2:
         return []
-    titled = []
-    for page, group in groupby(content.rows, attrgetter("page")):
-        rows = list(group)
-        if page and title_of(rows).kind in _TITLES:
-            text = " ".join(row.folded for row in rows)
-            titled += [page] if _FIRST_PAGE.search(text) or not _LATER_PAGE.search(text) else []
-    if not titled:
+    if not (
+        titled := [page for page, rows in groupby(content.rows, _PAGE) if page and _may_begin(list(rows), content)]
+    ):
         return []
     from kitewell.formats.invoice.printed import read_printed
 
@@ -47,6 +46,19 @@ def invoice_starts(content: Content) -> list[int]:
     return starts if len(starts) > 1 else []
 
 
+def _may_begin(rows: list[Row], whole: Content) -> bool:
+    """Whether a page has an invoice's heading or, with no heading at all, labels a number that the first page lacks."""
+    text, title = " ".join(row.folded for row in rows), title_of(rows)
+    if _LATER_PAGE.search(text) and not _FIRST_PAGE.search(text):
+        return False
+    if title.kind or not _NUMBER_LABEL.search(text):
+        return title.kind in _TITLES
+    from kitewell.formats.invoice.number import read_numbers
+
+    number = read_numbers(rows, title, False)[0]
+    return number is not None and number.value not in whole.printed.partition("\f")[0]
+
+
 def _key(values: InvoiceValues) -> str:
     return f"{name_key(values.seller or '')} {letters_and_digits(values.number or '')}"
 
@@ -55,7 +67,10 @@ def _is_another(values: InvoiceValues, current: InvoiceValues, pages: Content) -
     if not (values.number and current.number) or current.gross is None:
         return False
     number, own = letters_and_digits(values.number), letters_and_digits(current.number)
-    if number == own or (len(number) > 4 and number in letters_and_digits(pages.printed)):
+    if number == own:  # two suppliers can use one number
+        seller, other = (name_key(each.seller or "") for each in (values, current))
+        return seller != other and values.gross != current.gross and values.issue_date != current.issue_date
+    if len(number) > 4 and number in letters_and_digits(pages.printed):
         return False
     if values.gross is None or abs(values.gross) >= abs(current.gross) or values.is_credit_note:
         return True

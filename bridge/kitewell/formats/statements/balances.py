@@ -93,9 +93,10 @@ def between_balances(steps: Sequence[Step]) -> tuple[slice, Balances] | None:
     for end in (-3, -1) if len(steps) > 4 else ():
         inner = amounts[1:end]
         out, into = sum(amount for amount in inner if amount < 0), sum(amount for amount in inner if amount > 0)
-        if len(inner) > 2 and out and into and out + into and sorted(amounts[end:-1]) in ([], [out, into]):
+        is_telling = sorted(amounts[end:-1]) == [out, into] if end == -3 else out and into
+        if is_telling and out + into:
             opening, closing = (amounts[0], amounts[-1])[:: 1 if steps[0].day <= steps[-1].day else -1]
-            if opening + out + into == closing and (closing % 1 or len(inner) > 9):
+            if opening + out + into == closing and (closing % 1 or len(inner) > 9 or end == -3):
                 return slice(1, end), Balances(opening, closing)
     return None
 

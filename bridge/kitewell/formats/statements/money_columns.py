@@ -31,7 +31,7 @@ def find_money(columns: Columns, profiles: Sequence[Profile], date: Profile) -> 
     for role in ("balance", "fee", *(["amount"] if other_money else [])):
         if (named := columns[role]) is not None and profiles[named].values and not profiles[named].amounts:
             columns.give(role)  # its name is misleading
-    numbers = [p for p in profiles if p.is_numeric and (p.index in columns.unknown or _has_money_role(columns, p))]
+    numbers = [p for p in profiles if (p.index in columns.unknown or _has_money_role(columns, p)) and p.is_numeric]
     numbers = sorted(numbers, key=lambda profile: _rank(columns, profile))[:_MOST_COLUMNS]
     if _prove(columns, numbers, date):
         return None
@@ -145,7 +145,8 @@ def _by_names_and_shape(columns: Columns, profiles: Sequence[Profile], numbers: 
         columns.give("credit", into.index)
         return None
     hinted = [profile for profile in free if "amount" in profile.hints or {"debit", "credit"} <= profile.hints]
-    distinct = {tuple(p.figures): p for p in reversed(hinted or [p for p in free if p.is_money]) if any(p.figures)}
+    like_money = [p for p in free if p.is_money] or (free if any(p.is_currency for p in profiles) else [])
+    distinct = {tuple(p.figures) if any(p.figures) else p: p for p in reversed(hinted or like_money) if p.fill}
     candidates = sorted(distinct.values(), key=lambda profile: profile.index)
     full = [profile for profile in candidates if profile.fill > 0.8]
     pair = next(((a, b) for a, b in permutations(candidates, 2) if a.complements(b) and not b.negatives), None)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
+from functools import cache
 
 from kitewell.core.errors import Invalid
 from kitewell.formats.amounts import CURRENCIES, CURRENCY, in_cents, parse_amount
@@ -31,7 +32,7 @@ _OTHER_CURRENCY = re.compile(
 _DAY = re.compile(r"(?:[^\W\d]{2,10}[.,]? ){0,2}\d|[^\W\d]{3}[-/]\d")
 """The start of a cell that is only a date, perhaps after its weekday."""
 _NO_AMOUNT = re.compile(r"\d\s+\d\d?(?!\d)|\d{16}")
-_DIGIT = re.compile(r"\d")
+_FIGURE = re.compile(r"\D{0,9}\d[^a-zA-Z]{0,40}\D{0,9}")
 _DAY_ZERO = date(1899, 12, 30).toordinal()
 
 
@@ -44,8 +45,10 @@ class Amounts:
         """Where no cell has decimals, the balances `beside` the table may show the decimal mark."""
         marks = _marks(cells) or _marks(cell for cell in beside if parse_amount(cell) is not None)
         self.mark = marks.pop() if len(marks) == 1 else None
+        self.find = cache(self.parse)
+        """Signs, balances and entries each ask for the same cells."""
 
-    def find(self, cell: str) -> Decimal | None:
+    def parse(self, cell: str) -> Decimal | None:
         marked = MARKED.fullmatch(cell) if cell[-1:].isalpha() else None
         figure = marked[1] if marked else cell
         if (amount := parse_amount(figure, self.mark)) is None:  # a spreadsheet's mark for text, or a rarer currency
@@ -78,7 +81,7 @@ _NOTATIONS = (Amounts(["0.00"]), Amounts(["0,00"]))
 
 def is_amount(cell: str) -> bool:
     """Whether a cell is an amount with either decimal mark."""
-    return bool(_DIGIT.search(cell)) and any(notation.find(cell) is not None for notation in _NOTATIONS)
+    return bool(_FIGURE.fullmatch(cell)) and any(notation.parse(cell) is not None for notation in _NOTATIONS)
 
 
 def is_day(cell: str) -> bool:

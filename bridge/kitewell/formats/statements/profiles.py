@@ -10,7 +10,7 @@ from kitewell.formats.statements.hints import hints
 from kitewell.formats.statements.notation import CODES, Amounts, is_amount, is_day, read_day
 from kitewell.formats.statements.records import as_iban
 
-_SAMPLE = 40
+_SAMPLE = 25
 _ROWS = 200
 _LIKE_MONEY = re.compile(r"[.,]\d\d?0*(?![\d.,])|^[-−(]|[-€$£]$|^[€$£]")
 _CENTS = re.compile(r"[.,]\d\d(?![\d.,])|[€$£]")
