@@ -48,6 +48,9 @@ def test_a_till_receipt_needs_no_number_and_is_paid(read):
         ("Total\t30.00\nGift card\t10.00\nCash\t25.00\nChange\t5.00", "30.00", "cash"),
         ("Tea\t2.50\nMilk\t1.10\nTOTAL\t3.60\nTotal savings\t9.00\nTotal items\t2.00", "3.60", None),
         ("Balance due\t8.40\nMastercard\t8.40\nChange\t0.00", "8.40", "card"),
+        ("Tea\t2.50\nMilk\t1.10\n**** BALANCE\t3.60\nCash\t5.00\nBalance\t1.40", "3.60", "cash"),
+        ("Total (VAT incl.)\t3.60\nCash\t5.00\nItem count 2     Change\t1.40", "3.60", "cash"),
+        ("Tea\t2.50\nMilk\t1.10\nTotal, 2 items\t3.60\nVisa\t3.60", "3.60", "card"),
         ("Subtotal\t20 40\nCash\t20.40", "20.40", "cash"),
     ],
 )

@@ -46,7 +46,8 @@ def _implied(text: str, totals: list[Figure]) -> str | None:
 def receipt_currency(text: str) -> tuple[str | None, Message | None]:
     """A till often prints no currency, and OCR can take a speck for a sign, so the shop's country counts as well."""
     mentions, home = _named_in(text), _home_currency(text)
-    if home and (len(mentions) < 2 or home in mentions) and not (home in DOLLARS.values() and "USD" in text):
+    others = [code for code in mentions if code != "USD" or "USD" in text]  # tills abroad print `$` too
+    if home and (len(others) < 2 or home in mentions) and "USD" not in others:
         return home, None
     if not mentions and _GERMAN_OR_FRENCH.search(text):
         return "EUR", None

@@ -47,6 +47,9 @@ _OTHER = re.compile(
     r"liefer|leistung|bestell|auftrag|zeitraum|fallig|zahl|deliver|ship|order|due|period|service|paid|livr|command"
     r"|echeance|prestation|lever|verval|betaal|beschreibung|bezeichnung|description|designation|omschrijving|menge|qty"
     r"|quantit|aantal|stunden|hours|uren|heures|ordine|consegna|scadenza|pedido|entrega|vencim|prochain|nachst|next"
+    r"|valid|gultig|expir|until|\bbis\b|termin|\bstart|\bend\b|check|arriv|reise|birth|geboren|since|seit|vertrag"
+    r"|contract"
+    r"|angebot|quot|\bpay|code"
 )
 _NO_INVOICE = re.compile(
     r"(?:(?:ihre?|your|votre|uw|buyer's|purchase) )?(?:lieferschein|bestell|auftrag|order|delivery|commande|pakbon)"
@@ -183,7 +186,9 @@ def _unlabelled_dates(rows: Sequence[Row], due: set[Place]) -> Iterator[Found[Fo
             rank = 3  # as a letter has it
         else:
             heading = top[index - 1].folded if index else ""
-            rank = 3 if bare and only and not place.before and not _OTHER.search(heading) else 5 if bare else 6
+            is_unlabelled = not _OTHER.search(" ".join(above(top, index, place, 1)) if place.before else heading)
+            is_the_one = only and is_unlabelled and index < header and len(place.before.split()) < 4
+            rank = 6 if not bare else 3 if is_the_one else 5
         yield Found(day, place, place.row.text[place.row.cell_at(place.start)[0] : place.end], rank)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from kitewell.formats.amounts import CURRENCIES, CURRENCY
 from kitewell.formats.invoice.labels import Place, neighbours
-from kitewell.formats.invoice.roles import SUMS, Role, label_in, role_in_cell, role_of
+from kitewell.formats.invoice.roles import SUMS, TOTALS, Role, label_in, role_in_cell, role_of
 from kitewell.formats.pages.layout import Row
 
 _Headers = dict[tuple[Row, int], str]
@@ -20,15 +20,23 @@ USUAL_RATES = tuple(map(Decimal, ["19", "7", "20", "21", "10", "9", "5.5", "6", 
 
 _UNGROUPED = str.maketrans("", "", ".,' ")
 _UNIT = CURRENCY.lower()
-_AMOUNT = re.compile(
-    rf"(?<![\w/])(?=\S{{0,5}}\s?-? ?\d|- )(?<!\d[.,])(?P<open>\()?(?P<minus>- ?)?(?:(?P<lead>{_UNIT})\.?\s?"
-    rf"(?P<inner>- ?)?)?"
-    r"(?P<whole>[1-9]\d{0,2}(?:,\d\d)*(?:[.,' ]\d{3}){1,4}|\d{1,13})"
-    r"(?:(?:[.,€]|, | ,|\. (?=\d\d$))(?P<cents>(?<=,)\d{4}|\d\d|\d(?= ?(?:€|eur)))|(?P<dash>[.,]--?))?"
-    r"(?![\d/]|[.,:]\d|-\d| ?%)"
-    r"(?P<after>-(?!\w))?"
-    rf"(?:\s?(?P<trail>{_UNIT})(?![a-z]|\.? ?-?\d))?(?P<close>\)| ?cr\b)?(?![a-z])"
-)
+
+
+def _amount_pattern(one_decimal: str, digits: int, end: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"(?<![\w/])(?=\S{{0,5}}\s?-? ?\d|- )(?<!\d[.,])(?P<open>\()?(?P<minus>- ?)?(?:(?P<lead>{_UNIT})\.?\s?"
+        r"(?P<inner>- ?)?)?"
+        rf"(?P<whole>[1-9]\d{{0,2}}(?:,\d\d)*(?:[.,' ]\d{{3}}){{1,4}}|\d{{1,{digits}}})"
+        rf"(?:(?:[.,€]|, | ,|\. (?=\d\d$))(?P<cents>(?<=,)\d{{4}}|\d\d|{one_decimal})|(?P<dash>[.,]--?))?"
+        r"(?![\d/]|[.,:]\d|-\d| ?%)"
+        r"(?P<after>-(?!\w))?"
+        rf"(?:\s?(?P<trail>{_UNIT})(?![a-z]|\.? ?-?\d))?(?P<close>\)| ?cr\b)?(?![a-z]){end}"
+    )
+
+
+_AMOUNT = _amount_pattern(r"\d(?= ?(?:€|eur))", 13, "")
+_PLAIN_AMOUNT = _amount_pattern(r"\d", 7, r"(?=\t|$)")
+"""Any number that ends its cell, such as `1500` or `$250.5`. This is for pages whose total has no other form."""
 _MAY_HOLD_ONE = re.compile(rf"[.,] ?\d\d|[.,]-|{_UNIT}")
 _PERCENT = re.compile(r"(?<![\d.,])(\d\d?(?:[.,]\d{1,3})?) ?%")
 
@@ -53,21 +61,40 @@ class Figure(Struct, frozen=True, gc=False):
 
 
 def figures_of(rows: Sequence[Row]) -> list[Figure]:
+    found = _figures(rows, _AMOUNT)
+    if not any(figure.role in TOTALS for figure in found):
+        plain = _figures(rows, _PLAIN_AMOUNT)
+        found = plain if any(figure.role in TOTALS and not figure.in_column for figure in plain) else found
+    return _with_a_total(found)
+
+
+def _figures(rows: Sequence[Row], pattern: re.Pattern[str]) -> list[Figure]:
     found: list[Figure] = []
     headers: _Headers = {}
     for line, row in enumerate(rows):
-        if _MAY_HOLD_ONE.search(row.folded):
-            found += _in_row(rows, line, headers)
+        if pattern is _PLAIN_AMOUNT or _MAY_HOLD_ONE.search(row.folded):
+            matches = [m for m in pattern.finditer(row.folded) if pattern is _PLAIN_AMOUNT or _is_money(m)][:40]
+            found += _in_row(rows, line, matches, headers)
     return found
 
 
-def _in_row(rows: Sequence[Row], line: int, headers: _Headers) -> list[Figure]:
+def _with_a_total(figures: list[Figure]) -> list[Figure]:
+    """With no VAT and no other total, a subtotal is the total if a payment lowers it to the amount due."""
+    last = {figure.role: figure for figure in figures if not figure.in_column and figure.value}
+    if last.keys() & {"net", "prepaid", "due", "tax", *SUMS} != {"net", "prepaid", "due"}:
+        return figures
+    is_total = last["net"].value - last["prepaid"].value == last["due"].value
+    return [replace(figure, role="total") if is_total and figure is last["net"] else figure for figure in figures]
+
+
+def _in_row(rows: Sequence[Row], line: int, matches: list[re.Match[str]], headers: _Headers) -> list[Figure]:
     row, end, found = rows[line], 0, list[Figure]()
-    matches = [m for m in _AMOUNT.finditer(row.folded) if m["cents"] or m["dash"] or _is_round_sum(m)][:40]
     for match in matches:
         place, label = Place(row, *match.span()), label_in(row.folded[end : match.start()])
         before, end = place.before, place.end
         role, in_column, header = role_in_cell(label, before, place.after), False, ""
+        if len(matches) == 1 and role in ("item", "total") and not before:
+            role = _wrapped_role(rows, line, place) or role
         of_tax = found and found[0].role == "tax" and not found[0].in_column
         if not before and not of_tax and (role == "item" or len(matches) > 1):
             headers[row, place.start] = above = _header(rows, line, place, headers)
@@ -86,6 +113,18 @@ def _in_row(rows: Sequence[Row], line: int, headers: _Headers) -> list[Figure]:
         currency = CURRENCIES.get((match["lead"] or match["trail"] or "").upper())
         found.append(Figure(value, _is_negative(match, before), role, rate, currency, in_column, line, place))
     return _with_one_tax(found)
+
+
+def _wrapped_role(rows: Sequence[Row], line: int, place: Place) -> Role | None:
+    """The role by a label that begins in the line above, such as `Sub` over `Total`, or `Total` over `GBP`."""
+    if place.start < 2 or not line or re.search(r"\d[.,]\d\d", rows[line - 1].text):
+        return None
+    beside = Place(place.row, *place.row.cell_at(place.start - 2))
+    over = next(neighbours(rows, line, beside, -1, 1.6), None) if len(beside.text) < 8 else None
+    if over is None or len(over.text) > 12:
+        return None
+    role = role_of(label_in(f"{over.folded} {beside.folded}"))
+    return role if role != "item" and (over.folded == "sub" or role_of(label_in(beside.folded)) == "item") else None
 
 
 def _rate(place: Place, header: str) -> Decimal | None:
@@ -119,8 +158,10 @@ def _with_one_tax(row: list[Figure]) -> list[Figure]:
     return [replace(figure, role="tax" if figure is tax else "item") for figure in row]
 
 
-def _is_round_sum(match: re.Match[str]) -> bool:
-    return bool(match["lead"] or match["trail"]) and "\t" not in match[0] and len(match["whole"]) < 10
+def _is_money(match: re.Match[str]) -> bool:
+    """Whether a number has cents, a dash in their place, or a currency."""
+    is_round_sum = (match["lead"] or match["trail"]) and "\t" not in match[0] and len(match["whole"]) < 10
+    return bool(match["cents"] or match["dash"] or is_round_sum)
 
 
 def _header(rows: Sequence[Row], line: int, place: Place, known: _Headers) -> str:

@@ -93,13 +93,15 @@ def opening(rows: Sequence[Row], pattern: re.Pattern[str]) -> Iterator[tuple[int
                 yield index, Place(row, *match.span()), match
 
 
-def neighbours(rows: Sequence[Row], index: int, place: Place, step: int, lines: float) -> Iterator[Place]:
-    """The cells below (`step` 1) or above (-1) a place, up to a gap of so many lines."""
+def neighbours(
+    rows: Sequence[Row], index: int, place: Place, step: int, lines: float, first: float = 0
+) -> Iterator[Place]:
+    """The cells below (`step` 1) or above (-1) a place, up to a gap of so many lines. The `first` gap can be wider."""
     left, right = place.row.reach(place.start, place.end)
     last = place.row
     while 0 <= (index := index + step) < len(rows):
         row = rows[index]
-        gap = abs(row.middle - last.middle) / lines
+        gap = abs(row.middle - last.middle) / (first if first and last is place.row else lines)
         if row.page != last.page or (gap > last.height and gap > row.height):
             return
         if cell := row.cell_over(left, right) or row.cell_like(place.row, place.start):

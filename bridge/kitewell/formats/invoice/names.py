@@ -17,7 +17,7 @@ _NAME_LABEL = re.compile(r"name|(?:company|business|firma|nom|nombre|naam)[a-z ]
 _END_OF_A_NAME = re.compile(rf"(?:[&+] ?)?(?:company|co|{LEGAL_FORM})\.?(?: kg| ltd\.?)?")
 FIRM_FIRST = re.compile(r"(?:SARL|SAS|SASU|EURL|SCI|SELARL) [A-ZÉ]")
 PARTS = re.compile(r"\t| ?[·•●|∙▪] ?| [-*+»«] |, (?!(?i:inc|ltd|llc)\b)|: ")
-STATE = re.compile(r", [a-z]+(?: [a-z]+)? \d{5}(?:-\d{4})?(?=\t|$)")
+STATE = re.compile(r", [a-z]+(?: [a-z]+)?,? \d{5}(?:-\d{4})?(?=\t|$)")
 POSTCODE = re.compile(
     r"\b(?:\d{4,5}(?<!\d[./]\d{4}) ?(?:[a-z]{2} )?[a-z]{2}|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}\b|[a-z]{2},? \d{5}\b)"
     f"|{STATE.pattern}"
@@ -31,7 +31,8 @@ _NOT_A_NAME = re.compile(
     r"|^(?:guten (?:tag|morgen|abend)|sehr geehrte|hallo|hello|dear|bonjour|geachte|mail from|mit freundlichen)\b"
 )
 _LABEL_WORDS = re.compile(
-    r"(?:(?:bill(?:ed|ing)?|ship(?:ping|ped)?|invoiced?|payments?|pay(?:able)?|paid|unpaid|due|to|from|by|for|of|the"
+    r"(?!(?:your|the) company$)(?:(?:bill(?:ed|ing)?|ship(?:ping|ped)?|invoiced?|payments?|pay(?:able)?|paid|unpaid"
+    r"|due|to|from|by|for|of|the"
     r"|our|your"
     r"|details?|info(?:rmation)?|summary|status|total|amount|balance|notes?|terms?|conditions|method|logo|address"
     r"|contact"

@@ -24,7 +24,7 @@ from kitewell.formats.pages.layout import Row, fold
 _CREDIT = rf"(?P<credit>{CREDIT_NOTE}|{CORRECTION}|korrektur|credit(?= (?:no|number|#)))"
 _ABRIDGED = rf"(?P<short>re|rg|rech|rechn|inv|fact|bill|nota)|(?P<any>{RECEIPT}|beleg|bescheid|do[ck]umento?)"
 _KIND = rf"(?:{_CREDIT}|{INVOICE}|note d'honoraires|{_ABRIDGED})"
-_QUALIFIER = "(?:elettronica|accompagnatoria|immediata|differita|di cortesia|simplificada|ordinaria|de situation)"
+_QUALIFIER = "(?:elettronica|accompagnatoria|immediata|differita|di cortesia|simplificada|ordinaria|de situation|vat)"
 _LABEL = re.compile(
     rf"(?<![a-z])(?=[a-z#])(?P<first>(?:{NUMBER_WORD}|reference|ref\b)[. ]*(?:de la |de l'|de |di |du |d'|der "
     rf"|of )?)?{_KIND}"

@@ -232,7 +232,7 @@ def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[tuple[str, 
             if place.after.strip() or under is None or under.text.endswith(":"):
                 place = beside
         block = [place] if place.start == start else []
-        for cell in islice(neighbours(rows, index, place, 1, 2.4), 9):
+        for cell in islice(neighbours(rows, index, place, 1, 2.4, 0 if block else 4), 9):
             if _is_a_label(cell.folded):
                 break
             block.append(cell)
@@ -244,10 +244,11 @@ def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[tuple[str, 
 def _by_position(content: Content, rows: Sequence[Row], buyers_cells: list[Place]) -> Iterator[_Sign]:
     first = [row for row in rows if row.page == rows[0].page]
     usual, topmost, first_ends = median_high([row.height for row in first] or [1]), True, math.inf
+    highest: tuple[str, int] | None = None
     for index, place, firm, rest in _names(rows, len(first)):
         name, row = place.text, place.row
         at_top, at_foot = index < min(TOP_ROWS, len(first)), _is_at_foot(rows, index)
-        below = [cell.folded for cell in islice(neighbours(rows, index, place, 1, 2.2), 6)]
+        below = [cell.folded for cell in islice(neighbours(rows, index, place, 1, 2.2, 3.5 if index < 3 else 0), 6)]
         one_line = _begins_an_address(place, firm, rest)
         addressed = not place.before and (any(map(POSTCODE.search, below[:4])) or any(map(STREET.search, below[:2])))
         if addressed and not firm:  # a trade or a contact can stand between a name and its street
@@ -274,7 +275,10 @@ def _by_position(content: Content, rows: Sequence[Row], buyers_cells: list[Place
         }
         yield _Sign(name, "firm", 1 if firm else 0)
         yield from (_Sign(name, reason, points) for reason, (points, holds) in signs.items() if holds)
+        if highest and heads_a_block and addressed and index > highest[1] + 2 and y > _WINDOW:
+            yield _Sign(highest[0], "above the window", 1.5)
         if topmost:
+            highest = (name, index) if y < _WINDOW and addressed else None
             topmost, first_ends = False, row.reach(place.start, place.end)[1]
 
 

@@ -51,6 +51,8 @@ def _as_a_receipt(values: InvoiceValues, as_a_till: InvoiceValues) -> InvoiceVal
         "seller": values.seller == as_a_till.seller and not values.buyer,
         "issueDate": values.issue_date == as_a_till.issue_date and "USD" not in (values.currency, as_a_till.currency),
     }
+    if agreed["amounts"] and values.tax is None:
+        values = replace(values, net=as_a_till.net, tax=as_a_till.tax, vat=as_a_till.vat)
     return replace(
         values,
         is_receipt=True,

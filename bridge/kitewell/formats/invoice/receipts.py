@@ -1,5 +1,6 @@
 """Receipts, for purchases that were paid on the spot: whether a page is one, and a till's shop, date and sums."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -24,11 +25,13 @@ from kitewell.formats.invoice.values import Doubt, InvoiceValues, Line, name_key
 from kitewell.formats.pages.layout import Row, fold
 
 _MAX_ROWS = 250
-_TILL_WIDTH = 66
-"""Characters across a page, up to which it may be a till roll. A letter has about a hundred."""
+_ROLL_WIDTH, _TILL_WIDTH = 50, 66
+"""Characters across a usual till roll, and the most that a till may print. A letter has about a hundred."""
+_WIDEST_ROLL = 340
+"""In points: 120 mm."""
 _HEADING = re.compile(rf"(?:^|\t)[\W]*(?:[a-z]+[ -]?){{0,2}}(?:{RECEIPT})\b")
 _OF_A_TILL = re.compile(
-    r"cash[il]er|cash (?:bill|sale)|come again|goods sold|\btable\b|waiter|\bserver\b|served by|terminal|\bpos\b"
+    r"cash[il]er|cash (?:bill|sale|inv)|come again|goods sold|\btable\b|waiter|\bserver\b|served by|terminal|\bpos\b"
     r"|counter"
     r"|sales associate|\bpump\b|\bpax\b|dine.?in|take.?(?:away|out)|for shopping|customer copy|simplified|\bkass[ea]\b"
     r"|kassierer|bedien|\btisch\b|\btse\b|\bbon\b|einkauf|ihren besuch|kundenbeleg|zapfsaule|\bsaule|fahrpreis|\btaxi"
@@ -39,7 +42,7 @@ _OF_AN_INVOICE = re.compile(
     r"|\biban\b"
     r"|please (?:pay|remit)(?! at)|payment terms|\bnet \d\d\b|\d\d (?:days|tagen?|jours|dagen) net|auf rechnung"
     r"|on account"
-    r"|bill(?:ed)? to|invoice to|rechnungs(?:adresse|anschrift|empfanger)|purchase order"
+    r"|bill(?:ed)? to|invoice to|rechnungs(?:adresse|anschrift|empfanger)|purchase order|anzahlung|skonto"
 )
 _TO_BE_PAID = re.compile(
     r"uberweisen|zahlbar (?:bis|innerhalb|binnen)|please (?:pay|remit)(?! at)|auf rechnung|due date"
@@ -52,7 +55,8 @@ _ANOTHER_DAY = re.compile(
 _DAY_LABEL = re.compile(r"\bdat[eua]|fecha|tarikh")
 _COMPACT = re.compile(r"(?<![\w-])(\d\d)[/ .-]?(\d\d)[/ .1-]?(20[1-4]\d)(?!\d)")
 _NO_SHOP = re.compile(
-    r"welcome|willkommen|bienvenu|thank|danke|\bcopy\b|kopie|duplica|reprint|original|licensee|formerly|member of"
+    r"welcome|willkommen|bienvenu|thank|shopping (?:at|with)|www\.|danke|\bcopy\b|kopie|duplica|reprint|original"
+    r"|licensee|formerly|member of"
     r"|\bcash\b"
     r"|^(?:table|tisch|order|guest|check|bill|date|datum|customer|kunde|page|tax|gst|for|fur|from|von|to|an)\b"
     r"|\bstore ?#"
@@ -74,40 +78,47 @@ def is_receipt(content: Content) -> bool:
         return False
     text = content.folded
     is_titled = any(_HEADING.match(row.folded) and len(row.folded) < 60 for row in rows[:15])
-    if not (is_titled or _OF_A_TILL.search(text) or TIME.search(text) or "change" in text) or _TO_BE_PAID.search(text):
+    width = _width(content)
+    is_narrow = width <= _TILL_WIDTH
+    may_be_one = is_titled or is_narrow or TIME.search(text) or "change" in text or "ruckgeld" in text
+    if not may_be_one or _TO_BE_PAID.search(text):
         return False
-    is_narrow = _is_narrow(content)
     entries = till.entries_of(rows)
     roles = {entry.role for entry in entries}
     if is_titled and content.title.kind is None and not is_narrow:
         may_be_unpaid = "tender" not in roles and (_OF_AN_INVOICE.search(text) or "sold to" in text)
         return bool(roles - {"item", "aside"}) and not (may_be_unpaid or re.search(r"invoice|rechnung|fa[ct]tu", text))
-    signs = (
+    paying = [entry for entry in entries if entry.role == "tender" and till.AT_A_TILL.search(entry.label)]
+    of_a_till = (
         2 * is_titled,
-        2 * is_narrow,
-        3 if "change" in roles and "tender" in roles else 1 if roles & {"change", "tender"} else 0,
+        3 if "change" in roles and "tender" in roles else 1 if paying or "change" in roles else 0,
         bool(TIME.search(text)),
         min(len(set(_OF_A_TILL.findall(text))), 2),
-        -2 * min(len(set(_OF_AN_INVOICE.findall(text))), 2),
-        -1 if content.title.kind and not roles & {"change", "tender"} else 0,
     )
-    return bool(entries) and sum(signs) >= (3 if is_narrow else 4)
+    others = (
+        2 * is_narrow + (width <= _ROLL_WIDTH),
+        -2 * min(len(set(_OF_AN_INVOICE.findall(text))), 2),
+        -1 if content.title.kind and not (paying or "change" in roles) else 0,
+    )
+    return bool(entries) and any(of_a_till) and sum(of_a_till) + sum(others) >= (3 if is_narrow else 4)
 
 
 def is_from_a_till(content: Content) -> bool:
     """Whether a receipt is set as a till prints it, and not like an invoice."""
-    return _is_narrow(content) or any(entry.role == "change" for entry in till.entries_of(content.rows))
+    return _width(content) <= _TILL_WIDTH or any(entry.role == "change" for entry in till.entries_of(content.rows))
 
 
-def _is_narrow(content: Content) -> bool:
+def _width(content: Content) -> float:
+    """How many characters wide its text is, if it may be on a till roll."""
     rows = content.rows
-    if content.sheets[0].frame is None and content.source == "text":
-        return False  # plain text has no paper
+    frame = content.sheets[0].frame
+    if content.source == "text" and (frame is None or abs(frame[0]) + abs(frame[3]) < 1 / _WIDEST_ROLL):
+        return math.inf  # plain text, or a sheet of paper
     words = [word for row in rows for word in row.words]
     letter = median((word.right - word.left) / len(word.text) for word in words)
     lefts, rights = sorted(row.words[0].left for row in rows), sorted(row.words[-1].right for row in rows)
     stray = len(rows) // 15  # notes and stamps beside the paper
-    return (rights[-1 - stray] - lefts[stray]) <= _TILL_WIDTH * letter
+    return (rights[-1 - stray] - lefts[stray]) / max(letter, 0.01)
 
 
 def read_receipt(content: Content, total: Decimal | None = None) -> InvoiceValues:

@@ -31,14 +31,17 @@ _ROLES: dict[Role, str] = {
     "rounding": r"rundung|rounding|arrondi|afronding|arrotond|redondeo",
     "due": r"zu zahlen|zu bezahlen|zahlbetrag|zahlungsbetrag|offene[rn]? |restbetrag|falliger|uberweis|forderung"
     r"|\bdue\b|balance|payable|to pay|please pay|outstanding|a payer|a regler|reste|restant|solde|\bdu$|a deduire"
-    r"|te betalen|te voldoen|openstaand|te ontvangen|noch offen|^offen$|\bd?a pagar|dovuto|pendiente|\bsaldo\b",
+    r"|te betalen|te voldoen|openstaand|te ontvangen|noch offen|^offen$|\bd?a pagar|dovuto|pendiente|do zap[lł]aty"
+    r"|k uhrade|att betala|\bsaldo\b",
     "gross": r"brutto|\bttc\b|\bt t c\b|\btvac\b|toutes taxes|\bgross\b|[ti]va (?:compr[ie]s|inclu)"
     rf"|\b(?:in[ck]l?[a-z]*|mit|with|einschl[a-z]*) (?:[a-z]+ )?{TAX}\b",
     "net": r"netto|\bnet\b|\bht\b|\bh t\b|\bhtva\b|hors t|zwischensumme|sub ?tota|sous total|tussentotaal|warenwert"
     rf"|\b(?:ex[ck]?l?[a-z]*|ohne|o|without|before|vor|zonder) {TAX}\b|\bexcl|\bexkl|basis|\bbase\b|grondslag|taxable"
+    r"|untaxed"
     r"|positionssumme|summe (?:der )?positionen|bemessung|steuerpfl|entgelt|maatstaf|imponib|\bneto\b",
     "tax": rf"\b{TAX}(?:\b|betrag|bedrag|summe|anteil)",
-    "total": r"\btota+l|summe|gesamt|betrag|\bamount|montant|bedrag|\bimport[eo]",
+    "total": r"\btota+l|summe|gesamt|betrag|\bamount|montant|bedrag|\bimport[eo]|\bsum[ma]*\b|razem|celkem|toplam"
+    r"|osszesen|yhteensa|i alt\b",
 }
 _ROLE_PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
 _WHOLE = re.compile(
@@ -50,7 +53,8 @@ _WHOLE = re.compile(
 )
 _OF_A_PART = re.compile(
     r"rabatt|nachlass|[az][bu]schlag|discount|remise|korting|versand|fracht|porto|shipping|freight|\bport\b|verzend"
-    r"|einzel|\bunit|\bprix\b|\bp u\b|prijs|(?<!gesamt)(?<!end)preis|stunden|hours|menge|sconto|spedizione|descuento"
+    r"|einzel|\bunit|\bprix\b|\bp u\b|prijs|(?<!gesamt)(?<!end)preis|stunden|hours|menge|\bqty\b|quantit|sconto"
+    r"|spedizione|descuento"
 )
 _DISCOUNTED = re.compile(r"skonto|escompte|betalingskorting|discount if|early payment")
 _LABOUR = re.compile(r"(?=.*(?:lohn|arbeits(?:kosten|leistung|anteil)))(?=.*(?:enthalt|anteil|davon|darin|35 ?a\b))")

@@ -25,11 +25,11 @@ _CARD = (
     r"visa\b|master|maestro|\bamex|card\b|karte|\bec\b|giro|debit|credit|\bcarte\b|\bcb\b|\bpin(?:nen)?\b|tarjeta"
     r"|\bcarta\b|bancomat|elettronico|\bnets\b|eftpos|kontaktlos|contactless|\bv ?pay|unbar"
 )
+AT_A_TILL = re.compile(f"{_CASH}|{_CARD}")
 _OTHER_MEANS = r"paypal|twint|(?:apple|google|ali|grab|wechat) ?pay|wallet|gutschein|voucher|cheque"
 _ROLES: dict[Role, str] = {
-    "aside": r"\b[qo]ty\b|quantit|item(?:s| s| count)\b|artikel|\bposten|points?\b|punkte|sav(?:ing|ed)|gespart"
-    r"|ersparnis"
-    r"|balance (?:before|after)|card balance|guthaben|suggest|per (?:person|guest)",
+    "aside": r"points?\b|punkte|sav(?:ing|ed)|gespart|ersparnis|balance (?:before|after)|card balance|guthaben|suggest"
+    r"|per (?:person|guest)",
     "change": r"\bchang[ec]|\bchg due|ruck ?geld|we?[ci]h?s+elgeld|zuruck|\bruck\b|rendu|monnaie|terug|\bresto\b|cambio"
     r"|\bbaki\b|troco|kembali|reszta|^balance$",
     "rounding": r"r[o0]?u?nd(?:ing|ed|\b)|rundung|arrondi|afrond|arrotond|redondeo|\badj",
@@ -48,6 +48,7 @@ _ROLES: dict[Role, str] = {
     r"|trinkgeld",
 }
 _PATTERNS = {role: re.compile(words) for role, words in _ROLES.items()}
+_COUNT = re.compile(r"\b[qo]ty\b|quantit|item(?:s| s| count)\b|artikel|\bposten")
 _TAX_TABLE = re.compile(
     rf"(?:{TAX}|[a-z]st) ?(?:summ|analys|code|rate|satz)|\b(?:{TAX})\b.*\b(?:nett?o?|ht)\b|\b(?:nett?o?"
     rf"|ht)\b.*\b(?:{TAX})\b"
@@ -105,23 +106,22 @@ class Sums(NamedTuple):
 def entries_of(rows: Sequence[Row]) -> list[Entry]:
     rows = rows[:_MAX_ROWS]
     found = list(_entries(rows, _AMOUNT))
-    return found or [entry for entry in _entries(rows, _WHOLE_AMOUNT) if entry.role != "item"]
+    return list(_in_context(found or [entry for entry in _entries(rows, _WHOLE_AMOUNT) if entry.role != "item"]))
 
 
 def _entries(rows: Sequence[Row], pattern: re.Pattern[str]) -> Iterator[Entry]:
     above, in_tax_table = "", 0
     for row in rows:
         matches = list(pattern.finditer(row.folded))[:8]
-        words = " ".join(re.findall(r"[a-zß]+", row.folded.replace("t0t", "tot").replace("ta1", "tal")))
-        label = re.sub(r"\b(?:rm|eur|euro|chf|usd|gbp|myr)\b ?", "", words).strip()
+        label = _label(row.folded)
         if not matches:
             above, in_tax_table = label, 6 if _TAX_TABLE.search(label) else max(in_tax_table - 1, 0)
             continue
         label, above = label if len(label) > 1 or len(matches) > 1 else above, ""  # an amount can slip below its label
         amounts = [_value(match) for match in matches]
-        role: Role = next((role for role, words in _PATTERNS.items() if words.search(label)), "item")
-        if role == "rounding" and amounts[-1] >= 1:
-            role = "total" if "before" in label else "final"
+        role = _role(_label(row.folded[: matches[-1].start()].rstrip().rpartition("\t")[2]), amounts[-1])
+        if role in ("item", "total"):  # the label may begin in an earlier cell
+            role = _role(label, amounts[-1])
         if in_tax_table and (role in ("item", "subtotal") or len(amounts) > 1):
             role = "tax"
         in_tax_table = max(in_tax_table - 1, 0)
@@ -129,6 +129,34 @@ def _entries(rows: Sequence[Row], pattern: re.Pattern[str]) -> Iterator[Entry]:
         yield Entry(
             role, label, amounts, bool(last["minus"] or last["after"]), Place(row, last.start("whole"), last.end())
         )
+
+
+def _label(folded: str) -> str:
+    words = re.findall(r"[a-zß]+", folded.replace("t0t", "tot").replace("ta1", "tal"))
+    return " ".join(word for word in words if word not in ("rm", "eur", "euro", "chf", "usd", "gbp", "myr"))
+
+
+def _role(label: str, amount: Decimal) -> Role:
+    role: Role = next((role for role, words in _PATTERNS.items() if words.search(label)), "item")
+    if role == "rounding" and amount >= 1:
+        return "total" if "before" in label else "final"
+    if role != "change" and _COUNT.search(label):  # `Total qty 3` can be followed by the sum, or be printed as `3.00`
+        return "subtotal" if role == "total" and amount % 1 else "aside"
+    return role
+
+
+def _in_context(entries: list[Entry]) -> Iterator[Entry]:
+    """The entries, with those roles mended that a label alone does not tell."""
+    largest = max((entry.value for entry in entries if entry.role not in ("tender", "change", "aside")), default=0)
+    is_paid = False
+    for entry in entries:
+        is_paid = is_paid or entry.role == "tender"
+        if entry.label == "balance" and not is_paid:
+            yield entry._replace(role="total")
+        elif entry.role == "tax" and entry.amounts == [largest] and largest and re.match(_TOTAL, entry.label):
+            yield entry._replace(role="total")  # as in `Total (GST incl.)`
+        else:
+            yield entry
 
 
 def _value(match: re.Match[str]) -> Decimal:

@@ -22,7 +22,9 @@ _ZERO = Decimal("0.00")
 _ROUNDINGS = [cents * _CENT for cents in (-1, 1, -2, 2)]
 _MAX_CANDIDATES = 100
 _PAGE_COUNT = re.compile(r"\b(?:seite|page|pagina|blatt|blad):? +\d+ ?(?:von|of|sur|de|van|/) ?(\d\d?)\b")
-_DISCOUNT = re.compile(r"discount|coupon|promo|rabatt|nachlass|remise|reduction|korting|sconto|descuento|desconto")
+_DISCOUNT = re.compile(
+    r"discount|\boff\b|coupon|promo|rabatt|nachlass|remise|reduction|korting|sconto|descuento|desconto"
+)
 _ADJUSTMENT = re.compile(
     rf"{_DISCOUNT.pattern}|shipping|handling|delivery|freight|postage|s ?& ?h|\bfees?\b|charge|\btip\b|adjust|\bother"
     r"|versand|fracht|porto|verpackung|zuschlag|gebuhr|livraison|frais|\bport\b|verzend|spedizione|bollo|envio"

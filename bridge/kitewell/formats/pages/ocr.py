@@ -33,6 +33,8 @@ _MAX_LINES = 1500
 _LINE_HEIGHT, _STEP = 48, 8
 """In pixels: the height at which a line is read, and the width for which the model gives one character."""
 _MAX_WIDTH = 3200
+_FULL_PAGE, _SHORT_LINE, _MOST_SQUEEZED = 700, 8, 0.7
+"""The first two are lengths of text, in heights of its lines."""
 _SURE_LETTER, _SURE_DIGIT = 0.9, 0.99
 """The least probabilities in a word that counts as certain. The model is very sure of each digit that it reads well."""
 _EXPECTED = re.compile("[ -~¡-ſȘ-ț–—‘’“”•‰₠-₿™\u3001\u3002\u3040-\u30ff\u4e00-\u9fff]")
@@ -60,11 +62,11 @@ def read(page: Image.Image) -> Sheet:
     boxes = flatten.along(boxes, flatten.direction(boxes))
     if _is_upside_down(picture, boxes):
         boxes = np.roll(boxes, 2, axis=1)
-    level = flatten.levelling(boxes)
+    level, squeeze = flatten.levelling(boxes), _squeeze(boxes)
     words = [
         word
         for box, levelled in zip(boxes, flatten.moved(boxes, level), strict=True)
-        for word in _words(_read_line(picture, box), levelled)
+        for word in _words(_read_line(picture, box, squeeze), levelled)
     ]
     frame = np.diag([1 / page.width, 1 / page.height, 1]) @ to_page @ np.linalg.inv(level)
     return Sheet(words, "ocr", frame.flatten().tolist())
@@ -90,10 +92,9 @@ def _run(name: str, picture: Array) -> Array:
 
 @cache
 def _alphabet() -> tuple[list[str], Array]:
-    """The characters that may be read, with their places in the model's output. The first stands for none."""
+    """The characters in the model's output, and for each 1 if it may be read. The first stands for none."""
     known = ["", *_model("rec").get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
-    places = [place for place, character in enumerate(known) if not character or _EXPECTED.fullmatch(character)]
-    return [known[place] for place in places], np.array(places)
+    return known, np.array([not character or bool(_EXPECTED.fullmatch(character)) for character in known], np.float32)
 
 
 def _search_scale(picture: Array) -> float:
@@ -117,6 +118,12 @@ def _find_lines(picture: Array) -> Array:
     return corners
 
 
+def _squeeze(boxes: Array) -> float:
+    """How much long lines are narrowed, since the time grows with their width. Only a page full of prose needs it."""
+    lengths, heights = flatten.sizes(boxes)
+    return min(max(_FULL_PAGE / float((lengths / heights).sum()), _MOST_SQUEEZED), 1)
+
+
 def _is_upside_down(picture: Array, boxes: Array) -> bool:
     """Whether some lines of middling length are read with more certainty the other way up."""
     lengths, heights = flatten.sizes(boxes)
@@ -129,14 +136,16 @@ def _is_upside_down(picture: Array, boxes: Array) -> bool:
     return certainty(np.roll(samples, 2, axis=1)) > certainty(samples)
 
 
-def _read_line(picture: Array, box: Array) -> list[_Character]:
+def _read_line(picture: Array, box: Array, squeeze: float = 1) -> list[_Character]:
     (length,), (height,) = flatten.sizes(box[None])
     line = flatten.cut_out(picture, box, length, height)
-    width = min(max(round(length * _LINE_HEIGHT / height), _STEP), _MAX_WIDTH)
+    shape = max(length / height * squeeze, min(length / height, _SHORT_LINE))
+    width = min(max(round(shape * _LINE_HEIGHT), _STEP), _MAX_WIDTH)
     how = cv2.INTER_AREA if height > _LINE_HEIGHT else cv2.INTER_CUBIC
     line = cv2.resize(line, (width, _LINE_HEIGHT), interpolation=how)
-    alphabet, places = _alphabet()
-    steps = _run("rec", np.pad(line, ((0, 0), (0, 2 * _STEP - width % _STEP)), constant_values=127))[:, places]
+    alphabet, allowed = _alphabet()
+    steps = _run("rec", np.pad(line, ((0, 0), (0, 2 * _STEP - width % _STEP)), constant_values=127))
+    steps *= allowed
     characters: list[_Character] = []
     last = 0
     for step, (best, probability) in enumerate(zip(steps.argmax(1).tolist(), steps.max(1).tolist(), strict=True)):
