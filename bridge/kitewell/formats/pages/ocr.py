@@ -26,7 +26,6 @@ from kitewell.formats.pages import flatten
 from kitewell.formats.pages.flatten import Array
 from kitewell.formats.pages.layout import Sheet, Word
 
-THREADS = min(os.cpu_count() or 1, 4)
 _SEARCHED_PIXELS = 1_300_000
 """The size at which lines are searched, about 115 dpi for A4. Time and memory grow with it."""
 _MAX_LINES = 1500
@@ -77,9 +76,8 @@ def _model(name: str) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     cv2.setNumThreads(1)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # both keep memory for each size of input
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads, options.log_severity_level = 1, 3  # more threads cost more processor time
+    options.enable_mem_pattern = False  # it keeps memory for each size of input
     path = distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{name}_small.onnx")
     return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 

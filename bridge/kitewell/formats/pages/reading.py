@@ -1,8 +1,11 @@
 """Every page of a file, from its text layer where it has one and else by OCR."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from kitewell.core.errors import TooLarge, Unavailable
@@ -16,6 +19,8 @@ LANGUAGES = ("deu", "eng")
 MAX_OCR_PAGES = 300
 LONGEST_SIDE = 3000
 """Pixels along an A4 page when it is read."""
+_PAGES_AT_ONCE = min(os.cpu_count() or 1, 2)
+"""Each takes about 350 MiB."""
 _BUILT_IN = re.compile(
     r"afr|bos|bre|cat|ces|cos|cym|dan|deu|eng|epo|est|eus|fao|fil|fin|fra|fry|gla|gle|glg|hrv|hun|ind|isl|ita|lat|lav"
     r"|lit"
@@ -60,9 +65,17 @@ def with_ocr(
     from kitewell.formats.pages.rasters import page_picture
 
     read, sheets = _engine(languages), list(sheets)
-    for done, index in enumerate(wanted, 1):
-        sheets[index] = read(page_picture(path, media_type, index, LONGEST_SIDE))
-        on_page(done, len(wanted))
+    rendering = Lock()  # PDFium serves one thread at a time
+
+    def read_page(index: int) -> Sheet:
+        with rendering:
+            picture = page_picture(path, media_type, index, LONGEST_SIDE)
+        return read(picture)
+
+    with ThreadPoolExecutor(_PAGES_AT_ONCE) as threads:
+        for done, (index, sheet) in enumerate(zip(wanted, threads.map(read_page, wanted), strict=True), 1):
+            sheets[index] = sheet
+            on_page(done, len(wanted))
     return sheets
 
 
