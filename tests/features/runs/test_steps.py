@@ -93,6 +93,13 @@ async def test_a_download_has_every_item_even_those_not_begun_and_no_formula(res
     assert [each["value"] for each in await rest.get(f"{run}/steps/each/items:export")] == items
 
 
+async def test_a_group_or_loop_whose_steps_only_wait_is_waiting(rest, start):
+    run = await start(
+        "steps: [{steps: [{approve: Go?}]}, {needs: [], for_each: [1, 2], steps: [{run: 'true'}, {approve: Go?}]}]"
+    )
+    assert [step["state"] for step in await rest.get(f"{run}/steps")] == ["waiting", "waiting"]
+
+
 async def test_a_secret_in_an_item_is_masked_wherever_it_is_shown(rest, start):
     await rest("PUT", "/secrets/key", {"value": "very-secret-value"})
     run = await start(

@@ -23,8 +23,11 @@ _SELECT = (
 )
 _WITHIN = "run = ? AND position = ? AND item BETWEEN ? AND ?"
 """A node's rows for several items. The last value is their common start and a colon, which follows the digits."""
-_MOST_URGENT = (RunState.RUNNING, RunState.WAITING, RunState.QUEUED, RunState.FAILED, RunState.CANCELLED)
-_SUMMING_UP = (*_MOST_URGENT, RunState.DECLINED, RunState.SUCCEEDED, RunState.SKIPPED)
+_SUMMING_UP = (
+    *(RunState.RUNNING, RunState.QUEUED, RunState.WAITING),
+    *(RunState.FAILED, RunState.CANCELLED, RunState.DECLINED, RunState.SUCCEEDED, RunState.SKIPPED),
+)
+"""The first of these that one of its items is in is the state of a step inside a loop."""
 
 
 class Result(Explained, frozen=True, kw_only=True):
@@ -150,17 +153,15 @@ class StepTree:
         is_single = len(item) >= len(node.loops) * DIGITS
         row = self._row(node, item[: len(node.loops) * DIGITS]) if is_single else None
         counts = self._counts(body, item) if len(item) < len(body.loops) * DIGITS else None
-        summed_up = {} if is_single else {"state": next((s for s in _SUMMING_UP if s in (counts or ())), None)}
-        return _filled(
-            StepView,
-            row,
-            **_declared(node),
-            counts=counts,
-            total=row["total"] if row and node.role == "loop" else None,
-            children=self._views(body.children, item),
-            value=value,
-            **summed_up,
-        )
+        children = self._views(body.children, item)
+        state = shown_state(row["state"]) if row else next((s for s in _SUMMING_UP if s in (counts or ())), None)
+        if state is RunState.RUNNING and node.children:
+            inside = {child.state for child in children} or set(counts or ())
+            if RunState.WAITING in inside and inside.isdisjoint((RunState.RUNNING, RunState.QUEUED)):
+                state = RunState.WAITING
+        total = row["total"] if row and node.role == "loop" else None
+        own = {"state": state, "counts": counts, "total": total, "children": children, "value": value}
+        return _filled(StepView, row, **_declared(node), **own)
 
     def _row(self, node: Node, item: Item) -> sqlite3.Row | None:
         arguments = (self._max_output, self._run, node.position, item)
@@ -221,7 +222,6 @@ def _filled(view: Any, row: sqlite3.Row | None, /, **own: Any) -> Any:
         return view(**own)
     summary: Message = from_stored(row["summary"])
     return view(
-        state=shown_state(row["state"]),
         summary=summary.sentence(),
         attempts=row["attempts"],
         output=row["output"],
@@ -232,5 +232,5 @@ def _filled(view: Any, row: sqlite3.Row | None, /, **own: Any) -> Any:
         waits_for=row["waits_for"],
         approval_id=row["approval_id"] if row["waits_for"] == "approval" else None,
         child_run_id=row["child"],
-        **own,
+        **{"state": shown_state(row["state"]), **own},
     ).explained_by(summary)

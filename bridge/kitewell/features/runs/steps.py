@@ -34,7 +34,7 @@ WHOLE_OUTPUT = 2**31
 _COLUMNS = ("item", "value", "state", "output", "summary", "attempts", "started_at", "finished_at", "child_run_id")
 
 
-class Changes(Record, frozen=True):
+class FileChange(Record, frozen=True):
     changed: bool
 
 
@@ -123,9 +123,9 @@ async def has_changed(project: OpenProject, *, run_id: str) -> bool:
 
 
 @operation("agents.view", Route("GET", "/runs/{runId}/changes"))
-async def get_changes(project: OpenProject, *, run_id: str) -> Changes:
+async def get_changes(project: OpenProject, *, run_id: str) -> FileChange:
     """Whether a retry with `current` would use other steps than the run began with."""
-    return Changes(await has_changed(project, run_id=run_id))
+    return FileChange(await has_changed(project, run_id=run_id))
 
 
 @operation("agents.view")

@@ -48,4 +48,4 @@ def home() -> str:
 
 def leads_to(entry: Entry, section: str) -> bool:
     """Whether the pages whose path begins with this word belong to an entry of the top bar."""
-    return any(first_word(each.page) == section for each in (entry, *menu(entry.tabs)))
+    return bool(section) and any(first_word(each.page) == section for each in (entry, *menu(entry.tabs)))
