@@ -57,8 +57,8 @@ def seed(db: sqlite3.Connection) -> None:
     )
     db.execute(
         "INSERT INTO expenses (id, document_id, invoice_id, paid_by, paid_by_key, card, note, category, sorted_by,"
-        " prepared_by, created_at, day, cents) SELECT id, document_id, id, 'Ada', 'ADA', 0, '', 'travel', 'words', '[]',"
-        " created_at, issue_date, seq FROM invoices WHERE expense"
+        " prepared_by, created_at, day, cents) SELECT id, document_id, id, 'Ada', 'ADA', 0, '', 'travel', 'words',"
+        " '[]', created_at, issue_date, seq FROM invoices WHERE expense"
     )
     db.execute("DELETE FROM invoices WHERE seq = 1")
 
@@ -68,9 +68,8 @@ def timed(bridge: BridgeProcess, what: str) -> Iterator[None]:
     process = psutil.Process(bridge.process.pid)
     began, cpu = time.perf_counter(), cpu_with_children(process)
     yield
-    print(
-        f"{what}: {time.perf_counter() - began:.2f} s, with {cpu_with_children(process) - cpu:.2f} s of the bridge's CPU"
-    )
+    took, used = time.perf_counter() - began, cpu_with_children(process) - cpu
+    print(f"{what}: {took:.2f} s, with {used:.2f} s of the bridge's CPU")
 
 
 def time_pages(bridge: BridgeProcess, *pages: str) -> None:
@@ -108,7 +107,8 @@ def measure(bridge: BridgeProcess, file: Path) -> None:
     with closing(sqlite3.connect(database_of(bridge), timeout=60)) as db, db:
         due = "date('now', '+1 day')"
         db.execute(
-            f"UPDATE invoices SET due_date = {due}, reading = json_set(reading, '$.dueDate', {due}) WHERE seq BETWEEN 10001 AND {10000 + DUE}"
+            f"UPDATE invoices SET due_date = {due}, reading = json_set(reading, '$.dueDate', {due})"
+            f" WHERE seq BETWEEN 10001 AND {10000 + DUE}"
         )
     bridge.cli("pay", "-o", str(file))
     single = [

@@ -19,7 +19,7 @@ from kitewell.features.payments import assigning, matches
 from kitewell.features.payments import store as payments
 from tests.support.banking import NORDLICHT, OTHER
 from tests.support.console import Client, press
-from tests.support.invoices import pdf_of
+from tests.support.invoices import letter, pdf_of
 from tests.support.mail import message
 from tests.support.paying import COMPANY, transfers_in
 from tests.support.people import add_user, token_of
@@ -208,3 +208,12 @@ def test_the_commands_and_the_console_take_sort_and_approve_it(bridge, tmp_path)
     press(client, page, "approve")
     assert "travel (person)" in bridge.cli("expenses", "show", added["expenseId"]).stdout
     assert transfers_in(bridge.cli("pay", "-o", "-").stdout.encode())[0]["name"] == "Ada"
+
+
+async def test_each_invoice_of_a_file_is_an_expense_and_none_is_paid_to_its_supplier(payer):
+    file = await hand_in(payer, pdf_of(f"{letter('R-1001')}\f{letter('R-1002')}"))
+    parts = (await payer.do(store.find, state="waiting")).items
+    assert file.state == "split" and [(each.gross, each.iban) for each in parts] == [(1428, OTHER)] * 2
+    assert [each.expense for each in await payer.listed()] == [True, True]
+    await payer.do(decisions.remove, expense_id=parts[0].expense_id)
+    assert not payer.read(parts[0].invoice_id).expense

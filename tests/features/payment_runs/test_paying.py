@@ -18,7 +18,8 @@ def test_a_run_is_written_withdrawn_and_written_again_in_the_console(bridge, tmp
     assert "company.accounts" in bridge.cli("pay", status=1).stderr
     bridge.write("project.yaml", COMPANY)
     settle(bridge)
-    assert "2856.00 EUR" in bridge.cli("pay", "--due", "7d").stdout
+    shown = bridge.cli("pay", "--due", "7d").stdout
+    assert "2856.00 EUR" in shown and "No statement of this account" in shown
     assert "no folder" in bridge.cli("pay", "-o", f"{tmp_path}/missing/", status=1).stderr
     run = bridge.json("pay", "--due", "7d", "-o", str(file))
     bridge.kill()

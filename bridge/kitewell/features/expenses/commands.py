@@ -46,15 +46,16 @@ def _text(expense: Json) -> str:
     return "\n".join(map(plain, [f"Expense {expense['expenseId']}: {expense['state']}", *lines]))
 
 
-def _when_read(session: Session, expense: Json) -> Json:
+def _when_read(session: Session, expense_id: str) -> Json:
     """Wait until the receipt is sorted and checked. After a minute, give it as it is."""
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while time.monotonic() < deadline and (
-        expense["state"] == "reading" or session.get(path("invoices", expense["invoiceId"]))["state"] == "new"
-    ):
+    deadline, route = time.monotonic() + _WAIT_SECONDS, path("expenses", expense_id)
+    while time.monotonic() < deadline:
+        expense = session.get(route)
+        is_unchecked = expense["version"] and session.get(path("invoices", expense["invoiceId"]))["state"] == "new"
+        if expense["state"] != "reading" and not is_unchecked:
+            break
         time.sleep(0.1)
-        expense = session.get(path("expenses", expense["expenseId"]))
-    found: Json = session.get(path("expenses", expense["expenseId"]))
+    found: Json = session.get(route)
     return found
 
 
@@ -81,7 +82,7 @@ def add(session: Session, files: tuple[Path, ...], paid_by: str, **given: Any) -
             before = f" The {len(added)} before it were handed in." if added else ""
             reason = error.message if isinstance(error, Failure) else f"It cannot be read: {error.strerror}."
             raise Failure(f"{file}: {reason}{before}", getattr(error, "status", 0)) from None
-    read = [_when_read(session, expense) for expense in added]
+    read = [_when_read(session, expense["expenseId"]) for expense in added]
     session.show(read if read[1:] else read[0], lambda _: "\n\n".join(map(_text, read)))
 
 

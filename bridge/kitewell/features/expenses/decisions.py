@@ -12,6 +12,7 @@ from kitewell.features.contacts import store as contacts
 from kitewell.features.expenses import sorting, store
 from kitewell.features.expenses.charges import REPAYMENT
 from kitewell.features.expenses.records import WRITE, Expense
+from kitewell.features.expenses.submitting import require_read
 from kitewell.features.invoices import decisions as invoice_decisions
 from kitewell.features.payment_runs import instructions
 from kitewell.formats.contacts.details import Details
@@ -31,8 +32,9 @@ def approve(change: Change, expense_id: str, *, again: bool = False, version: Cu
     invoice = store.invoice_of(change.tx, expense.invoice_id)
     if expense.is_approved and invoice and invoice.cleared:
         return expense
-    if invoice is None or expense.state == "reading" or invoice.state == "new":
-        raise Conflict("This receipt is still being read and checked. Try again in a moment.")
+    require_read(expense)
+    if invoice is None or invoice.state == "new":
+        raise Conflict("This receipt is still being checked. Try again in a moment.")
     if expense.state in ("rejected", "duplicate"):
         advice = Advice("If that is wrong, confirm its invoice", "invoices confirm {id}", "invoices/{id}")
         raise Conflict("This receipt was rejected, or is a copy of another.", id=invoice.invoice_id, advice=advice)
@@ -101,8 +103,7 @@ def _is_the_payer(change: Change, user_name: str, paid_by: str) -> bool:
 def reject(change: Change, expense_id: str) -> Expense:
     """Keep an expense from being repaid or booked."""
     expense = store.get(change.tx, expense_id)
-    if expense.state == "reading":
-        raise Conflict("This receipt is still being read. Try again in a moment.")
+    require_read(expense)
     instructions.require_not_bound(change.tx, expense.invoice_id)
     invoice_decisions.reject(change, expense.invoice_id)
     change.note("expense", expense_id, "rejected")
@@ -117,5 +118,5 @@ def remove(change: Change, expense_id: str) -> None:
     sorting.complete_task(change, expense_id)
     if store.invoice_of(change.tx, expense.invoice_id):
         instructions.repay(change, expense.invoice_id, None, None, None)
-        sorting.mark_invoice(change, expense.invoice_id, False)
         change.note("invoice", expense.invoice_id, "expense_removed")
+        sorting.mark_invoice(change, expense.invoice_id, False)

@@ -11,7 +11,9 @@ from kitewell.features.expenses.categories import CATEGORIES, Chart
 
 READ, WRITE = "invoices:read", "invoices:write"
 
-ExpenseState = Literal["reading", "waiting", "approved", "in_run", "repaid", "charged", "rejected", "duplicate"]
+ExpenseState = Literal[
+    "reading", "waiting", "approved", "in_run", "repaid", "charged", "rejected", "duplicate", "split"
+]
 SortedBy = Literal["person", "learned", "words", "default"]
 
 

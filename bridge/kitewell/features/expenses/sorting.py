@@ -1,15 +1,19 @@
 """Gives an expense its category, asks for its approval, and keeps it in step with its invoice."""
 
+from kitewell.core import history
 from kitewell.core.change import Change
 from kitewell.core.messages import Message
 from kitewell.core.operations import operation
 from kitewell.core.principals import only_robot
-from kitewell.features.expenses import charges, store
+from kitewell.core.queries import MAX_PAGE
+from kitewell.features.documents import store as documents
+from kitewell.features.expenses import charges, records, store
 from kitewell.features.expenses.categories import OTHER
 from kitewell.features.expenses.records import Expense
 from kitewell.features.invoices import decisions, derived
 from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.records import SET_ASIDE
+from kitewell.features.invoices.records import invoice_id as invoice_id_of
 from kitewell.features.payment_runs import instructions
 from kitewell.features.payment_runs import store as payment_runs
 from kitewell.features.tasks import store as tasks
@@ -32,6 +36,34 @@ def sort(change: Change, expense_id: str, values: InvoiceValues | None, guessed:
         store.update(change, expense_id, category=guessed or OTHER, sorted_by="words" if guessed else "default")
     ask_for_approval(change, store.get(change.tx, expense_id))
     charges.look_for_charge(change, expense_id)
+
+
+@operation(robots=only_robot("expense-sort"))
+def hand_in_parts(change: Change, expense_id: str) -> None:
+    """For a file with several receipts: each part is an expense once it is read, and the whole is none."""
+    expense = store.get(change.tx, expense_id)
+    if expense.state == "reading":
+        store.update(change, expense_id, state="split")
+    for part in documents.find(change.tx, parent_id=expense.document_id, limit=MAX_PAGE).items:
+        if invoice := store.invoice_of(change.tx, invoice_id_of(part.document_id)):
+            follow_invoice(change, invoice.invoice_id)
+
+
+def _inherit(change: Change, invoice_id: str) -> None:
+    """Make an invoice an expense if it is a part of one, since it would otherwise be paid to its supplier."""
+    invoice = invoices.get(change.tx, invoice_id)
+    whole_id = invoice.document_id and documents.get(change.tx, invoice.document_id).parent_id
+    if not (invoice.document_id and whole_id and store.stored(change.tx, invoice_id_of(whole_id))):
+        return
+    was_removed = any(entry.action == "expense_removed" for entry in history.of_all(change.tx, [invoice_id]))
+    if not (was_removed or invoice.paid_on or payment_runs.bound(change.tx, [invoice_id])):
+        store.insert_part(change, invoice.document_id, whole_id)
+        announce(change, invoice.document_id)
+
+
+def announce(change: Change, document_id: str) -> None:
+    change.note("expense", records.expense_id(document_id), "submitted")
+    change.raise_event("expense.submitted", {"expenseId": records.expense_id(document_id), "documentId": document_id})
 
 
 def learn(change: Change, expense_id: str, seller: str | None) -> bool:
@@ -68,6 +100,10 @@ def mark_invoice(change: Change, invoice_id: str, is_expense: bool) -> None:
 
 def follow_invoice(change: Change, invoice_id: str) -> None:
     """Mark a new invoice as an expense, and end an approval whose values have changed."""
+    if not store.has_any(change.tx):
+        return
+    if store.stored(change.tx, invoice_id) is None:
+        _inherit(change, invoice_id)
     if (found := store.stored(change.tx, invoice_id)) is None:
         return
     (expense_id, state, before), invoice = found, invoices.get(change.tx, invoice_id)
@@ -84,7 +120,7 @@ def follow_invoice(change: Change, invoice_id: str) -> None:
         instructions.repay(change, invoice_id, None, None, None)
         complete_task(change, expense_id)
         return
-    if state == "closed" or (state == "approved" and now != before):
+    if state in ("closed", "split") or (state == "approved" and now != before):
         end_approval(change, expense_id)
     if now.seller_key != before.seller_key and store.get(change.tx, expense_id).sorted_by not in ("person", None):
         learn(change, expense_id, invoice.seller)

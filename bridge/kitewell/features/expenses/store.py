@@ -24,7 +24,7 @@ from kitewell.formats.contacts.details import Details
 from kitewell.formats.invoice.values import letters_and_digits, name_key
 from kitewell_shared.transactions import Reader
 
-StoredState = Literal["waiting", "approved", "closed"]
+StoredState = Literal["waiting", "approved", "closed", "split"]
 
 
 class Copies(NamedTuple):
@@ -43,6 +43,8 @@ def invoice_of(db: Reader, invoice_id: str) -> Invoice | None:
 
 
 def _state(db: Reader, row: sqlite3.Row, invoice: Invoice | None) -> ExpenseState:
+    if row["state"] == "split":
+        return "split"
     if invoice and invoice.state in ("rejected", "duplicate"):
         return "rejected" if invoice.state == "rejected" else "duplicate"
     if invoice is None or row["category"] is None:
@@ -108,7 +110,10 @@ def _expense(db: Reader, row: sqlite3.Row) -> Expense:
 
 
 def _last_approved_iban(db: Reader, paid_by_key: str) -> str | None:
-    sql = "SELECT iban FROM expenses WHERE paid_by_key = ? AND +state = 'approved' AND iban NOT NULL ORDER BY seq DESC"
+    sql = (
+        "SELECT iban FROM expenses INDEXED BY expenses_approved_ibans"
+        " WHERE paid_by_key = ? AND state = 'approved' AND iban NOT NULL ORDER BY seq DESC LIMIT 1"
+    )
     row = db.execute(sql, (paid_by_key,)).fetchone()
     return row[0] if row else None
 
@@ -157,7 +162,7 @@ def waiting(db: Reader, first: date, last: date) -> list[Expense]:
 
 def amounts_between(db: Reader, first: date, last: date) -> list[tuple[str, Decimal]]:
     """The id and the total of each expense of these days that is not closed."""
-    sql = "SELECT id, cents FROM expenses WHERE day BETWEEN ? AND ? AND +state != 'closed' AND cents > 0"
+    sql = "SELECT id, cents FROM expenses WHERE day BETWEEN ? AND ? AND +state IN ('waiting', 'approved') AND cents > 0"
     return [(id, money(cents)) for id, cents in db.execute(sql, (first.isoformat(), last.isoformat()))]
 
 
@@ -196,6 +201,16 @@ def insert(change: Change, document_id: str, paid_by: str, card: bool, iban: str
         "INSERT INTO expenses (id, document_id, invoice_id, paid_by, paid_by_key, card, iban, note, prepared_by,"
         " created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*ids, paid_by, name_key(paid_by), card, iban, note, to_json([change.actor]), change.now),
+    )
+
+
+def insert_part(change: Change, document_id: str, whole_id: str) -> None:
+    """Make a part of a document an expense like the whole."""
+    change.tx.execute(
+        "INSERT INTO expenses (id, document_id, invoice_id, created_at, paid_by, paid_by_key, card, iban, note,"
+        " prepared_by) SELECT ?, ?, ?, ?, paid_by, paid_by_key, card, iban, note, prepared_by FROM expenses"
+        " WHERE document_id = ?",
+        (expense_id(document_id), document_id, invoice_id(document_id), change.now, whole_id),
     )
 
 

@@ -89,8 +89,7 @@ def submit(
     store.insert(change, document_id, " ".join(paid_by.split()), card, letters_and_digits(iban or "") or None, note)
     if invoice:
         sorting.mark_invoice(change, invoice.invoice_id, True)
-    change.note("expense", id, "submitted")
-    change.raise_event("expense.submitted", {"expenseId": id, "documentId": document_id})
+    sorting.announce(change, document_id)
     return store.get(change.tx, id)
 
 
@@ -113,8 +112,7 @@ def edit(
     category, typed = category and category.strip().lower(), None if account is None else str(account).strip()
     _check(paid_by=paid_by, iban=iban, note=note, category=category, account=typed)
     before = store.get(change.tx, expense_id)
-    if before.state == "reading":
-        raise Conflict("This receipt is still being read. Try again in a moment.")
+    require_read(before)
     own_account = before.own_account if typed is None else int(typed) if typed else None
     if category and category != before.category and own_account == before.own_account:
         own_account = None  # it was chosen for the former category
@@ -131,6 +129,13 @@ def edit(
     )
     invoices.update(change, before.invoice_id)
     return store.get(change.tx, expense_id)
+
+
+def require_read(expense: Expense) -> None:
+    if expense.state == "split":
+        raise Conflict("This file holds several receipts, and each is an expense of its own.")
+    if expense.state == "reading":
+        raise Conflict("This receipt is still being read. Try again in a moment.")
 
 
 def _change_payee(change: Change, before: Expense, paid_by: str, card: bool, typed_iban: str | None) -> None:

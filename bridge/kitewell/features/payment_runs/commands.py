@@ -58,6 +58,7 @@ def _text(run: Json) -> str:
     ]
     headings = ["payee", "iban", "EUR", "reference", *([] if is_proposal else ["state", "transfer"])]
     lines = [table(headings, rows), _summary(run)] if rows else [f"Nothing is to be paid by {run['dueBy']}."]
+    lines += [run["warning"]] if rows and run["warning"] else []
     for each in run["leftOutList"]:
         lines.append(
             plain(f"Left out: {each['label']}, {each['open']} {each['currency'] or ''}. {each['explanation']}")
@@ -162,7 +163,7 @@ pay.declare(
     limit_option,
     columns={
         "run": "runId",
-        "paid on": "executeOn",
+        "day": "executeOn",
         "transfers": "transfers",
         "EUR": "amount",
         "state": "state",

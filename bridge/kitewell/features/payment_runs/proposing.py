@@ -114,14 +114,16 @@ async def _plan(project: OpenProject, due: str | None, on: str | None, account: 
     execute_on = _day("on", on or "today", today)
     if not today <= execute_on <= today + _FURTHEST:
         raise FieldError("on", "The bank can pay from today until a year from now, and not on {day}.", day=execute_on)
+    debtor, last_days = _debtor(company, account), await project.db.read(payments.last_days)
     terms = Terms(
         due_by=_day("due", due, today) if due else today + timedelta(config.due_within_days),
         execute_on=sepa.next_banking_day(execute_on),
-        debtor=_debtor(company, account),
+        debtor=debtor,
         own_ibans=[str(each.iban) for each in company.accounts],
         cash_discounts=config.cash_discounts,
         excluded_suppliers=config.excluded_suppliers,
         report_after_days=config.report_after_days,
+        statements_until=last_days.get(debtor.iban, last_days.get(None)),
     )
     await follow_company(project)
     return await project.db.read(partial(planning.plan, terms=terms))

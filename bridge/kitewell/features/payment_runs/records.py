@@ -52,6 +52,8 @@ class Terms(Record, frozen=True):
     cash_discounts: bool
     excluded_suppliers: list[str]
     report_after_days: int
+    statements_until: date | None
+    """The last day that the account's statements covered."""
 
 
 class Item(Record, frozen=True):
@@ -115,6 +117,8 @@ class PaymentRun(Record, frozen=True):
     """The transfers of a written run that no statement has shown yet."""
     late_on: date
     """From this day on, pending transfers are reported."""
+    warning: Message | None
+    """Set for a proposal if the account's statements are too old to show what was paid by other means."""
     created_at: datetime
     approved_at: datetime | None
     approved_by: str | None

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from kitewell.core.change import Change
 from kitewell.core.errors import NotFound
-from kitewell.core.messages import Advice
+from kitewell.core.messages import Advice, Message
 from kitewell.core.operations import Route, operation
 from kitewell.core.queries import MAX_PAGE, Cursor, Limit, from_json, newest_first, to_json
 from kitewell.core.records import Page, moment
@@ -27,6 +27,7 @@ from kitewell.features.payment_runs.records import (
     TransferState,
 )
 from kitewell.formats.amounts import cents
+from kitewell.formats.wording import day
 from kitewell_shared.ids import new_id
 from kitewell_shared.transactions import Reader
 
@@ -36,7 +37,19 @@ _RUNS = (
     " FROM payment_runs r"
 )
 _LABEL = f"(SELECT {INVOICE.title} FROM invoices WHERE id = invoice_id)"
+_RECENT = timedelta(7)
 _LIST_RUNS = Advice("List the runs", "pay list", "pay")
+
+
+def _warning(terms: Terms, proposed_on: date) -> Message | None:
+    if terms.statements_until is None:
+        return Message("No statement of this account is imported. Hold any invoice that you have paid by hand.")
+    if terms.statements_until < proposed_on - _RECENT:
+        return Message(
+            "The account's last statement ends on {day}. Hold any invoice that you have paid by hand since.",
+            day=day(terms.statements_until),
+        )
+    return None
 
 
 def _run(row: sqlite3.Row) -> PaymentRun:
@@ -53,6 +66,7 @@ def _run(row: sqlite3.Row) -> PaymentRun:
         left_out=row["left_out"],
         pending=row["pending"],
         late_on=terms.execute_on + timedelta(terms.report_after_days),
+        warning=_warning(terms, moment(row["created_at"]).date()) if row["state"] == "proposed" else None,
         created_at=moment(row["created_at"]),
         approved_at=moment(row["approved_at"]),
         approved_by=row["approved_by"],

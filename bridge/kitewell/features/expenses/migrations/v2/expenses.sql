@@ -4,7 +4,7 @@ CREATE TABLE expenses (
     id TEXT NOT NULL UNIQUE,
     document_id TEXT NOT NULL UNIQUE REFERENCES documents (id) ON DELETE CASCADE,
     invoice_id TEXT NOT NULL UNIQUE,  -- that row may not exist yet
-    state TEXT NOT NULL DEFAULT 'waiting',  -- waiting, approved or closed (rejected, or a duplicate)
+    state TEXT NOT NULL DEFAULT 'waiting',  -- waiting, approved, closed (rejected or a duplicate), or split
     paid_by TEXT NOT NULL,
     paid_by_key TEXT NOT NULL,
     card INTEGER NOT NULL,  -- whether it was the company's card
@@ -25,5 +25,6 @@ CREATE TABLE expenses (
 );
 CREATE INDEX expenses_by_state ON expenses (state);
 CREATE INDEX expenses_by_person ON expenses (paid_by_key);
+CREATE INDEX expenses_approved_ibans ON expenses (paid_by_key) WHERE state = 'approved' AND iban NOT NULL;
 CREATE INDEX expenses_by_day ON expenses (day, cents);
 CREATE INDEX expenses_taught ON expenses (seller_key, sorted_at) WHERE sorted_by = 'person';

@@ -3,12 +3,16 @@
 from msgspec.structs import replace
 
 from kitewell.core.messages import Message
+from kitewell.features.documents import store as documents
 from kitewell.features.documents.robot_reading import content_of
 from kitewell.features.expenses import categories, sorting, store, submitting
 from kitewell.features.expenses.records import Expense, expense_id
 from kitewell.formats.invoice.capture import read_invoice
+from kitewell.formats.invoice.several import invoice_starts
 from kitewell.formats.invoice.values import Doubt, InvoiceValues
+from kitewell.formats.media import MAIL_TYPES
 from kitewell.formats.pages.layout import fold
+from kitewell.formats.separators import separator_pages
 from kitewell.sdk import Context, Decline, Produced, Result
 from kitewell.sdk.documents import Documents
 
@@ -25,18 +29,33 @@ def run(ctx: Context) -> Result:
 
 
 def _sort(ctx: Context, expense: Expense) -> Result:
-    values, text = _read(ctx, expense.document_id)
+    if (read := _read(ctx, expense)) is None:
+        ctx.call(sorting.hand_in_parts, expense.expense_id)
+        return Result(True, Message("Each receipt in this file becomes an expense of its own."), [expense.link])
+    values, text = read
     guessed = categories.guess(fold(expense.seller or values.seller or ""), fold(text))
     ctx.call(sorting.sort, expense.expense_id, values, guessed)
     return Result(True, Message("Sorted an expense of {name}.", name=expense.paid_by), [expense.link])
 
 
-def _read(ctx: Context, document_id: str) -> tuple[InvoiceValues, str]:
-    """Its values and its text. A receipt that cannot be read gets empty values, which a person can fill in."""
+def _read(ctx: Context, expense: Expense) -> tuple[InvoiceValues, str] | None:
+    """Its values and its text, or None for a file that is taken apart.
+
+    A receipt that cannot be read gets empty values, which a person can fill in.
+    """
+    document, path = Documents(ctx).get(expense.document_id), Documents(ctx).path(expense.document_id)
+    arrangement = ctx.call(documents.arrangement, document.document_id)
+    if document.media_type in MAIL_TYPES or arrangement == "replaced":
+        return None
+    may_be_split = expense.version is None and not arrangement
+    if may_be_split and separator_pages(path, document.media_type):
+        return None
     try:
-        content = content_of(ctx, Documents(ctx).get(document_id))
+        content = content_of(ctx, document)
         if content.needs_ocr and not content.rows:
             content.run_ocr()
+        if may_be_split and invoice_starts(content):
+            return None
         values = read_invoice(content)
     except Decline as reason:
         return InvoiceValues(is_receipt=True, doubts=[Doubt("page", reason.message)]), ""

@@ -18,6 +18,7 @@ CREATE INDEX invoices_open ON invoices (seq) WHERE open_cents IS NOT 0;
 CREATE INDEX invoices_by_direction ON invoices (direction);
 CREATE INDEX invoices_overdue ON invoices (coalesce(due_date, date(issue_date, '+30 days')), direction, open_cents, due_date, issue_date)
 WHERE direction = 'outgoing' AND open_cents > 0;
+CREATE INDEX invoices_by_customer ON invoices (customer_key) WHERE direction = 'outgoing';
 CREATE INDEX invoices_to_offset ON invoices (seller_key, customer_key, payable_cents, issue_date) WHERE paid_on IS NULL;
 
 -- One row: a hash of the company that the directions are derived from, and how far that work has come.
