@@ -147,6 +147,26 @@ Data,Paaiškinimai,Suma,D/K
 2026-03-31,Apyvarta,50.00,K
 2026-03-31,Likutis pabaigai,618.50,K
 """,
+    "the balances as dated rows": """\
+Data,Histórico,Valor
+01/03/2026,Saldo Anterior,2000.00
+09/03/2026,RE-42,-1428.00
+16/03/2026,AR 7,50.00
+17/03/2026,Kiosk,-3.50
+31/03/2026,S A L D O,618.50
+""",
+    "the other party's account under the usual name of one's own": f"""\
+Datum;Rekening;Omschrijving;Bedrag
+09.03.2026;{NORDLICHT};RE-42;-1428,00
+16.03.2026;NL91ABNA0417164300;AR 7;50,00
+17.03.2026;;Kiosk;-3,50
+""",
+    "a code under Reference": """\
+Transaction Date,Reference,Debit Amount,Credit Amount,Transaction Ref1,Transaction Ref2
+09 Mar 2026,ICT,1428.00,,Müller,RE-42
+16 Mar 2026,GR,,50.00,Kunde,AR 7
+17 Mar 2026,POS,3.50,,Kiosk,
+""",
     "HTML": """\
 <html><body><h1>Cuenta</h1><table><tr><td colspan=2>Titular</td><td>Wir</td></tr>
 <tr><th>Fecha</th><th>Concepto</th><th>Cargo</th><th>Abono</th></tr>

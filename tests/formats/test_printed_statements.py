@@ -71,6 +71,14 @@ DAILY ENDING BALANCE
 12/30|||572.00
 01/16|||618.50
 """,
+    "a summary below its labels, and amounts with no sign": """\
+Statement
+Opening balance||Money out|Money in|Closing balance
+€2,000.00||€1,431.50|€50.00|€618.50
+Dec 30, 2025|Nordlicht RE-42||€1,428.00|€572.00
+Jan 16, 2026|Kunde||€50.00|€622.00
+Jan 16, 2026|Kiosk||€3.50|€618.50
+""",
     "French": """\
 Relevé de compte du 29/12/2025 au 31/01/2026|en EUR
 |Ancien solde au 29/12/2025||2 000,00
@@ -133,6 +141,29 @@ def test_a_second_account_is_read_too_and_never_left_out(read):
 def test_a_card_that_prints_its_charges_without_a_sign_raises_the_question(read):
     (statement,) = read(LAYOUTS["a card, whose balance is owed"].replace("50.00 CR", "-50.00"))
     assert statement.signs == "doubtful"
+
+
+def test_a_running_balance_alone_proves_a_list_unless_a_line_breaks_it(read):
+    text = "Umsätze\n16.01.2026|c||-3,50|618,50\n16.01.2026|b||50,00|622,00\n30.12.2025|a||-1.428,00|572,00"
+    assert (read(text)[0].opening, len(read(text)[0].entries)) == (2000, 3)
+    with pytest.raises(Invalid):
+        read(f"{text}\n29.12.2025|d||-1,00")
+
+
+def test_bookings_that_cancel_out_are_kept_and_do_not_prove_their_signs(read):
+    text = "Auszug\n|Alter Saldo||100,00\n14.03.2026|a|50,00\n|b||50,00\n{}|Neuer Saldo||{}".format
+    assert [entry.amount for entry in read(text("15.03.2026|c||1,00\n", "101,00"))[0].entries] == [-50, 50, 1]
+    assert read(text("", "100,00"))[0].signs == "doubtful"
+
+
+def test_a_balance_in_between_does_not_prove_the_bookings_below_it(read):
+    day = "{0}.03.2026|a||-1,00\n|Kontostand am {0}.03.2026||{1}\n".format
+    with pytest.raises(Invalid):
+        read("Auszug\n|Kontostand am 01.03.2026||9,00\n" + day(14, "8,00") + day(15, "6,00"))
+
+
+def test_a_month_with_no_bookings_is_a_statement(read):
+    assert read("Auszug\n|Alter Saldo||100,00\n|Neuer Saldo||100,00")[0].entries == []
 
 
 def test_a_suppliers_statement_of_account_is_no_banks(read):

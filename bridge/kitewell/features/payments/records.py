@@ -47,6 +47,8 @@ class Payment(Transfer, frozen=True, kw_only=True):
     date: datetime.date
     currency: str | None
     reversal: bool
+    other_cells: str | None = None
+    """What else its row in a bank's table said."""
     account: str | None
     document_id: str
     state: PaymentState

@@ -60,6 +60,7 @@ def _payment(row: sqlite3.Row) -> Payment:
         date=entry.date,
         currency=entry.currency,
         reversal=entry.reversal,
+        other_cells=entry.other_cells,
         account=row["account"],
         document_id=row["document_id"],
         state=row["state"],

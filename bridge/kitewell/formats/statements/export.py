@@ -175,6 +175,8 @@ class _Reader:
         """
         if (amount := self._signs.amount(row)) is None:
             return False
+        if label == "balance" and self._has_an_opening and not self._columns.has("balance"):
+            return False  # if it is a booking after all, the balances will not reconcile
         if label in ("balance", "total"):
             return True
         if (balance := self._amounts.find(self._cell(row, "balance"))) is not None:

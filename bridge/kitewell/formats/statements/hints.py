@@ -32,13 +32,14 @@ _WORDS: dict[Hint, str] = {
     "status": r"\bstat(?:us|e|o|ut)\b|\bestado\b|\bsta[nv]\b",
     "text": r"zweck|purpose|descri|beschr|beskriv|concept|causale|\bp?opis|tytu|tekst|text|narrat|particular|detail"
     r"|dettagli|detal|remark|\bmemo|meddel|melding|viesti|zprava|poznam|historico|\bnot(?:es?|iz)\b|mededel|commun"
-    r"|libelle|referen|message|omschrij|forklar|rubrik|kozlemeny|aciklama|observ|selitys|\binfo|\btit[lr]e|\btitel"
+    r"|libelle|\bref\b|referen|message|omschrij|forklar|rubrik|kozlemeny|aciklama|observ|selitys|\binfo|\btit[lr]e|\btitel"
     r"|^opera[tz]ione?$",
     "party": r"count(?:er|ra) ?part|gegen(?:part|konto)|tegen|contr[eao]part|partner|merchant|kontrahent|motpart"
     r"|protiu|protistr|\bna(?:me|am|vn|mn)\b|\bnome?\b|nombre|other party|comercio|esercente|\bnimi\b",
-    "payer": r"payer|auftraggeber|sender|avs[ae]nd|afsend|nadawca|maksaja|ordi?e?nante|debtor|zahlungspflicht|\bfrom\b",
+    "payer": r"payer|auftraggeber|sender|avs[ae]nd|afsend|nadawca|maksaja|ordi?e?nante|debtor|zahlungspflicht"
+    r"|\bfrom\b|\bsource name",
     "payee": r"payee|benefici|empfa?e?nger|begu?e?nstig|recipient|motta|modtag|odbiorca|saaja|creditor"
-    r"|receiver|destinat|\bto\b",
+    r"|receiver|target name|destinat|\bto\b",
     "no name": r"iban|\bbic\b|swift|acc(?:oun)?t|\bkonto|cuenta|conto|compte|rekening|bank|abweich|ultim|card|karte"
     r"|wallet|file|ad+res|\bid\b|\bnr\b|\bno\b|numm?b?er|cislo|rachun|tili|code|kod|categor|kategor|user|ref|message",
     "own": r"\bown\b|eigen|auftragskonto|wallet|\bmy\b",

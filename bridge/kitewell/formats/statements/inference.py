@@ -104,6 +104,7 @@ class Inference:
             columns.give("currency", min(found, key=lambda profile: abs(profile.index - amount - 0.1)).index)
 
     def _find_ibans(self) -> None:
+        self._check_account()
         columns, found = self._columns, [profile for profile in self._unknown() if profile.is_iban]
         if len(found) == 2 and not columns.has("iban") and all(len(profile.distinct) > 1 for profile in found):
             rows = zip(*(map(as_iban, profile.cells) for profile in found), strict=True)
@@ -121,6 +122,13 @@ class Inference:
                 continue
             if not columns.has(role):
                 columns.give(role, profile.index)
+
+    def _check_account(self) -> None:
+        """Every booking has an own account, so a column of IBANs with gaps is the other party's, whatever its name."""
+        if (index := self._columns["account"]) is not None and not self._columns.has("iban"):
+            profile = self.profiles[index]
+            if profile.is_iban and profile.fill < 1 and len(profile.distinct) > 1:
+                self._columns.give("iban", index)
 
     def _find_status(self) -> None:
         found = self._unknown("status") or [p for p in self._unknown() if p.share(_BOOKED.fullmatch) >= 0.5]
@@ -149,6 +157,10 @@ class Inference:
         """Names alone choose these, so that two files of one layout word a booking alike."""
         columns = self._columns
         found = [p.index for p in self._unknown("text") if p.days < 0.5 and not p.is_money and not p.is_iban]
+        if found and columns.has("reference") and not columns.has_a_purpose:
+            codes = self.profiles[columns.all_of("reference")[0]].values
+            if codes and all(code.isupper() and code.isalpha() and len(code) < 5 for code in codes):
+                columns.give("reference")  # it holds the bank's code for the type of booking
         if not found and not columns.has("text") and not columns.has("reference"):
             rest = (p for p in self._unknown() if p.days < 0.5 and not (p.is_money or p.is_iban or p.is_currency))
             columns.free_text = [profile.index for profile in rest]

@@ -1,24 +1,20 @@
-"""A statement in a PDF or on paper. It is read in every likely way, and only balances that add up choose one."""
+"""A statement in a PDF or on paper. Its bookings count only if its balances prove them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from itertools import accumulate, product
-from typing import NamedTuple
 
 from kitewell.core.errors import Invalid
 from kitewell.formats.dates import find_dates
 from kitewell.formats.pages.layout import Row
 from kitewell.formats.statements.assignment import DateOrder
 from kitewell.formats.statements.notation import currency_in, read_dates, read_day
-from kitewell.formats.statements.printed_lines import Figure, Line, lines_of
+from kitewell.formats.statements.printed_lines import Line, lines_of
+from kitewell.formats.statements.printed_proof import Booked, Proof, prove
 from kitewell.formats.statements.records import Entry, Statement, iban_in, stated
 
-_MOST_COLUMNS = 4
-_MOST_BALANCES = 12
-_BY_HEADING = 2
 _OF_A_CARD = re.compile(
     r"kreditkarte|kartenabrechnung|credit ?card|card statement|minimum payment|credit limit|mindestbetrag"
 )
@@ -27,24 +23,13 @@ _CURRENCY = re.compile(r"\b(?:EUR|CHF|GBP|USD|CAD|AUD|SEK|NOK|DKK|PLN|CZK)\b|[â‚
 _LEAP_YEAR = 1996
 """Given to a date that has no year, until the order of day and month is known."""
 
-Booked = list[tuple[Figure, Decimal] | None]
-"""For each line, its figure that is a booking, and the amount with its sign."""
-
-
-class _Proof(NamedTuple):
-    booked: Booked
-    start: int
-    end: int
-    opening: tuple[Line, Decimal]
-    closing: tuple[Line, Decimal]
-
 
 def read_printed(rows: Sequence[Row], date_order: DateOrder | None = None) -> list[Statement]:
     """The statements on these pages. Raises Invalid unless balances prove all of them."""
     lines = list(lines_of(rows))
     found: list[Statement] = []
     while not found or _has_another_statement(lines):
-        if not (proof := _proof(lines)):
+        if not (proof := prove(lines)):
             raise Invalid(
                 "The bookings on its pages could not be read so that they lead from its opening to its closing balance."
                 " Download the same period from your bank as camt, MT940, OFX or CSV."
@@ -55,96 +40,19 @@ def read_printed(rows: Sequence[Row], date_order: DateOrder | None = None) -> li
 
 
 def _has_another_statement(rest: list[Line]) -> bool:
-    has_bookings = any(line.dates and line.figures and not line.kind for line in rest)
-    return has_bookings and any(line.figures and line.kind in ("opening", "closing") for line in rest)
-
-
-def _proof(lines: list[Line]) -> _Proof | None:
-    stating = [(at, line) for at, line in enumerate(lines) if line.figures and line.kind not in (None, "carry")]
-    if not stating:
-        return None
-    stating = (
-        stating if len(stating) <= _MOST_BALANCES else stating[: _MOST_BALANCES // 2] + stating[-_MOST_BALANCES // 2 :]
-    )
-    ends = [len(lines), *reversed([at for at, line in enumerate(lines) if line.kind])]
-    readings = [(booked, [Decimal(), *accumulate(b[1] if b else 0 for b in booked)]) for booked in _readings(lines)]
-    for owed, (booked, sums) in product((1, -1), readings):
-        if owed == -1 and not any(each and each[0].is_signed for each in booked):
-            continue  # with no sign to go by, the opposite reading has proved the same
-        for (first, opening), (last, closing) in product(stating, stating):
-            if opening.kind == "closing" or closing.kind == "opening" or first == last:
-                continue
-            if opening.kind == closing.kind == "balance" and not _is_before(opening, closing, first < last):
-                continue
-            before, after = (_balance(line.figures[-1], owed) for line in (opening, closing))
-            # A closing balance below the bookings ends them. One in a summary above them does not.
-            below = first < last and any(booked[first:last])
-            for start, end in [(first, last)] if below else [(0, end) for end in ends]:
-                skipped = (line.dates and each for line, each in zip(lines[:start], booked, strict=False))
-                if sums[end] - sums[start] == after - before and any(booked[start:end]) and not any(skipped):
-                    return _Proof(booked, start, end, (opening, before), (closing, after))
-    return None
-
-
-def _balance(figure: Figure, owed: int) -> Decimal:
-    return figure.value if figure.is_signed and owed == -1 else owed * figure.value
-
-
-def _is_before(one: Line, other: Line, stands_above: bool) -> bool:
-    days = [_day_in(line) for line in (one, other)]
-    return days[0] < days[1] if days[0] and days[1] and days[0] != days[1] else stands_above
-
-
-def _day_in(line: Line) -> date | None:
-    return next((found.day_first or found.month_first for found in find_dates(line.row.text)), None)
-
-
-def _readings(lines: list[Line]) -> Iterator[Booked]:
-    """Each way to take bookings from the columns of figures: as credits, as debits, by their heading, or not at all."""
-    for undated in (False, True):
-        figures = [line.figures if not line.kind and (undated or line.dates) else [] for line in lines]
-        columns = _columns([figure for some in figures for figure in some], lines[0].row.height)
-        count = len(set(columns.values()))
-        for signs in (*product((1, -1, 0), repeat=count), *product((_BY_HEADING, 0), repeat=count)):
-            taken = [
-                [(f, sign) for f in some if id(f) in columns and (sign := signs[columns[id(f)]])] for some in figures
-            ]
-            if any(signs) and all(len(some) < 2 for some in taken):
-                yield [_signed(*some[0], line) if some else None for line, some in zip(lines, taken, strict=True)]
-        for place, sign in product((1, 2), (1, -1)):  # where the columns are not straight
-            yield [
-                _signed(f[-place], sign, line) if len(f) >= place else None
-                for line, f in zip(lines, figures, strict=True)
-            ]
-
-
-def _signed(figure: Figure, sign: int, line: Line) -> tuple[Figure, Decimal]:
-    return figure, figure.value if figure.is_signed else figure.value * (
-        line.direction if sign == _BY_HEADING else sign
+    """Whether bookings and a balance follow. An annex, such as a list of fees, has no balance below its dates."""
+    first = next((at for at, line in enumerate(rest) if line.may_be_a_booking), None)
+    return first is not None and any(
+        line.figures and (line.kind in ("opening", "closing") or (line.kind == "balance" and at > first))
+        for at, line in enumerate(rest)
     )
 
 
-def _columns(figures: list[Figure], height: float) -> dict[int, int]:
-    """The column of each figure, by its `id`. Only the fullest columns count."""
-    firsts: list[Figure] = []
-    found = {}
-    for figure in figures:
-        alike = (
-            n for n, f in enumerate(firsts) if min(abs(f.right - figure.right), abs(f.left - figure.left)) < height
-        )
-        if (number := next(alike, None)) is None:
-            number = len(firsts)
-            firsts += [figure][: number < 50]
-        found[id(figure)] = number
-    fullest = [number for number, _ in Counter(found.values()).most_common(_MOST_COLUMNS)]
-    return {key: fullest.index(number) for key, number in found.items() if number in fullest}
-
-
-def _statement(lines: list[Line], proof: _Proof, order: DateOrder | None, before: Statement | None) -> Statement:
+def _statement(lines: list[Line], proof: Proof, order: DateOrder | None, before: Statement | None) -> Statement:
     bookings = list(_bookings(lines[proof.start : proof.end], proof.booked[proof.start : proof.end]))
-    if 3 * sum(bool(_OF_A_SUPPLIER.match(text)) for _, _, text in bookings) >= len(bookings):
+    if bookings and 3 * sum(bool(_OF_A_SUPPLIER.match(text)) for _, _, text in bookings) >= len(bookings):
         raise Invalid("It lists invoices, so it seems to be a supplier's statement of account, and not a bank's.")
-    first = next(at for at in range(proof.start, proof.end) if proof.booked[at])
+    first = next((at for at in range(proof.start, proof.end) if proof.booked[at]), len(lines))
     head = " | ".join(line.row.text for line in lines[:first])
     named = Counter(map(currency_in, _CURRENCY.findall(" ".join([head, proof.closing[0].row.text]))))
     currency = named.most_common(1)[0][0] if named else before.currency if before else None
@@ -171,7 +79,10 @@ def _statement(lines: list[Line], proof: _Proof, order: DateOrder | None, before
                 iban=iban_in(text),
             )
         )
-    is_doubtful = _OF_A_CARD.search(head.lower()) and 2 * sum(entry.amount > 0 for entry in entries) >= len(entries)
+    is_doubtful = bool(_OF_A_CARD.search(head.lower())) and 2 * sum(e.amount > 0 for e in entries) >= len(entries) > 0
+    unsigned = any(each and not each[0].is_signed for each in proof.booked)
+    if unsigned and proof.opening[1] == proof.closing[1]:  # the opposite signs add up too
+        is_doubtful = True
     return Statement(
         format="pdf",
         account=iban_in(head) or (before.account if before and before.closing == proof.opening[1] else None),
@@ -216,7 +127,7 @@ def _adjoining(lines: list[Line], up_to_a_date: bool) -> list[Line]:
 
 
 def _days(
-    cells: set[str], booked: list[str], head: list[Line], proof: _Proof, order: DateOrder | None, currency: str | None
+    cells: set[str], booked: list[str], head: list[Line], proof: Proof, order: DateOrder | None, currency: str | None
 ) -> dict[str, date | None]:
     """Each cell's date. One without a year lies in the twelve months up to the statement's end."""
     whole = {cell: cell if read_day(cell, True) or read_day(cell, False) else _with_a_year(cell) for cell in cells}
@@ -237,7 +148,7 @@ def _with_a_year(cell: str) -> str:
     return f"{cell.rstrip('.')}{numeric[1] if numeric else ' '}{_LEAP_YEAR}"
 
 
-def _last_day(head: list[Line], proof: _Proof, day_first: bool) -> date:
+def _last_day(head: list[Line], proof: Proof, day_first: bool) -> date:
     """A day shortly after the last booking: by the closing balance, the period, or else the first date on the page."""
 
     def days_in(line: Line) -> list[date]:

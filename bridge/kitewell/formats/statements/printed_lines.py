@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
@@ -32,7 +32,9 @@ _FILLER = re.compile(rf"(?:\s|\d\d\.\d\d\.(?:\d\d){{1,2}}|(?i:{CURRENCY}))*")
 _KINDS: dict[Kind, re.Pattern[str]] = {
     "opening": re.compile(LABELS["opening"]),
     "closing": re.compile(f"{LABELS['closing']}|currentbalance"),
-    "carry": re.compile(r"ubertrag|zwischens|summe|total|totaal|^report|umsatze|gesamt|dailyendingbal|dailybal"),
+    "carry": re.compile(
+        r"ubertrag|zwischens|summe|total|totaal|^report|umsatze|^umsatz$|gesamt|dailyendingbal|dailybal"
+    ),
     "balance": re.compile(LABELS["balance"]),
 }
 _MORE_DEBITS = re.compile(r"\b(?:checks?|fees?|purchases?|subtractions)\b")
@@ -60,23 +62,39 @@ class Line:
     direction: int
     """That of the last heading, such as -1 below `Withdrawals`."""
 
+    @property
+    def may_be_a_booking(self) -> bool:
+        return bool(self.dates and self.figures and not self.kind)
+
     def text(self, end: int | None = None) -> str:
         return " ".join(self.row.text[self.start : end].split())
 
 
 def lines_of(rows: Iterable[Row]) -> Iterator[Line]:
-    direction, label_above = 0, None
+    direction = 0
+    above: Line | None = None
     for row in rows:
         dates, start = _leading_dates(row.text)
         line = Line(row, dates, start, _trailing_figures(row, start), None, direction)
         words = line.text(line.figures[0].start if line.figures else None)
         line.kind = _kind(words, is_dated=bool(dates))
-        if line.figures and not (line.kind or dates or re.search(r"[^\W\d_]{4}", words)):
-            line.kind = label_above  # a balance that stands below its label
-        label_above = None if line.figures else line.kind
+        has_no_words = line.figures and not (line.kind or dates or re.search(r"[^\W\d_]{4}", words))
+        if above and above.kind and not above.figures and (has_no_words or len(line.figures) > 2) and not dates:
+            yield from _below_their_labels(line, above.row)
+            above = None
+            continue
+        above = line
         if not (dates or line.figures) and len(row.cells) == 1 and len(row.words) < 7:
             direction = _direction(row.folded) or direction
         yield line
+
+
+def _below_their_labels(line: Line, labels: Row) -> Iterator[Line]:
+    """A line for each figure of a summary that has its labels in the row above."""
+    for figure in line.figures:
+        cell = labels.cell_over(figure.left, figure.right) or (labels.cells[0] if len(labels.cells) == 1 else None)
+        kind = cell and _kind(labels.text[cell[0] : cell[1]], is_dated=False)
+        yield replace(line, figures=[figure], kind=kind or "carry")
 
 
 def _leading_dates(text: str) -> tuple[list[str], int]:

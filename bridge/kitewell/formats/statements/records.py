@@ -76,7 +76,7 @@ class Statement(Record, frozen=True, kw_only=True):
             opening = None if self.opening is None else self.opening + 2 * oldest.amount
             return replace(self, entries=entries, opening=opening)
         turned = replace(self, entries=[replace(entry, amount=-entry.amount) for entry in self.entries])
-        if self.opening is None or self.closing is None or self.problem:
+        if self.opening is None or self.closing is None or self.problem or self.opening == self.closing:
             return turned
         return replace(turned, opening=-self.opening, closing=-self.closing)
 

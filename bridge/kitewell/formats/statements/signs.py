@@ -178,7 +178,9 @@ class Signs:
 
     @cached_property
     def _positives(self) -> list[Row]:
-        return [row for row in self._dated if self._find(row, "amount") > 0]
+        """Without a first or a last row that states a balance."""
+        ends = {row.line for row in (*self._dated[:1], *self._dated[-1:]) if any(map(label_of, row.cells))}
+        return [row for row in self._dated if self._find(row, "amount") > 0 and row.line not in ends]
 
     @cached_property
     def _only_iban(self) -> str | None:
