@@ -166,6 +166,11 @@ def test_a_month_with_no_bookings_is_a_statement(read):
     assert read("Auszug\n|Alter Saldo||100,00\n|Neuer Saldo||100,00")[0].entries == []
 
 
+def test_a_loans_repayment_plan_is_no_statement(read):
+    with pytest.raises(Invalid):
+        read("Bank\nPlan\n" + "".join(f"15.0{n}.2026|Rate||100,00|{9 - n}00,00\n" for n in range(1, 6)))
+
+
 def test_a_suppliers_statement_of_account_is_no_banks(read):
     with pytest.raises(Invalid, match="supplier"):
         read("Statement\n|Opening balance||0.00\n16.01.2026|Invoice 7||50.00\n|Closing balance||50.00")

@@ -25,14 +25,18 @@ from kitewell.formats.dates import find_dates, parse_date, typed_day
 from kitewell.formats.file_names import safe_name
 from kitewell.formats.inspection import inspect
 from kitewell.formats.mail.reading import read_mail
+from kitewell.formats.pages.layout import rows_of, typed_sheet
 from kitewell.formats.statements import read_statements
+from kitewell.formats.statements.printed import read_printed
 from kitewell.formats.tables import read_table
 from tests.formats import test_bank_columns
 from tests.formats.test_bank_exports import LAYOUTS
+from tests.formats.test_office_files import outlook_mail, paragraph
+from tests.formats.test_printed_statements import LAYOUTS as PRINTED
 from tests.formats.test_statements import MT940
 from tests.support import banking, einvoices, invoices
 from tests.support.mail import PDF, message
-from tests.support.office_files import ods
+from tests.support.office_files import docx, ods, open_document
 
 ROWS = [["Name", "E-Mail", "Telefon", "Betrag"], ["Müller, Jörg", "jm@example.com", "+49 40 123456", "1,50"]]
 CSV = "\r\n".join(";".join(row) for row in ROWS).encode()
@@ -136,6 +140,15 @@ def _sent_on(read):
     return lambda data: msgspec.msgpack.encode(read(data), enc_hook=encode_stored)
 
 
+def _outlook_mail():
+    with tempfile.TemporaryDirectory() as folder:
+        return outlook_mail(Path(folder), **{"a.pdf": PDF})
+
+
+def _printed_statement(data):
+    return read_printed(rows_of([typed_sheet(data.decode(errors="replace"))]))
+
+
 def _workflow(data):
     workflow = read_file("workflows/a.yaml", data)
     msgspec.json.encode(workflow, enc_hook=str)
@@ -163,6 +176,12 @@ TARGETS = {
     "bank exports without names": (lambda: _bytes(*test_bank_columns.LAYOUTS.values()), _sent_on(read_statements)),
     "ofx": (lambda: _bytes(test_bank_columns.OFX), _sent_on(read_statements)),
     "xls and ods": (lambda: [save(test_bank_columns.TABLE) for save in (test_bank_columns.xls, ods)], read_table),
+    "word files": (
+        lambda: [docx(paragraph("Text")), open_document("text", "<text:p>Text</text:p>")],
+        _inspect("a.docx"),
+    ),
+    "outlook": (lambda: [_outlook_mail()], _sent_on(read_mail)),
+    "printed statements": (lambda: _bytes(*(t.replace("|", "\t") for t in PRINTED.values())), _printed_statement),
     "tables": (lambda: [CSV, CSV.decode().encode("utf-16"), _workbook()], lambda data: read_table(data).records()),
     "contacts": (lambda: [CSV, VCARD.encode(), _workbook()], _sent_on(read_address_book)),
     "mail": (_mails, _sent_on(read_mail)),

@@ -19,6 +19,9 @@ _OF_A_CARD = re.compile(
     r"kreditkarte|kartenabrechnung|credit ?card|card statement|minimum payment|credit limit|mindestbetrag"
 )
 _OF_A_SUPPLIER = re.compile(r"(?:rechnung|invoice|inv\b|re-?\d|fact[u]+re?|credit note)", re.IGNORECASE)
+_OF_A_LEDGER = re.compile(
+    r"debitor|offene posten|open items|invoice (?:no|number|date|amount)|rechnungs-?(?:nr|nummer)"
+)
 _CURRENCY = re.compile(r"\b(?:EUR|CHF|GBP|USD|CAD|AUD|SEK|NOK|DKK|PLN|CZK)\b|[€£]")
 _LEAP_YEAR = 1996
 """Given to a date that has no year, until the order of day and month is known."""
@@ -50,10 +53,11 @@ def _has_another_statement(rest: list[Line]) -> bool:
 
 def _statement(lines: list[Line], proof: Proof, order: DateOrder | None, before: Statement | None) -> Statement:
     bookings = list(_bookings(lines[proof.start : proof.end], proof.booked[proof.start : proof.end]))
-    if bookings and 3 * sum(bool(_OF_A_SUPPLIER.match(text)) for _, _, text in bookings) >= len(bookings):
-        raise Invalid("It lists invoices, so it seems to be a supplier's statement of account, and not a bank's.")
     first = next((at for at in range(proof.start, proof.end) if proof.booked[at]), len(lines))
     head = " | ".join(line.row.text for line in lines[:first])
+    invoices = sum(bool(_OF_A_SUPPLIER.match(text)) for _, _, text in bookings)
+    if 3 * invoices >= len(bookings) > 0 or _OF_A_LEDGER.search(head.lower()):
+        raise Invalid("It lists invoices, so it seems to be a supplier's statement of account, and not a bank's.")
     named = Counter(map(currency_in, _CURRENCY.findall(" ".join([head, proof.closing[0].row.text]))))
     currency = named.most_common(1)[0][0] if named else before.currency if before else None
     days = _days(

@@ -70,7 +70,8 @@ def _by_running_balance(lines: list[Line], readings: list[Booked]) -> Proof | No
         steps = [
             (line, each[1], line.figures[-1].value) for line, each in rows if each and each[0] is not line.figures[-1]
         ]
-        for order in (steps, steps[::-1]) if len(steps) == len(rows) > 2 else ():
+        both_ways = len({amount > 0 for _, amount, _ in steps}) == 2  # which a loan's repayment plan does not go
+        for order in (steps, steps[::-1]) if both_ways and len(steps) == len(rows) > 2 else ():
             if all(before + amount == after for (_, _, before), (_, amount, after) in pairwise(order)):
                 (first, amount, balance), (last, _, closing) = order[0], order[-1]
                 return Proof(booked, 0, len(lines), (first, balance - amount), (last, closing))
