@@ -7,6 +7,12 @@ from kitewell.core.objects import CREATED_AT, ERASED, Kind, Objects, Personal, i
 EVENT_RUNS = Link("event", "run", "SELECT event_id, id FROM agent_runs")
 RUN_APPROVALS = Link("run", "approval", "SELECT run_id, id FROM approvals")
 
+
+def subject_approvals(kind: str) -> Link:
+    """From an object of this kind to the approvals that are about it."""
+    return Link(kind, "approval", "SELECT subject, id FROM approvals")
+
+
 _EVENTS = "SELECT ref, id FROM event_objects JOIN events ON id = event_id WHERE name != 'run.requested'"
 """A request's event has no content of its own, and goes with its run."""
 _RUNS = "SELECT ref, id FROM event_objects JOIN agent_runs USING (event_id)"
@@ -51,9 +57,9 @@ OBJECTS = Objects(
             "approvals",
             title="title",
             page="approvals/{id}",
-            personal="title details note",
-            exported="state, details, note",
-            erase_by=f"title = '{ERASED}', details = '{{}}', note = NULL",
+            personal="title details note votes",
+            exported="state, details, note, votes",
+            erase_by=f"title = '{ERASED}', details = '{{}}', note = NULL, votes = '[]'",
         ),
         Kind(
             "delivery",

@@ -7,9 +7,11 @@ import msgspec
 
 from kitewell.core.config.fields import Field
 from kitewell.core.config.steps import written_keys
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.step import Action, Attempt, Outcome, Plan, StepContext
 from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
+from kitewell.core.quorum import Quorum
 from kitewell.core.records import RunState
 from kitewell.formats.exact_json import as_text
 
@@ -19,14 +21,29 @@ class Approve(Action, frozen=True, kw_only=True):
     has_whole_form: ClassVar[bool] = True
 
     approve: str
+    by: list[str] = []
+    """The users and roles who may decide."""
+    count: int = 1
+    """How many different people have to say yes."""
+
+    def __post_init__(self) -> None:
+        Quorum.of(self.by, self.count)
 
     @classmethod
     def form_fields(cls, context: StepContext, robot_id: str) -> list[Field]:
-        return [Field("approve", "Question", "The run waits in the inbox until you decide", required=True)]
+        return [
+            Field("approve", "Question", "The run waits in the inbox until you decide", required=True),
+            Field("by", "Who decides", "Users and roles, with commas between them. If empty, all who may", "list"),
+            Field("count", "How many of them", "Each person counts once", "number"),
+        ]
 
     @property
     def gist(self) -> str:
         return self.approve
+
+    @property
+    def fixes_following_steps(self) -> bool:
+        return Quorum.of(self.by, self.count).needs_people
 
     async def execute(self, attempt: Attempt) -> Outcome:
         graph = attempt.run.workflow.graph
@@ -34,7 +51,12 @@ class Approve(Action, frozen=True, kw_only=True):
         following = [node.step for node in graph.nodes if node in after]
         details = {"workflow": attempt.run.target, "then": [_shown(attempt, step) for step in following]}
         question = Message(as_text(attempt.fill(self.approve)))
-        return Outcome(RunState.SUCCEEDED, Message("Waits for approval"), plan=Plan("proceed", question, details))
+        plan = Plan("proceed", question, details, Quorum.of(self.by, self.count))
+        return Outcome(RunState.SUCCEEDED, Message("Waits for approval"), plan=plan)
+
+    async def check(self, context: StepContext, workflow: Workflow) -> list[Message]:
+        shortage = Quorum.of(self.by, self.count).shortage(context.project.db.quick)
+        return [shortage] if shortage else []
 
 
 def _shown(attempt: Attempt, step: msgspec.Struct) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def test_a_role_is_offered_only_pages_and_buttons_that_it_can_use(office, role):
     person = Person(office, f"the-{role}", role)
     home = person.get("/").headers["Location"]
     pages = person.crawl(each_kind=4, start=home)
-    assert {path: reply.status for path, reply in pages.items() if reply.status >= 400} == {}
+    assert not (refused := {path: reply.status for path, reply in pages.items() if reply.status >= 400}), str(refused)
     text = b"".join(reply.body for path, reply in pages.items() if "/approvals/" not in path)
     assert bool(FIGURES.search(text)) == (role in ("bookkeeper", "viewer"))
     if role == "viewer":

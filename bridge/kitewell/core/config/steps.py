@@ -62,6 +62,11 @@ class Step(Settings, frozen=True, kw_only=True):
     continue_on_error: bool = False
     on_interrupt: Literal["repeat", "hold"] | None = None
 
+    @property
+    def fixes_following_steps(self) -> bool:
+        """Whether, once it has succeeded, its run can go on only with the steps that followed it then."""
+        return False
+
 
 class Group(Step, frozen=True, kw_only=True):
     steps: list[Step]

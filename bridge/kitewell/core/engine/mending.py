@@ -117,6 +117,8 @@ def _obstacle(tx: Transaction, run: int, old: Graph, new: Graph, moves: Moves) -
     done = [old.nodes[position] for (position,) in tx.execute(sql, (run,)).fetchall()]
     matched = set(moves.values())
     for was in done:
+        if was.step.fixes_following_steps and (was not in moves or _after(old, was) != _after(new, moves[was])):
+            return Message("The steps after {id} were approved as they were, and have changed since.", id=was.id)
         if was not in moves and was.step.id in new.by_id:
             return Message("Step {id} has finished, and has since moved, or gained or lost its loop.", id=was.id)
         has_newcomers = any(node not in matched and node.section == was.section for node in new.nodes)
@@ -130,6 +132,10 @@ def _obstacle(tx: Transaction, run: int, old: Graph, new: Graph, moves: Moves) -
             if _has_row(tx, run, was.parent, "state NOT IN ('succeeded', 'skipped')"):
                 return Message("Some items of {id} have finished, and its `for_each` has changed.", id=was.id)
     return _out_of_order(tx, run, old, moves)
+
+
+def _after(graph: Graph, first: Node) -> list[Step]:
+    return [node.step for node in graph.nodes if graph.precedes(first, node)]
 
 
 def _out_of_order(tx: Transaction, run: int, old: Graph, moves: Moves) -> Message | None:

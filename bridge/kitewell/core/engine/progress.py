@@ -116,7 +116,7 @@ class Progress:
 
     def ask(self, tx: Transaction, run_id: str, actor: str, plan: Plan) -> str:
         """Put a plan before a person. Returns the approval's id."""
-        ask = partial(approvals.ask, kind=plan.kind, title=plan.title, details=plan.details)
+        ask = partial(approvals.ask, kind=plan.kind, title=plan.title, details=plan.details, quorum=plan.quorum)
         return self._dispatch.apply(tx, actor, ask, run_id, after_run=run_id)
 
     def ask_at_step(self, tx: Transaction, step: ActiveStep, plan: Plan, summary: Message) -> None:

@@ -31,6 +31,7 @@ from kitewell.core.engine.templates import fill
 from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message
 from kitewell.core.project import Project
+from kitewell.core.quorum import ANYONE, Quorum
 from kitewell.core.records import Payload, Produced, RunState
 
 
@@ -44,6 +45,7 @@ class Plan(Struct, frozen=True):
     kind: str
     title: Message
     details: Payload = {}
+    quorum: Quorum = ANYONE
 
 
 class Wait(Struct, frozen=True):

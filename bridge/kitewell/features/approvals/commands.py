@@ -18,7 +18,13 @@ def approval_text(approval: Json) -> str:
     for key, value in approval["details"].items():
         if value is not None:
             lines += outline(value, f"{key}:", 1)
-    lines.append(f"  Run {approval['runId']}, asked {when(approval['createdAt'])}, digest {approval['digest']}")
+    if approval["by"] or approval["count"] > 1:
+        given = ", ".join(vote["person"] for vote in approval["votes"]) or "no one yet"
+        lines.append(
+            f"  Needs {approval['count']} of {', '.join(approval['by']) or 'all who decide'}; approved by {given}"
+        )
+    named = f"Run {approval['runId']}" if approval["runId"] else f"Approval {approval['approvalId']}"
+    lines.append(f"  {named}, asked {when(approval['createdAt'])}, digest {approval['digest']}")
     if approval["decidedBy"]:
         decision = f"  {approval['state'].title()} by {approval['decidedBy']}, {when(approval['decidedAt'])}"
         lines.append(": ".join(filter(None, (decision, approval["note"]))))
@@ -56,6 +62,9 @@ def approve(
     edits = key_values(pairs, "--edit")
     route = path("approvals", session.get(path("approvals", id))["approvalId"], "approve")
     approval = session.post(route, digest=digest, note=note, edits=edits)
+    if approval["subject"] or approval["state"] == "waiting":
+        session.show(approval, approval_text)
+        return
     if not session.as_json:
         say(approval_text(approval))
     finish_with(session, session.get(path("runs", approval["runId"])), wait)
@@ -69,4 +78,7 @@ def approve(
 def reject(session: Session, id: str, note: str | None, digest: str | None) -> None:
     """End a waiting run without doing what it planned."""
     approval = session.post(path("approvals", id, "reject"), digest=digest, note=note)
-    session.show(session.get(path("runs", approval["runId"])), run_text)
+    if approval["subject"]:
+        session.show(approval, approval_text)
+    else:
+        session.show(session.get(path("runs", approval["runId"])), run_text)

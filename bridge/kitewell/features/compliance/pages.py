@@ -5,11 +5,12 @@ import re
 import msgspec
 from aiohttp import web
 
-from kitewell.core import approvals, objects
+from kitewell.core import objects
 from kitewell.core.approvals import Approval
 from kitewell.core.errors import Invalid
 from kitewell.core.principals import DECIDE, PROJECT_OWNER
 from kitewell.features.approvals import operations as decisions
+from kitewell.features.approvals.inbox import get_approval
 from kitewell.features.approvals.pages import approve
 from kitewell.features.compliance.erasure.records import ErasurePlan
 from kitewell.features.runs import operations as runs
@@ -45,7 +46,7 @@ async def erase(visit: Visit) -> web.Response:
 
 async def plan_again(visit: Visit) -> web.Response:
     """Reject an erasure, and plan one that spares what was ticked."""
-    if (await visit.call(approvals.named)).kind != "erase":
+    if (await visit.call(get_approval)).kind != "erase":
         raise Invalid("Only an erasure can be planned again.")
     rejected = await visit.call(decisions.reject, digest=visit["digest"])
     plan = msgspec.convert(rejected.details, ErasurePlan)

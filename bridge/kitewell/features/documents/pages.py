@@ -43,7 +43,7 @@ async def show(visit: Visit) -> web.Response:
 async def pages(visit: Visit) -> web.Response:
     """The previews are loaded after the document's page, since counting them may have to start a worker."""
     count = (await visit.call(reading.count_pages)).pages
-    return visit.part("pages.html", count=count, document_id=visit["document_id"])
+    return visit.part("pages.html", count=count, base=("documents", visit["document_id"], "pages"))
 
 
 async def content(visit: Visit) -> Download:

@@ -2,6 +2,7 @@
 
 from kitewell.core.links import Follow, Link
 from kitewell.core.objects import InCases, Kind, Objects, Personal, Retention
+from kitewell.core.tables import subject_approvals
 from kitewell.features.documents.objects import DETECTED_TYPE
 from kitewell.features.invoices.open_amounts import stated
 
@@ -26,6 +27,7 @@ OBJECTS = Objects(
         _INVOICES: Follow.ERASE | Follow.KEEP | Follow.CASE | Follow.TRAIL_AHEAD,
         _INVOICES.back: Follow.ERASE | Follow.KEEP | Follow.HOLD | Follow.TRAIL_SAME | Follow.TRAIL_BEHIND,
         Link("invoice", "invoice", "SELECT duplicate_of, id FROM invoices"): Follow.TRAIL_AHEAD,
+        subject_approvals("invoice"): Follow.ERASE | Follow.TRAIL_BESIDE,
     },
     personal=[
         Personal("history", "details", "invoice", "ref", "kind = 'invoice'"),

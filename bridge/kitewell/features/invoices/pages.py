@@ -6,9 +6,11 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
+from kitewell.features.approvals.pages import still_needed
 from kitewell.features.documents import reading
 from kitewell.features.documents import store as documents
 from kitewell.features.invoices import decisions, learned, operations, store
+from kitewell.features.invoices.approval_pages import waiting_approval
 from kitewell.features.invoices.records import Invoice, InvoiceState
 from kitewell.formats.invoice.corrections import FIELDS
 from kitewell.interfaces.console.notices import unless_halted
@@ -38,6 +40,7 @@ async def show(visit: Visit) -> web.Response:
         invoice=invoice,
         shown=_shown(invoice),
         twin=await visit.call(decisions.standing_twin),
+        approval=await visit.call(waiting_approval),
         document=document,
         drawable=document and reading.has_preview(document.media_type),
         panels=await gather(visit, "invoice", invoice),
@@ -66,6 +69,11 @@ async def marked_pages(visit: Visit) -> web.Response:
 
 async def learned_layouts(visit: Visit) -> web.Response:
     return await visit.page("learned.html", layouts=await visit.call(learned.find))
+async def confirm(visit: Visit) -> web.Response:
+    if (await visit.call(decisions.confirm)).state == "confirmed":
+        return visit.done("The invoice is confirmed.")
+    approval = await visit.call(waiting_approval)
+    return visit.done(still_needed(approval) if approval and approval.votes else "The invoice now waits for approval.")
 
 
 async def on_document(visit: Visit, document_id: str) -> Places:
@@ -81,6 +89,6 @@ PAGES = [
     PageRoute("GET", "invoices/{invoice_id}", show),
     PageRoute("GET", "invoices/{invoice_id}/pages", marked_pages),
     PageRoute("POST", "invoices/{invoice_id}/correct", correct),
-    action("invoices/{invoice_id}/confirm", decisions.confirm, "The invoice is confirmed."),
+    PageRoute("POST", "invoices/{invoice_id}/confirm", confirm),
     action("invoices/{invoice_id}/reject", decisions.reject, "The invoice is rejected."),
 ]

@@ -161,6 +161,13 @@ def documents(db: Reader, invoice_id: str) -> list[str]:
     return [row[0] for row in db.execute(f"{sql} ORDER BY id != ?1, +seq", (invoice_id,)) if row[0]]
 
 
+def as_read(db: Reader, invoice_id: str) -> InvoiceValues:
+    """The invoice's values without its corrections."""
+    return from_json(
+        db.execute("SELECT reading FROM invoices WHERE id = ?", (invoice_id,)).fetchone()[0], InvoiceValues
+    )
+
+
 def with_iban(db: Reader, iban: str | None) -> list[Invoice]:
     return [_invoice(row) for row in db.execute(f"{_select()} WHERE iban = ?", (iban,))]
 

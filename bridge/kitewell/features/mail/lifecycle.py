@@ -30,7 +30,7 @@ def _forget(tx: Transaction, project: OpenProject, name: str) -> None:
 
 RECIPIENTS = RecipientKind(
     section=MAILBOXES.key,
-    transports=("mail", "mail_copy"),
+    transports=("mail", "mail_copy", "mail_notice"),
     address=lambda mailbox: f"{mailbox.imap.host} {mailbox.imap.user}".lower(),
     secrets=lambda mailbox: [server.secret for server in (mailbox.imap, mailbox.smtp) if server],
     forget=_forget,

@@ -48,25 +48,34 @@ async def _opened(project: Project, delivery: Delivery) -> tuple[Account, Envelo
     return Account.named(project, delivery.endpoint), envelope, content
 
 
-async def send(project: Project, delivery: Delivery, turn: asyncio.Semaphore) -> None:
+async def hand_over(account: Account, sender: str, recipient: str, content: bytes) -> None:
+    """Give a mail to the account's SMTP server. Raises NotDelivered if that refuses."""
     from kitewell.features.mail.servers.smtp import smtp_session
 
-    alert = f"mailbox {delivery.endpoint} smtp"
+    project = account.project
     try:
-        async with turn:
-            account, envelope, content = await _opened(project, delivery)
-            async with smtp_session(account) as smtp:
-                await smtp.send(envelope.sender, envelope.recipient, content)
+        async with smtp_session(account) as smtp:
+            await smtp.send(sender, recipient, content)
     except Refused as refusal:
         raise NotDelivered(refusal.message, permanent=True) from None
     except LoginRefused as refusal:
-        message = Message("Mailbox {name} cannot send. {reason}", name=delivery.endpoint, reason=refusal)
-        await project.db.write(lambda tx: raise_alert(tx, project, alert, message))
+        message = Message("Mailbox {name} cannot send. {reason}", name=account.name, reason=refusal)
+        await project.db.write(lambda tx: raise_alert(tx, project, login_alert(account), message))
         raise NotDelivered(refusal.message, retry_after=REFUSED_PAUSE) from None
+
+
+def login_alert(account: Account) -> str:
+    return f"mailbox {account.name} smtp"
+
+
+async def send(project: Project, delivery: Delivery, turn: asyncio.Semaphore) -> None:
+    async with turn:
+        account, envelope, content = await _opened(project, delivery)
+        await hand_over(account, envelope.sender, envelope.recipient, content)
 
     def sent(tx: Transaction) -> None:
         mail_receipts.record(tx, delivery)
-        clear_alert(tx, project, alert)
+        clear_alert(tx, project, login_alert(account))
         if account.settings.sent_folder:
             once = keyed_id("sent copy", envelope.content_hash)
             enqueue(tx, project, "mail_copy", account.name, f"copy of {delivery.subject}", delivery.content, once)

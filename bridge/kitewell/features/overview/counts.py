@@ -7,10 +7,11 @@ from datetime import datetime, time, timedelta
 from typing import Literal
 
 from kitewell.core import approvals
+from kitewell.core.calling import holds
 from kitewell.core.engine import journal
 from kitewell.core.operations import operation
 from kitewell.core.outbox import backlog
-from kitewell.core.principals import STATUS
+from kitewell.core.principals import STATUS, Principal
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Record, RunState, moment
 from kitewell.features.tasks import store as tasks
@@ -48,12 +49,12 @@ class RecentRuns(Record, frozen=True):
 
 
 @operation(STATUS)
-async def count_waiting(project: OpenProject) -> Waiting:
+async def count_waiting(project: OpenProject, principal: Principal) -> Waiting:
     """Approvals, open tasks and dead deliveries."""
     db, most = project.db.quick, MOST_COUNTED
     return Waiting(
         approvals=approvals.count_waiting(db, most),
-        tasks=tasks.count_open(db, most),
+        tasks=tasks.count_open(db, most) if holds(principal, "tasks:read") else 0,
         dead_deliveries=backlog.count(db, "dead", most),
     )
 

@@ -2,15 +2,17 @@
 
 from aiohttp import web
 
-from kitewell.core import approvals, history
+from kitewell.core import history
 from kitewell.core.engine.failures import alert_target
 from kitewell.core.principals import MEMBER, STATUS
 from kitewell.core.records import Page
 from kitewell.features.alerts import operations as alerts
+from kitewell.features.approvals import inbox
 from kitewell.features.overview import counts, status
 from kitewell.features.runs import operations as runs
 from kitewell.features.schedules import operations as schedules
 from kitewell.features.tasks import operations as tasks
+from kitewell.features.tasks.store import count_open
 from kitewell.features.workflows import operations as workflows
 from kitewell.interfaces.console.notices import unless_stopped
 from kitewell.interfaces.console.pages import PageRoute, action
@@ -32,13 +34,15 @@ async def show_overview(visit: Visit) -> web.Response:
 
 async def show_inbox(visit: Visit) -> web.Response:
     """The inbox's two lists. A cursor belongs to one of them, so a later page shows `only` that list."""
-    past, only = visit["show"] == "all", visit["only"]
+    shown, only = visit["show"] or ("mine" if visit.user else "waiting"), visit["only"]
+    past, mine = shown == "all", shown == "mine"
     lists: dict[str, object] = {"approvals": Page([]), "tasks": Page([])}
     if only != "tasks":
-        lists["approvals"] = await visit.call(approvals.listed, state="all" if past else "waiting")
-    if only != "approvals" and visit.may(tasks.list_tasks):
-        lists["tasks"] = await visit.call(tasks.list_tasks, state="all" if past else "open")
-    return await visit.page("inbox.html", **lists)
+        lists["approvals"] = await visit.call(inbox.list_approvals, state="all" if past else "waiting", mine=mine)
+    if only != "approvals":
+        lists["tasks"] = await visit.call(tasks.list_tasks, state="all" if past else "open", mine=mine)
+    all_tasks = await visit.call_if_allowed(count_open) if mine else None
+    return await visit.page("inbox.html", shown=shown, all_tasks=all_tasks, **lists)
 
 
 async def show_history(visit: Visit) -> web.Response:

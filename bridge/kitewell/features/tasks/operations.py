@@ -3,21 +3,24 @@
 from collections.abc import Callable
 from datetime import date
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 from msgspec.structs import replace
 
+from kitewell.core.calling import holds
 from kitewell.core.change import Change
-from kitewell.core.errors import Conflict
+from kitewell.core.errors import Conflict, Forbidden
 from kitewell.core.features import ExtensionPoint
-from kitewell.core.history import kind_of
+from kitewell.core.history import Happening, kind_of
 from kitewell.core.ids import keyed_id
 from kitewell.core.messages import Message
 from kitewell.core.operations import Command, Route, Status, operation
+from kitewell.core.principals import DEVICE_OWNER, OWN_TASKS, Principal, user_in
 from kitewell.core.project import OpenProject, Project
-from kitewell.core.queries import Cursor, Limit
+from kitewell.core.queries import MAX_PAGE, Cursor, Limit
 from kitewell.core.records import Page, Produced
+from kitewell.core.users import normal_name
 from kitewell.features.tasks import store
 from kitewell.features.tasks.records import READ, WRITE, Task, TaskState
 from kitewell.formats.dates import typed_day
@@ -32,19 +35,30 @@ Day = Annotated[str, Meta(description="A date, `today`, `tomorrow`, or a distanc
 Line = Annotated[str, Meta(max_length=1000)]
 
 
-@operation(READ, Route("GET", "/tasks"))
+class TaskView(NamedTuple):
+    task: Task
+    decision: Message | None
+    """Why it cannot be marked as done."""
+    history: Page[Happening]
+
+
+@operation((READ, OWN_TASKS), Route("GET", "/tasks"))
 async def list_tasks(
     project: OpenProject,
+    principal: Principal = DEVICE_OWNER,
     *,
     state: TaskState | Literal["all"] = "open",
     kind: str | None = None,
     assignee: str | None = None,
+    mine: Annotated[bool, Meta(description="Only those that are assigned to the caller")] = False,
     link: str | None = None,
     due_by: Day | None = None,
     limit: Limit = 50,
     cursor: Cursor | None = None,
 ) -> Page[Task]:
     """Tasks, newest first. `link` is the id of an object that they link to."""
+    if mine or not holds(principal, READ):
+        assignee = _assignee(principal)
     wanted, due = None if state == "all" else state, _day(project, due_by)
     return await project.db.read(
         partial(
@@ -109,7 +123,38 @@ def complete_task(change: Change, task_id: str) -> Task:
     return store.get(change.tx, task_id)
 
 
-@operation(READ)
+@operation(OWN_TASKS)
+def complete_own_task(change: Change, task_id: str) -> Task:
+    _require_own(store.get(change.tx, task_id), user_in(change.actor))
+    return complete_task(change, task_id)
+
+
+@operation((READ, OWN_TASKS))
+def view_task(db: Reader, principal: Principal, task_id: str) -> TaskView:
+    task = store.get(db, task_id)
+    if not holds(principal, READ):
+        _require_own(task, principal.user)
+    return TaskView(task, awaited_decision(db, task_id), store.get_history(db, task_id))
+
+
+@operation((READ, OWN_TASKS))
+def count_for_top_bar(db: Reader, principal: Principal) -> int:
+    """The open tasks of a user, and for the device's owner all."""
+    return (
+        len(store.find(db, assignee=principal.user, limit=MAX_PAGE).items) if principal.user else store.count_open(db)
+    )
+
+
+def _assignee(principal: Principal) -> str:
+    """The name under which tasks are assigned to the caller."""
+    return principal.user or principal.actor
+
+
+def _require_own(task: Task, user: str | None) -> None:
+    if normal_name(task.assignee or "") != user:
+        raise Forbidden("This task is not assigned to you.")
+
+
 def awaited_decision(db: Reader, task_id: str) -> Message | None:
     """Why a task cannot be marked as done, if it cannot."""
     task = store.get(db, task_id)

@@ -2,18 +2,22 @@
 
 from aiohttp import web
 
-from kitewell.features.tasks import operations, store
-from kitewell.interfaces.console.pages import PageRoute, action
+from kitewell.core.principals import OWN_TASKS
+from kitewell.core.project_facts import user_names
+from kitewell.features.tasks import operations
+from kitewell.features.tasks.records import READ, WRITE
+from kitewell.interfaces.console.pages import PageRoute
 from kitewell.interfaces.console.visit import Visit
 
 
 async def show(visit: Visit) -> web.Response:
-    return await visit.page(
-        "task.html",
-        task=await visit.call(store.get),
-        decision=await visit.call(operations.awaited_decision),
-        history=await visit.call(store.get_history),
-    )
+    view = await visit.call(operations.view_task)
+    return await visit.page("task.html", **view._asdict(), people=await visit.call(user_names))
+
+
+async def complete(visit: Visit) -> web.Response:
+    await visit.call(operations.complete_task if visit.may(operations.complete_task) else operations.complete_own_task)
+    return visit.done("The task is done.")
 
 
 async def assign(visit: Visit) -> web.Response:
@@ -22,7 +26,7 @@ async def assign(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "tasks/{task_id}", show),
+    PageRoute("GET", "tasks/{task_id}", show, (READ, OWN_TASKS)),
     PageRoute("POST", "tasks/{task_id}/assign", assign),
-    action("tasks/{task_id}/complete", operations.complete_task, "The task is done."),
+    PageRoute("POST", "tasks/{task_id}/complete", complete, (WRITE, OWN_TASKS)),
 ]

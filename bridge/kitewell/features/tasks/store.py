@@ -6,7 +6,7 @@ from datetime import date
 
 import msgspec
 
-from kitewell.core import history
+from kitewell.core import history, notices, users
 from kitewell.core.change import Change
 from kitewell.core.errors import Invalid, NotFound, Stale
 from kitewell.core.history import Happening
@@ -124,7 +124,7 @@ def create(
     title, description = str(from_stored(title)), str(from_stored(description))
     if not title.strip():
         raise Invalid("A task needs a title.")
-    due = due_date and due_date.isoformat()
+    due, assignee = due_date and due_date.isoformat(), _as_user(change.tx, assignee)
     inserted = change.tx.execute(
         "INSERT OR IGNORE INTO tasks (id, title, description, kind, assignee, due_date, links, created_at,"
         " title_message, description_message) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -136,11 +136,14 @@ def create(
         change.note("task", task_id, "created", {"assignee": assignee, "dueDate": due})
         payload = {"taskId": task_id, "title": title, "kind": kind, "assignee": assignee, "dueDate": due}
         change.raise_event("task.created", payload)
+        _tell(change, task_id, assignee)
 
 
 @operation(robots=ANY_ROBOT)
 def assign(change: Change, *, task_id: str, version: int, assignee: str | None, due_date: date | None) -> None:
-    due = due_date and due_date.isoformat()
+    due, assignee = due_date and due_date.isoformat(), _as_user(change.tx, assignee)
+    if assignee != get(change.tx, task_id).assignee:
+        _tell(change, task_id, assignee)
     sql = "UPDATE tasks SET assignee = ?, due_date = ?, version = version + 1 WHERE id = ? AND version = ?"
     if not change.tx.execute(sql, (assignee, due, task_id, version)).rowcount:
         raise Stale("The task {task_id} was changed meanwhile.", task_id=get(change.tx, task_id).task_id)
@@ -156,3 +159,13 @@ def complete(change: Change, task_id: str) -> None:
         change.tx.execute(sql, (change.now, change.actor, task_id))
         change.note("task", task_id, "completed")
         change.raise_event("task.completed", {"taskId": task_id, "title": task.title, "kind": task.kind})
+
+
+def _as_user(db: Reader, assignee: str | None) -> str | None:
+    """A user's name as it is stored, however it was typed. Any other text can be an assignee too."""
+    return user.name if assignee and (user := users.find(db, assignee)) else assignee
+
+
+def _tell(change: Change, task_id: str, assignee: str | None) -> None:
+    if assignee and (user := users.find(change.tx, assignee)):
+        notices.tell(change, [user], Message("A task was assigned to you."), f"tasks/{task_id}")

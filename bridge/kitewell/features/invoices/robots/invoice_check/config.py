@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Annotated
 
 from kitewell.core.errors import BadValue
+from kitewell.core.quorum import Quorum
 from kitewell.core.robots.options import Options, hint
 from kitewell.formats.amounts import CURRENCIES, parse_amount
 
@@ -37,11 +38,38 @@ def _one_for_each_currency(lines: list[str]) -> list[str]:
     return limits
 
 
+class Rule(Options, frozen=True):
+    """Whose approval an invoice needs if it is above an amount."""
+
+    above: Annotated[str, _limit] = "0 EUR"
+    count: int = 1
+    by: list[str] = []
+
+    def __post_init__(self) -> None:
+        Quorum.of(self.by, self.count)
+
+    @property
+    def quorum(self) -> Quorum:
+        return Quorum.of(self.by, self.count)
+
+    @property
+    def amount(self) -> Decimal:
+        return Decimal(self.above.split()[0])
+
+    @property
+    def currency(self) -> str:
+        return self.above.split()[1]
+
+
 class Config(Options, frozen=True):
     approval_limit: Annotated[
         list[str],
         _one_for_each_currency,
         hint("Such as 5000 EUR. An invoice above it, or in a currency with no limit, waits for review"),
+    ] = []
+    approvals: Annotated[
+        list[Rule],
+        hint('Such as {"above": "2000 EUR", "count": 2, "by": ["bookkeeper"]}. The highest that fits applies'),
     ] = []
 
     @property

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from kitewell.core.messages import Message, joined
 from kitewell.core.robots.options import options
-from kitewell.features.invoices.decisions import require_no_cleared_twin
+from kitewell.features.invoices.decisions import missing_approval, require_no_cleared_twin
 from kitewell.features.invoices.records import Invoice, Precedents, invoice_id, invoice_link
 from kitewell.features.invoices.robots.invoice_check.config import Config
 from kitewell.formats.content import MAX_TYPED, Content
@@ -61,6 +61,8 @@ def _check_stored(ctx: Context, invoice: Invoice) -> Result:
         id, invoice.version, "review" if reasons else "checked", review=reasons, notes=notes, duplicate_of=twin
     )
     tasks = [_review_task(ctx, id, invoice, reasons, invoice.version)] if reasons else []
+    if options(Config, ctx.config).approvals and (needed := ctx.call(missing_approval, id)):
+        reasons.append(needed)
     return _result(invoice, reasons, notes, [invoice.link, *tasks])
 
 
