@@ -35,8 +35,7 @@ class OfficeListener:
         """Start, move or stop the listener, and renew its certificate. A failure is kept for people to see."""
         device, office = self._device, self._device.settings.office
         if self._site and office != self._settings:
-            await self._site.stop()
-            self._site = None
+            await self._stop(runner, self._site)
         self._settings = office
         try:
             device.office = await self._serve(runner, office) if office else None
@@ -44,6 +43,14 @@ class OfficeListener:
             device.office = error.message
         except OSError as error:
             device.office = Message("The office's address cannot be served: {error}.", error=error)
+
+    async def _stop(self, runner: web.ServerRunner, site: web.SockSite) -> None:
+        """Its connections end too, after their present request, since an open page would keep its own alive."""
+        await site.stop()
+        self._site = None
+        for each in runner.server.connections if runner.server else ():
+            if each.transport and each.transport.get_extra_info("sockname")[1] == self._port:
+                each.close()
 
     async def _serve(self, runner: web.ServerRunner, office: Office) -> OfficeAddress:
         home, host = self._device.home, socket.gethostname().lower()

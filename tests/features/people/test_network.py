@@ -19,9 +19,13 @@ from tests.support.web import free_port, send
 PROXIED = {"X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.9", "Origin": "https://kitewell.example.com"}
 
 
-def sign_in_with_tls(network):
+def connect(network):
     context = ssl.create_default_context(cafile=network["certificateFile"])
-    with closing(http.client.HTTPSConnection(urlsplit(network["officeUrl"]).netloc, context=context)) as connection:
+    return closing(http.client.HTTPSConnection(urlsplit(network["officeUrl"]).netloc, context=context, timeout=30))
+
+
+def sign_in_with_tls(network):
+    with connect(network) as connection:
         connection.request("POST", "/login", urlencode({"name": "anna", "password": PASSWORD}))
         shown = hashlib.sha256(connection.sock.getpeercert(binary_form=True)).digest()
         assert shown.hex(":").upper() == network["fingerprint"]
@@ -43,7 +47,13 @@ def test_one_command_serves_the_office_with_tls_at_once_and_after_a_restart(brid
     bridge.stop()
     network = bridge.start().get("/network")
     assert sign_in_with_tls(network).status == 303
-    bridge.cli("network", "off")
+    with connect(network) as kept_open:
+        kept_open.request("GET", "/login")
+        kept_open.getresponse().read()
+        bridge.cli("network", "off")
+        with pytest.raises(OSError):
+            kept_open.request("GET", "/login")
+            kept_open.getresponse()
     with pytest.raises(ConnectionRefusedError):
         sign_in_with_tls(network)
 
