@@ -6,7 +6,7 @@ from kitewell.core.approvals import Approval
 from kitewell.core.messages import Message, plural
 from kitewell.core.principals import DECIDE
 from kitewell.features.approvals import inbox, operations
-from kitewell.features.runs.operations import is_at_rest
+from kitewell.features.runs.operations import get_run
 from kitewell.interfaces.console.pages import PageRoute
 from kitewell.interfaces.console.panels import Places, gather, places
 from kitewell.interfaces.console.visit import Visit
@@ -38,7 +38,7 @@ async def approve(visit: Visit) -> web.Response:
     decided = await visit.call(operations.approve, edits=edits or None, digest=visit["digest"])
     if decided.state == "waiting":
         return visit.done(still_needed(decided), visit.url("inbox"))
-    shows_run = visit["show_run"] and await visit.call_if_allowed(is_at_rest, run_id=approval.run_id) is not None
+    shows_run = visit["show_run"] and await visit.call_if_allowed(get_run, run_id=approval.run_id, wait=0)
     return visit.done("Approved.", visit.url("runs", approval.run_id) if shows_run else visit.url("inbox"))
 
 

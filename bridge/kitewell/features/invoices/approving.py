@@ -30,7 +30,7 @@ from kitewell_shared.transactions import Reader
 
 KIND, ROBOT = "invoice", "invoice-check"
 _SHOWN = ("seller", "number", "issueDate", "dueDate", "gross", "payable", "currency", "iban", "paymentReference")
-_NOT_APPROVED = ("doubts", "evidence", "source")
+_NOT_APPROVED = ("doubts", "evidence", "learned", "source")
 """They say how the values were read, and are no part of them."""
 
 

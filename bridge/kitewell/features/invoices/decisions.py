@@ -10,10 +10,11 @@ from kitewell.core.change import Change
 from kitewell.core.errors import Conflict, Invalid, NotFound, Stale
 from kitewell.core.features import ExtensionPoint
 from kitewell.core.messages import Advice, Message
-from kitewell.core.operations import Route, operation
+from kitewell.core.operations import Route, Status, operation
 from kitewell.core.principals import ANY_ROBOT, BUILT_IN_ROBOTS
 from kitewell.core.queries import Cursor, to_json
 from kitewell.core.records import Payload
+from kitewell.core.robots.calls import RobotCall
 from kitewell.features.invoices import derived, learned, open_amounts, store
 from kitewell.features.invoices.records import CLEARED, READ, SET_ASIDE, WRITE, Invoice, InvoiceState
 from kitewell.features.tasks.records import Task
@@ -77,7 +78,7 @@ def judge(
     """Store a check's result, unless a person has decided. After a change since `version`, the robot runs again."""
     invoice = store.current(change, invoice_id, version)
     if invoice.state not in _BY_A_PERSON:
-        _enter(change, invoice, state, review=to_json(review), notes=to_json(notes), duplicate_of=duplicate_of)
+        enter(change, invoice, state, review=to_json(review), notes=to_json(notes), duplicate_of=duplicate_of)
 
 
 @operation(robots=BUILT_IN_ROBOTS)
@@ -85,6 +86,16 @@ def require_no_cleared_twin(change: Change, invoice_id: str) -> None:
     """Make the robot run again if an invoice with the same supplier and number was cleared during its check."""
     if change.tx.execute(_CLEARED_TWIN, (invoice_id,)).fetchone():
         raise Stale("An invoice with the same supplier and number was cleared meanwhile.")
+
+
+@operation(robots=BUILT_IN_ROBOTS)
+async def missing_approval(call: RobotCall, invoice_id: str) -> Message | None:
+    """Whose approval the invoice still needs."""
+    from kitewell.features.invoices import approving
+
+    db = call.project.db.quick
+    quorum = approving.missing(db, call.project, store.get(db, invoice_id))
+    return quorum.wording if quorum else None
 
 
 @operation(WRITE, Route("POST", "/invoices/{id:invoice_id}/correct"))
@@ -124,10 +135,27 @@ def _add_corrections(change: Change, before: Invoice, corrections: Payload, *, n
     return invoice
 
 
-@operation(WRITE, Route("POST", "/invoices/{id:invoice_id}/confirm"))
+@operation(
+    WRITE, Route("POST", "/invoices/{id:invoice_id}/confirm", Status(200, 202, lambda invoice: not invoice.cleared))
+)
 def confirm(change: Change, invoice_id: str, *, book_again: bool = False, version: Cursor | None = None) -> Invoice:
-    """Clear an invoice in spite of its check. A second one with the same supplier and number needs `bookAgain`."""
+    """Clear an invoice in spite of its check. A second one with the same supplier and number needs `bookAgain`.
+
+    For an invoice that needs approvals, this counts as the caller's, and the answer is 202 until it has them all.
+    """
+    from kitewell.features.invoices import approving  # robots' workers import this module
+
     invoice = store.current(change, invoice_id, version)
+    require_confirmable(change.tx, invoice, book_again)
+    if quorum := approving.missing(change.tx, change.project, invoice):
+        approving.confirm(change, invoice, quorum)
+    else:
+        clear(change, invoice)
+    return store.get(change.tx, invoice_id)
+
+
+def require_confirmable(db: Reader, invoice: Invoice, book_again: bool) -> None:
+    invoice_id = invoice.invoice_id
     needed = {
         "number": invoice.number or invoice.is_receipt or None,
         "issueDate": invoice.issue_date,
@@ -137,7 +165,7 @@ def confirm(change: Change, invoice_id: str, *, book_again: bool = False, versio
     if field := next((name for name, value in needed.items() if value is None), None):
         advice = Advice("Set it first", "invoices correct {id} {field}=VALUE", "invoices/{id}")
         raise Conflict("This invoice has no {field}.", field=field, id=invoice_id, advice=advice)
-    if not book_again and (twin := standing_twin(change.tx, invoice_id)):
+    if not book_again and (twin := standing_twin(db, invoice_id)):
         raise Conflict(
             "The {twin} ({twin_id}) has the same supplier and number, so both would be booked and paid."
             " Reject that one, unless this is a second invoice.",
@@ -146,16 +174,18 @@ def confirm(change: Change, invoice_id: str, *, book_again: bool = False, versio
             id=invoice_id,
             advice=Advice("Confirm a second invoice", "invoices confirm {id} --book-again", "invoices/{id}"),
         )
+
+
+def clear(change: Change, invoice: Invoice) -> None:
     if invoice.direction_unclear:
         invoice = _add_corrections(change, invoice, {"direction": "incoming"}, new_version=False)
-    _enter(change, invoice, "confirmed")
-    return store.get(change.tx, invoice_id)
+    enter(change, invoice, "confirmed")
 
 
 @operation(WRITE, Route("POST", "/invoices/{id:invoice_id}/reject"))
 def reject(change: Change, invoice_id: str, *, version: Cursor | None = None) -> Invoice:
     """Keep an invoice from being booked or paid, until a person confirms it."""
-    _enter(change, _changeable(change, invoice_id, version), "rejected")
+    enter(change, _changeable(change, invoice_id, version), "rejected")
     return store.get(change.tx, invoice_id)
 
 
@@ -171,9 +201,14 @@ def standing_twin(db: Reader, invoice_id: str) -> Invoice | None:
     return store.get(db, row[0]) if row else None
 
 
-def _enter(change: Change, invoice: Invoice, state: InvoiceState, **columns: str | None) -> None:
+def enter(change: Change, invoice: Invoice, state: InvoiceState, **columns: str | None) -> None:
+    """Every change of state comes through here. An invoice that lacks an approval goes to review, whoever clears it."""
+    from kitewell.features.invoices import approving
+
     invoice_id = invoice.invoice_id
     store.update(change, invoice_id, new_version=True, state=state, **columns)
+    if state not in SET_ASIDE and approving.hold(change, invoice):
+        state = "review"
     if state == invoice.state:
         return
     change.note("invoice", invoice_id, state)

@@ -69,6 +69,8 @@ async def marked_pages(visit: Visit) -> web.Response:
 
 async def learned_layouts(visit: Visit) -> web.Response:
     return await visit.page("learned.html", layouts=await visit.call(learned.find))
+
+
 async def confirm(visit: Visit) -> web.Response:
     if (await visit.call(decisions.confirm)).state == "confirmed":
         return visit.done("The invoice is confirmed.")
