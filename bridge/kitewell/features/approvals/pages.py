@@ -38,7 +38,7 @@ async def approve(visit: Visit) -> web.Response:
     decided = await visit.call(operations.approve, edits=edits or None, digest=visit["digest"])
     if decided.state == "waiting":
         return visit.done(still_needed(decided), visit.url("inbox"))
-    shows_run = visit["show_run"] and await visit.call_if_allowed(get_run, run_id=approval.run_id, wait=0)
+    shows_run = bool(visit["show_run"]) and visit.may(get_run) and visit.reaches(approval.target)
     return visit.done("Approved.", visit.url("runs", approval.run_id) if shows_run else visit.url("inbox"))
 
 

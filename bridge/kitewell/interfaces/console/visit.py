@@ -73,6 +73,9 @@ class Visit:
         declared = declaration(operation)
         return bool(declared and holds(self._principal, *declared.permissions))
 
+    def reaches(self, runnable: str) -> bool:
+        return self._principal.reaches(runnable)
+
     def may_open(self, method: str, url: str) -> bool:
         """Whether it is any use to offer a link or a button. One to another project is left to that project."""
         path = url.partition("#")[0].partition("?")[0]
