@@ -22,6 +22,8 @@ ACCESS = "access:write"
 """Managing a project's users and tokens."""
 OWN_TASKS = "tasks:own"
 """Seeing and completing the tasks that are assigned to oneself."""
+SOME_WORKFLOW = "workflows:read"
+"""Seeing at least one workflow. It only decides whether the console offers their list."""
 DECIDE = "approvals:decide"
 NOT_FOR_TOKENS = frozenset({OWNER, PUBLIC, MEMBER, STATUS, OPERATE, SETTINGS, BOOKS, ACCESS, OWN_TASKS})
 ANY_ROBOT = "robots"

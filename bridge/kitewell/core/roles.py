@@ -13,6 +13,7 @@ from kitewell.core.principals import (
     OWNER,
     PROJECT_OWNER,
     SETTINGS,
+    SOME_WORKFLOW,
     STATUS,
     Principal,
     actor_of,
@@ -52,6 +53,8 @@ def as_user(project: OpenProject, user: User) -> Principal:
     permissions, only = permissions_of(user.role), frozenset(user.only) if user.only else None
     if only:
         permissions -= _PROJECT_WIDE
+    if "agents.view" in permissions and (only or user.role != "bookkeeper"):
+        permissions |= {SOME_WORKFLOW}
     if user.role == "owner" and _owns_every_project(project.device, user.name):
         permissions |= {OWNER}
     runnables = only or (_bookkeeping_robots(project) if user.role == "bookkeeper" else None)

@@ -207,6 +207,20 @@ def test_neither_a_rejection_nor_a_robot_nor_a_stopped_check_goes_round_it(offic
     assert "Did you mean" in office.post("anna", f"/invoices/{invoice}/confirm").json["message"]
 
 
+def test_an_approved_invoice_asks_again_before_its_money_goes_to_someone_else(office):
+    office.configure()
+    invoice = office.invoice()
+    office.confirm(invoice, "anna", "ben")
+    document = office.bridge.get(f"/invoices/{invoice}")["documentId"]
+    body = {"documentId": document, "paidBy": "Eve Other", "iban": "DE02120300000000202051"}
+    expense = office.post("anna", "/expenses", body).json["expenseId"]
+    settle(office.bridge)
+    assert office.post("ben", f"/expenses/{expense}/approve").status == 200
+    assert office.standing(invoice)[0] == "review"
+    details = office.bridge.get(f"/approvals/{office.approval_of(invoice)}")["details"]
+    assert details["paidTo"] == "Eve Other, DE02120300000000202051"
+
+
 def test_the_highest_rule_that_fits_applies_and_a_small_invoice_needs_none(office):
     office.configure([{"above": "5.000,00 EUR", "count": 2}])
     small = office.invoice()

@@ -43,7 +43,9 @@ async def invoice_of_approval(project: OpenProject, principal: Principal, *, id:
         raise Forbidden("This approval shows you no invoice.")
     invoice = store.get(db, approval.subject)
     drawable = bool(invoice.document_id and reading.has_preview(documents.get(db, invoice.document_id).media_type))
-    return Shown(invoice, decisions.standing_twin(db, approval.subject), drawable, approving.is_for(approval, invoice))
+    return Shown(
+        invoice, decisions.standing_twin(db, approval.subject), drawable, approving.is_for(db, approval, invoice)
+    )
 
 
 @operation(_VIEW)

@@ -5,6 +5,7 @@ ever had, so that no correction takes it below a limit.
 """
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
@@ -16,6 +17,7 @@ from kitewell.core.change import Change
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.reading import BrokenFile, read_value
 from kitewell.core.errors import Invalid
+from kitewell.core.features import ExtensionPoint
 from kitewell.core.messages import Message
 from kitewell.core.project import Project
 from kitewell.core.queries import to_json
@@ -29,6 +31,8 @@ from kitewell.formats.invoice.values import InvoiceValues
 from kitewell_shared.transactions import Reader
 
 KIND, ROBOT = "invoice", "invoice-check"
+OTHER_PAYEES = ExtensionPoint[Callable[[Reader, str], str | None]]("invoice_payees")
+"""Gives the name and the account that an invoice's money goes to, if that is not the one that it states."""
 _SHOWN = ("seller", "number", "issueDate", "dueDate", "gross", "payable", "currency", "iban", "paymentReference")
 _NOT_APPROVED = ("doubts", "evidence", "learned", "source")
 """They say how the values were read, and are no part of them."""
@@ -50,7 +54,7 @@ def missing(db: Reader, project: Project, invoice: Invoice) -> Quorum | None:
     if not applying:
         return None
     quorum = max(applying, key=lambda rule: (rule.amount, rule.count)).quorum
-    approved = earlier and earlier[0].state == "approved" and is_for(earlier[0], invoice)
+    approved = earlier and earlier[0].state == "approved" and is_for(db, earlier[0], invoice)
     return None if approved and invoice.state != "rejected" else quorum
 
 
@@ -128,16 +132,17 @@ def decide(change: Change, approval: Approval, yes: bool, note: str | None, edit
 def follow(change: Change, invoice_id: str) -> None:
     """Withdraw what was asked about other values, and take back a clearing that now lacks an approval.
 
-    The latter happens when an invoice turns out not to be the company's own.
+    The latter happens when an invoice gets another payee, or turns out not to be the company's own.
     """
     approval = waiting(change.tx, invoice_id)
     if not (approval or _may_have_rules(change.project)):
         return
     invoice = store.get(change.tx, invoice_id)
-    if approval and (invoice.state in SET_ASIDE or not is_for(approval, invoice)):
+    if approval and (invoice.state in SET_ASIDE or not is_for(change.tx, approval, invoice)):
         _withdraw(change, invoice_id)
+    is_due = (invoice.cleared and not invoice.paid_on) or (invoice.state == "review" and approval)
     with suppress(BrokenFile):  # the check of each invoice fails with that problem
-        if invoice.cleared and not invoice.paid_on and missing(change.tx, change.project, invoice):
+        if is_due and not waiting(change.tx, invoice_id) and missing(change.tx, change.project, invoice):
             decisions.enter(change, invoice, "review")
 
 
@@ -162,11 +167,20 @@ def _approve(change: Change, approval: Approval, note: str | None) -> None:
 
 def _ask(change: Change, invoice: Invoice, quorum: Quorum) -> Approval:
     """The approval that waits for the invoice's present values. It is asked for now, unless it was already."""
-    if (approval := waiting(change.tx, invoice.invoice_id)) and is_for(approval, invoice) and approval.quorum == quorum:
+    if (
+        (approval := waiting(change.tx, invoice.invoice_id))
+        and is_for(change.tx, approval, invoice)
+        and approval.quorum == quorum
+    ):
         return approval
     _withdraw(change, invoice.invoice_id)
     values = msgspec.to_builtins(msgspec.structs.replace(invoice, lines=[]), enc_hook=str)
-    details = {"invoiceId": invoice.invoice_id, **{name: values[name] for name in _SHOWN}, "values": _digest(invoice)}
+    details = {
+        "invoiceId": invoice.invoice_id,
+        **{name: values[name] for name in _SHOWN},
+        "values": _digest(change.tx, invoice),
+    }
+    details["paidTo"] = other_payee(change.tx, invoice.invoice_id)
     title = Message("Approve {invoice}", invoice=invoice.outline)
     return approvals.get(change.tx, approvals.ask(change, KIND, title, details, quorum, invoice.invoice_id, ROBOT))
 
@@ -176,12 +190,16 @@ def _withdraw(change: Change, invoice_id: str) -> None:
         approvals.decide(change, approval, "withdrawn")
 
 
-def is_for(approval: Approval, invoice: Invoice) -> bool:
-    return approval.details.get("values") == _digest(invoice)
+def is_for(db: Reader, approval: Approval, invoice: Invoice) -> bool:
+    return approval.details.get("values") == _digest(db, invoice)
 
 
-def _digest(invoice: Invoice) -> str:
+def other_payee(db: Reader, invoice_id: str) -> str | None:
+    return next(filter(None, (payee_of(db, invoice_id) for payee_of in OTHER_PAYEES)), None)
+
+
+def _digest(db: Reader, invoice: Invoice) -> str:
     """Empty values are left out, so that a field which a later release adds changes nothing."""
     names = (name for name in InvoiceValues.__struct_fields__ if name not in _NOT_APPROVED)
     values = {name: value for name in names if (value := getattr(invoice, name))}
-    return hashlib.sha256(to_json(values).encode()).hexdigest()[:32]
+    return hashlib.sha256(to_json([values, other_payee(db, invoice.invoice_id)]).encode()).hexdigest()[:32]

@@ -65,6 +65,14 @@ def repay(change: Change, invoice_id: str, payee: str | None, iban: str | None, 
         " ON CONFLICT DO UPDATE SET payee = ?2, iban = ?3, reference = ?4",
         (invoice_id, payee, iban, reference),
     )
+    from kitewell.features.invoices import approving  # robots' workers import this module
+
+    approving.follow(change, invoice_id)
+
+
+def other_payee(db: Reader, invoice_id: str) -> str | None:
+    instruction = of_invoices(db, [invoice_id]).get(invoice_id)
+    return f"{instruction.payee}, {instruction.iban}" if instruction and instruction.iban else None
 
 
 def require_not_bound(db: Reader, invoice_id: str) -> None:

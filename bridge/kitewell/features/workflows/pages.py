@@ -12,6 +12,7 @@ from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.step_tree import outline
 from kitewell.core.events import known_events
 from kitewell.core.messages import Message, joined
+from kitewell.core.principals import SOME_WORKFLOW
 from kitewell.features.runs import batches
 from kitewell.features.runs import operations as runs
 from kitewell.features.runs.layout import draw
@@ -124,7 +125,7 @@ async def delete(visit: Visit) -> web.Response:
 
 
 PAGES = [
-    PageRoute("GET", "workflows", listed, ("agents.view",)),
+    PageRoute("GET", "workflows", listed, (SOME_WORKFLOW,)),
     PageRoute("GET", "workflows/{id}", show, ("agents.view",)),
     PageRoute("POST", "workflows/{id}/check", check, ("agents.view",)),
     PageRoute("POST", "workflows/{id}/run", run, ("agents.run",)),

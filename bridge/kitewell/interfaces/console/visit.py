@@ -92,7 +92,10 @@ class Visit:
         return (id in catalog.workflows or id in catalog.robots) and not self._principal.reaches(id)
 
     def home(self) -> str:
-        return next(href for entry in navigation.menu(navigation.TOP_BAR) if (href := self._first_page(entry)))
+        """The first page of the top bar or, for someone who may not open that, the first that counts what waits."""
+        first, *others = navigation.menu(navigation.TOP_BAR)
+        counting = (entry for entry in others if any(tab.counter for tab in navigation.menu(entry.tabs)))
+        return next(href for entry in (first, *counting, *others) if (href := self._first_page(entry)))
 
     async def template_values(self) -> dict[str, object]:
         """What every page and panel can use."""
