@@ -98,11 +98,6 @@ def number(value: float, spec: str = ",") -> str:
     return READER.get().number(format(value, spec))
 
 
-def person(actor: str) -> str:
-    """A user by their name, and any other actor as it is recorded."""
-    return actor.removeprefix("user:")
-
-
 def clock_time(at: datetime) -> str:
     """Format a time in its own time zone."""
     return READER.get().clock_time(at)
@@ -179,7 +174,6 @@ _FILTERS: list[Callable[..., object]] = [
     words,
     named,
     number,
-    person,
     day,
     clock_time,
     ago,
