@@ -146,7 +146,8 @@ def _outlook_mail():
 
 
 def _printed_statement(data):
-    return read_printed(rows_of([typed_sheet(data.decode(errors="replace"))]))
+    lines = ("".join(cell.ljust(60) for cell in line.split("|")) for line in data.decode(errors="replace").split("\n"))
+    return read_printed(rows_of([typed_sheet("\n".join(lines))]))
 
 
 def _workflow(data):
@@ -181,7 +182,7 @@ TARGETS = {
         _inspect("a.docx"),
     ),
     "outlook": (lambda: [_outlook_mail()], _sent_on(read_mail)),
-    "printed statements": (lambda: _bytes(*(t.replace("|", "\t") for t in PRINTED.values())), _printed_statement),
+    "printed statements": (lambda: _bytes(*PRINTED.values()), _printed_statement),
     "tables": (lambda: [CSV, CSV.decode().encode("utf-16"), _workbook()], lambda data: read_table(data).records()),
     "contacts": (lambda: [CSV, VCARD.encode(), _workbook()], _sent_on(read_address_book)),
     "mail": (_mails, _sent_on(read_mail)),

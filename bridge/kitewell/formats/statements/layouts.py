@@ -1,5 +1,6 @@
 """Reads a bank's export: its tables are found, their columns are inferred or taken from a person, and each is read."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -7,7 +8,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kitewell.core.errors import Invalid, TooLarge
-from kitewell.core.ids import keyed_id
 from kitewell.core.messages import Message
 from kitewell.formats.statements.assignment import ROLES, Assignment, DateOrder, TablePreview
 from kitewell.formats.statements.columns import Columns
@@ -134,10 +134,14 @@ def _read(table: _Table, date_order: DateOrder | None) -> list[Statement]:
 def _layout_key(columns: Columns, profiles: list[Profile]) -> str:
     """A table without a header is known by its width, and by where its dates stand and how they are written."""
     if any(columns.header):
-        return keyed_id("layout", " ".join(map(column_key, columns.header)).strip())
+        return _hashed(" ".join(map(column_key, columns.header)).strip())
     dates = [f"{p.index} {re.sub(r'[^-/.]', '', p.values[0])}" for p in profiles if p.days >= 0.5]
     text = next((profile.index for profile in profiles if profile.is_text and profile.fill > 0.8), None)
-    return keyed_id("layout", f"{len(profiles)} {dates} {text}")
+    return _hashed(f"{len(profiles)} {dates} {text}")
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
 def _assigned(inferred: Columns, assignment: Assignment) -> Columns:
