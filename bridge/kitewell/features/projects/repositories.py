@@ -44,7 +44,7 @@ class ChangedFile(Record, frozen=True):
     change: FileChange
 
 
-class Changes(Record, frozen=True):
+class ProjectChanges(Record, frozen=True):
     """What the last clone or pull has brought. Pulls with no resume between them count as one."""
 
     project: ProjectInfo
@@ -61,7 +61,7 @@ class Changes(Record, frozen=True):
 
 
 class Pulled(Record, frozen=True):
-    changes: Changes | None
+    changes: ProjectChanges | None
     """None if the repository had nothing new."""
 
 
@@ -73,7 +73,7 @@ class _Pulling:
 
 
 @operation(OWNER, Route("POST", "/projects:clone", Status(201)))
-async def clone_project(device: Device, *, url: str, name: str | None = None, branch: str | None = None) -> Changes:
+async def clone_project(device: Device, *, url: str, name: str | None = None, branch: str | None = None) -> ProjectChanges:
     """Make a project from a git repository. It arrives paused, and nothing in it runs until it is resumed."""
     url = url.strip()
     name = (name or "").strip() or re.split(r"[/:\\]", re.sub(r"([/\\]?\.git)?[/\\]*$", "", url))[-1]
@@ -129,7 +129,7 @@ async def pull_project(device: Device, *, name: str) -> Pulled:
 
 
 @operation(OWNER, Route("GET", "/projects/{name}/changes"))
-async def project_changes(device: Device, *, name: str) -> Changes:
+async def project_changes(device: Device, *, name: str) -> ProjectChanges:
     """What the last clone or pull has brought."""
     project = await _from_git(device, name)
     folder, base = project.paths.folder, ""
@@ -142,7 +142,7 @@ async def project_changes(device: Device, *, name: str) -> Changes:
     listed = (await git(folder, *_DIFF, "--name-status", "-z", *compared)).split("\0")
     diff = await git_output(folder, *_DIFF, *compared)
     info = await describe(device, name)
-    return Changes(
+    return ProjectChanges(
         project=info,
         repository=without_password(await git(folder, "ls-remote", "--get-url")),
         awaits_review=project.engine.queues.in_review,
