@@ -1,4 +1,4 @@
-"""The gateway on each store: `python -m scripts.bench.gateway accept|waiting|backlog|flood`."""
+"""The gateway on each store: `python -m scripts.bench.gateway accept|waiting|backlog|flood|large`."""
 
 import argparse
 import asyncio
@@ -22,8 +22,9 @@ from kitewell_gateway.store import open_store
 from kitewell_gateway.store.backend import Session
 from kitewell_shared import serving
 from kitewell_shared.ids import new_token, token_hash
-from kitewell_shared.protocol import MAX_WAIT, POLL_PATH
+from kitewell_shared.protocol import MAX_LARGE_BODY, MAX_WAIT, POLL_PATH
 from scripts.bench.measuring import cpu_seconds
+from tests.support.caps import peak_memory
 from tests.support.gateways import Client, Device, Hook, new_hook
 from tests.support.postgres import Postgres
 from tests.support.processes import GatewayProcess
@@ -198,8 +199,24 @@ async def backlog(_: Path, nodes: dict[str, GatewayProcess], session: aiohttp.Cl
         print("  two fetches and an acknowledgement of 256:", await median_ms(lambda d=behind: one_batch(d), 50))
 
 
+async def large(folder: Path, nodes: dict[str, GatewayProcess], session: aiohttp.ClientSession) -> None:
+    """Forty bodies of 25 MiB at once, with small requests beside them."""
+    (file := folder / "body").write_bytes(body := os.urandom(MAX_LARGE_BODY))
+    signature = "X-Hub-Signature-256: sha256=" + hmac.digest(b"secret", body, "sha256").hex()
+    for name, node in nodes.items():
+        [device] = await enrol(node, session, hook := new_hook(scheme="github", max_body=MAX_LARGE_BODY))
+        print(f"{name}, POST to poll when idle:", await median_ms(lambda d=device, h=hook: wake(d, h), 100))
+        memory, cpu, began = psutil.Process(node.process.pid).memory_info().rss, cpu_of(node), time.monotonic()
+        curl = ["curl", "-sf", "--noproxy", "*", "-XPOST", "-T", file, "-H", signature, f"{node.url}/{hook.token}"]
+        uploads = [subprocess.Popen(curl, stdout=subprocess.DEVNULL) for _ in range(40)]
+        print("  beside forty large bodies:", await median_ms(lambda d=device, h=hook: wake(d, h), 100))
+        assert [upload.wait() for upload in uploads] == [0] * 40
+        more = (peak_memory(node.process.pid) - memory) / 2**20
+        print(f"  those took {time.monotonic() - began:.1f} s, {cpu_of(node) - cpu:.1f} s of CPU, {more:.0f} MiB more")
+
+
 async def main() -> None:
-    measures = {measure.__name__: measure for measure in (accept, waiting, backlog, flood)}
+    measures = {measure.__name__: measure for measure in (accept, waiting, backlog, flood, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     measure = measures[parser.parse_args().measure]

@@ -18,6 +18,8 @@ MAX_BODY = 512 * 1024
 """The most that a message holds. A large body is stored and fetched apart from its message, in parts of this size."""
 MAX_LARGE_BODY = 25 * 1024 * 1024
 MAX_ANSWER = 256 * 1024
+MAX_OTHERWISE = 4 * 1024
+"""An answer that the gateway keeps for a hook."""
 MAX_ANSWER_SECONDS = 30
 ANSWERED_HEADER = "X-Kitewell-Request"
 """Holds the request's id in an answer whose body the workflow chose."""
@@ -70,6 +72,10 @@ class Respond(Struct, frozen=True):
     within: Annotated[float, Meta(gt=0, le=MAX_ANSWER_SECONDS)]
     otherwise: Answer | None = None
     """None means the usual answer to a stored request."""
+
+    def __post_init__(self) -> None:
+        if self.otherwise and len(self.otherwise.body) > MAX_OTHERWISE:
+            raise ValueError(f"`otherwise` is above {MAX_OTHERWISE} bytes")
 
 
 class Hook(Struct, frozen=True):

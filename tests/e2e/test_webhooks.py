@@ -104,13 +104,13 @@ def test_every_public_payload_arrives_unchanged(hosted):
 
 def test_a_refused_request_is_listed_with_its_reason_and_the_next_one_flows(hosted):
     hosted.workflow("keep", KEEP % GITHUB)
-    url, large = hosted.url("keep"), b"x" * (512 * 1024 + 1)
+    url, large = hosted.url("keep"), b"x" * (25 * 1024 * 1024 + 1)
     assert send(url, large, github(large)).status == 413
     assert send(url, b"x", github(b"y")).status == 401
     assert send(url, b"x", github(b"x")).status == 202
     assert outcomes(hosted, "keep", 3) == ["refused", "refused", "started"]
     listed = hosted.cli("hook", "requests", "keep").stdout
-    assert "413 The body is above 512 KiB" in listed and "401 The signature is wrong" in listed
+    assert "413 The body is above 25 MiB" in listed and "401 The signature is wrong" in listed
     assert url.rpartition("/")[2] not in hosted.log and SECRET not in hosted.log
 
 

@@ -15,6 +15,7 @@ import pytest
 from kitewell_gateway.expiry import PASS_SECONDS, clear_leftovers
 from kitewell_shared.protocol import MAX_BODY, MAX_LARGE_BODY
 from kitewell_shared.senders import SCHEMES, Delivery, sender_for
+from tests.support.caps import capped, peak_memory
 from tests.support.gateways import Client, Device, Refusal, new_hook, read_status
 from tests.support.web import send
 
@@ -65,9 +66,10 @@ async def test_the_limit_is_the_least_of_the_hook_s_and_the_operator_s(start, as
     node, hook = await start(max_body=operator), new_hook(max_body=asked)
     await node.device(hook)
     await node.store.tenants.set("default", {"max_body": tenant})
-    assert (await node.send(hook, BODY[:limit])).status == 202
-    for body in (BODY[: limit + 1], chunked(BODY[: limit + 1])):
-        assert (await node.send(hook, body)).json == {"message": f"The body is above {text}"}
+    with capped(96, 10):
+        assert (await node.send(hook, BODY[:limit])).status == 202
+        for body in (BODY[: limit + 1], chunked(BODY[: limit + 1])):
+            assert (await node.send(hook, body)).json == {"message": f"The body is above {text}"}
 
 
 async def test_a_large_body_is_refused_by_its_head_alone(start, exits):
@@ -175,8 +177,9 @@ async def test_a_tenant_s_temporary_files_are_bounded(start):
     assert [(await node.send(HOOK, BODY[:size])).status for size in (MIB, MIB + 1, MIB)] == [202, 503, 202]
 
 
-@pytest.mark.parametrize("size", [MAX_LARGE_BODY if os.environ.get("KITEWELL_FULL_SIZE") else 4 * MIB])
-async def test_forty_at_once_take_less_than_128_mib(db, processes, session, size):
+async def test_forty_at_once_take_less_than_128_mib(db, processes, session):
+    """Together they are above that. `scripts.bench.gateway large` sends forty of 25 MiB."""
+    size = 4 * MIB
     gateway, hook = processes(db), new_hook("hook", "github", max_body=size)
     device = Device(Client(session, gateway.start().url), gateway.add_device())
     await device.announce(hook)
@@ -191,7 +194,4 @@ async def test_forty_at_once_take_less_than_128_mib(db, processes, session, size
             return list(pool.map(lambda each: send(f"{gateway.url}/{hook.token}", each, signed).status, bodies))
 
     assert await asyncio.to_thread(send_all) == [*[202] * 40, 413]
-    with open(f"/proc/{worker.pid}/status") as status:
-        peak = int(status.read().partition("VmHWM:")[2].split()[0]) * 1024
-    print(f"{(peak - before) / MIB:.0f} MiB more")
-    assert peak - before < 128 * MIB
+    assert peak_memory(worker.pid) - before < 128 * MIB

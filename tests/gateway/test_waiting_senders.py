@@ -7,11 +7,13 @@ import pytest
 
 from kitewell_gateway import answers
 from kitewell_gateway.expiry import PASS_SECONDS, clear_leftovers
-from kitewell_shared.protocol import ANSWERED_HEADER, MAX_ANSWER, Answer, Respond
+from kitewell_shared.protocol import ANSWERED_HEADER, MAX_ANSWER, MAX_BODY, Answer, Respond
+from tests.support.caps import capped
 from tests.support.gateways import Refusal, new_hook
 
+BODY = bytes(MAX_BODY)
 OTHERWISE = Answer(200, False, b"Working on it")
-HOOK, HASTY = new_hook(respond=Respond(30, OTHERWISE)), new_hook("hasty", respond=Respond(0.05, OTHERWISE))
+HOOK, HASTY = new_hook(rate=1000, respond=Respond(30, OTHERWISE)), new_hook("hasty", respond=Respond(0.05, OTHERWISE))
 
 
 async def online(node, *hooks):
@@ -71,8 +73,9 @@ async def test_an_answer_beyond_the_limit_gives_else(node):
     device = await online(node, HOOK)
     for size, expected in ((MAX_ANSWER, b"x" * MAX_ANSWER), (MAX_ANSWER + 1, b"Working on it")):
         sending = asyncio.create_task(node.send(HOOK))
-        await device.answer(message := await taken(device), Answer(200, False, b"x" * size))
-        assert (await sending).body == expected
+        with capped(64, 10):
+            await device.answer(message := await taken(device), Answer(200, False, b"x" * size))
+            assert (await sending).body == expected
     with pytest.raises(Refusal, match="400"):
         await device.answer(message, Answer(200, False, b"x" * 2 * MAX_ANSWER))
 
@@ -86,15 +89,16 @@ async def test_another_device_cannot_answer(node):
     assert (await sending).body == b"Working on it"
 
 
-async def test_beyond_the_limit_of_waiting_senders_and_at_a_stop_they_get_else(start, monkeypatch):
-    monkeypatch.setattr(answers, "SENDERS_OF_A_DEVICE", 1)
-    node = await start()
-    device = await online(node, HOOK)
-    first = asyncio.create_task(node.send(HOOK))
-    await taken(device)
-    assert (await node.send(HOOK)).body == b"Working on it" and not first.done()
+async def test_beyond_the_limit_of_waiting_senders_and_at_a_stop_they_get_else(node, monkeypatch):
+    monkeypatch.setattr(answers, "PICKUP_SECONDS", 60)
+    device, waiting = await online(node, HOOK), []
+    with capped(96, 30):  # their bodies are 128 MiB
+        for _ in range(answers.SENDERS_OF_A_DEVICE):
+            waiting.append(asyncio.create_task(node.send(HOOK, BODY)))
+            await taken(device)
+        assert (await node.send(HOOK)).body == b"Working on it" and not any(each.done() for each in waiting)
     await node.stop()
-    assert (await first).body == b"Working on it"
+    assert {reply.body for reply in await asyncio.gather(*waiting)} == {b"Working on it"}
 
 
 async def test_an_answer_whose_node_has_died_is_sealed_and_then_cleared(start, monkeypatch):

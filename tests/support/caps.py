@@ -27,3 +27,9 @@ def capped(megabytes, seconds):
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, handler)
         resource.setrlimit(resource.RLIMIT_DATA, limits)
+
+
+def peak_memory(pid):
+    """The most bytes that a process has had resident."""
+    with open(f"/proc/{pid}/status") as status:
+        return int(status.read().partition("VmHWM:")[2].split()[0]) * 1024

@@ -6,7 +6,9 @@ from datetime import date, timedelta
 from kitewell.interfaces.api.endpoints import all_endpoints
 from tests.support.issuing import draft
 
-LEFT_OUT = re.compile(r"/(autostart|gateway|ssh/hosts:|scanners|mailboxes/|bridge:stop|alerts:test)")
+LEFT_OUT = re.compile(
+    r"/(autostart|gateway|ssh/hosts:|scanners|mailboxes/|bridge:stop|alerts:test|projects(:clone|/.*/(pull|changes)))"
+)
 """They wait for a device, the desktop or another host, or end the bridge, and none depends on the amount of data."""
 WHOLE = re.compile(r"export($|\?)|/backup$")
 """They give out all the data."""

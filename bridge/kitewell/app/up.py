@@ -23,12 +23,16 @@ from kitewell_shared.files import write_whole
 from kitewell_shared.open_files import raise_open_files_limit
 from kitewell_shared.serving import stop_on_signal
 
-_M_ARENA_MAX = -8
+_MALLOC_OPTIONS = {
+    -8: 1,  # M_ARENA_MAX: Python's threads take turns, so a heap for each would only waste memory
+    -3: 2 * 1024**2,  # M_MMAP_THRESHOLD: otherwise it rises, and the memory of a large body is never given back
+    -1: 4 * 1024**2,  # M_TRIM_THRESHOLD
+}
 
 
 async def up(home: Home, options: Options) -> None:
     raise_open_files_limit(WANTED_OPEN_FILES)
-    _share_one_heap()
+    _keep_heap_small()
     bridge, terminal = Bridge(home, options, running=True), Terminal()
     device = bridge.device
     device.stopping = stop_on_signal()
@@ -62,13 +66,13 @@ async def up(home: Home, options: Options) -> None:
         terminal.say("Stopping.", 2)
 
 
-def _share_one_heap() -> None:
-    """Keep glibc from giving each thread a heap of its own. Python's threads take turns, so that only wastes memory."""
+def _keep_heap_small() -> None:
     if sys.platform == "linux":
         import ctypes
 
         if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-            set_option(_M_ARENA_MAX, 1)
+            for option, value in _MALLOC_OPTIONS.items():
+                set_option(option, value)
 
 
 async def _serve_feature(name: str, device: Device, _: Health) -> None:

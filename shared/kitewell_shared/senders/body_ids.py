@@ -32,7 +32,7 @@ def meta_ids(delivery: Delivery) -> list[str]:
 
 def is_from_graph(delivery: Delivery) -> bool:
     """Whether the body has the shape of Microsoft Graph's, which sends no header of its own."""
-    items = delivery.items("value")
+    items = delivery.items("value") if b"subscriptionId" in delivery.body else []  # a large export has `value` too
     return bool(items) and all(
         isinstance(item, dict) and "subscriptionId" in item and not item.keys().isdisjoint(_GRAPH_KEYS)
         for item in items

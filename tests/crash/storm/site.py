@@ -177,7 +177,7 @@ class Site:
         inputs = {"item": "string (optional)", "fileName": "string (optional)"}
         self.bridge.robot("note", NOTE, triggers=["manual", "storm.item", "document.created"], inputs=inputs)
         self.bridge.workflow("hook", HOOK)
-        self.bridge.workflow("files", "on: {webhook: {ingest: true}}")
+        self.bridge.workflow("files", "on: {webhook: {ingest: true}}\nsteps: [{run: 'true'}]")
         self.bridge.workflow("ask", ASK)
         self.bridge.workflow("minutes", SCHEDULE)
         graphs.install(self.bridge, self.lines["outbox"].url)

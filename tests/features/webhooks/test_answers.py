@@ -108,6 +108,7 @@ async def test_a_test_shows_the_answer(hooked, project):
         ("{respond: {else: {text: a, json: b}}}", "either `text` or `json`"),
         ("{respond: {else: {headers: {Set-Cookie: a}}}}", "Unknown key"),
         ("{respond: {else: 'Hello ${event.name}'}}", "cannot hold a reference"),
+        ("{respond: {else: %s}}" % ("x" * 4097), "up to 4 KiB"),
         ("{max_body: 26MiB}", "up to 25 MiB"),
         ("{max_body: big}", "not a size"),
     ],
@@ -121,6 +122,7 @@ def test_a_wrong_setting_is_named(settings, problem):
     ("settings", "limit"),
     [
         ("{}", MAX_BODY),
+        ("{respond: {within: 30s, else: %s}}" % ("x" * 4096), MAX_BODY),
         ("{ingest: true}", MAX_LARGE_BODY),
         ("{verify: github, secret: s}", MAX_LARGE_BODY),
         ("{max_body: 1.5 MB}", 3 * MAX_BODY),

@@ -26,17 +26,20 @@ from tests.support.released import released_database
 FAST = {"rate": 1000}
 
 
-async def add(project, outcome, count):
+async def add(project, outcome, count, reason=""):
     [(hook_id,)] = project.db.quick.execute("SELECT id FROM hooks").fetchall()
-    entries = [Entry(hook_id, new_id(), time.time(), "", 0, outcome) for _ in range(count)]
+    entries = [Entry(hook_id, new_id(), time.time(), "", 0, outcome, reason) for _ in range(count)]
     await project.db.write(lambda tx: requests.remember(tx, entries))
 
 
 async def test_a_flood_of_forged_requests_pushes_out_no_good_one(hooked, project):
     await hooked.define(FAST)
     await add(project, "duplicate", 25)
-    await add(project, "refused", 1000)
-    assert [request.outcome for request in await hooked.listed()] == ["refused"] * SHOWN_REFUSALS + ["duplicate"] * 20
+    await add(project, "refused", 1, "413 Too large")
+    await add(project, "refused", 100, "401 Forged")
+    shown = [str(request.reason) or request.outcome for request in await hooked.listed()]
+    assert shown == ["401 Forged"] * SHOWN_REFUSALS + ["413 Too large"] + ["duplicate"] * 20
+    await add(project, "refused", 1000, "401 Forged")
     assert len(await hooked.listed(outcome="refused", limit=1000)) == KEPT_REFUSALS
     first = await history.hook_requests(project, id="in")
     assert [request.outcome for request in await hooked.listed(cursor=int(first.next))] == ["duplicate"] * 5

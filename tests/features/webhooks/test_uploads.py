@@ -9,6 +9,7 @@ import pytest
 
 from kitewell.core.outbox.alerts import active_alert_keys
 from kitewell.features.documents import store
+from kitewell.features.runs import operations as runs
 from kitewell.features.webhooks import history, set_aside_requests
 from kitewell.formats.forms import MAX_PARTS
 from kitewell_shared.protocol import MAX_BODY, MAX_LARGE_BODY
@@ -120,5 +121,34 @@ async def test_a_file_can_have_25_mib(hooked, project):
 
 async def test_a_workflow_that_takes_files_needs_no_steps(hooked, project):
     await hooked.define(INGEST, steps=[])
-    assert (await hooked.arrive(b"one")).run_state == "succeeded"
+    first, again = await hooked.arrive(b"one"), await hooked.arrive(b"one")
+    assert (first.outcome, str(first.reason), first.run_id, again.outcome) == (
+        "stored",
+        "1 document",
+        None,
+        "duplicate",
+    )
+    assert (await runs.start_run(project, "owner", id="in", wait=60)).ok
     assert documents(project) == [("document", b"one")]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        b"name=f; filename*0*=a; filename*=b",
+        b"name=f; filename*=idna''%FF",
+        b"name=f; filename*=utf-7''+2AA-",
+        b"name=f; filename*=a\0b''c",
+        b"name=f; filename*%s=a" % (b"9" * 3000),
+        b"name*=utf-8''f; filename=\0",
+        b"name=f\r\nContent-Type: text/plain; charset=utf-7",
+        b"name=\xff\r\nContent-Type: text/plain; charset*=x; charset*0=y",
+    ],
+    ids=range(8),
+)
+async def test_no_malformed_form_blocks_the_requests_behind_it(hooked, head):
+    await hooked.define(INGEST)
+    assert (await hooked.arrive(form((head, b"+2AA-")), FORM)).run_state == "succeeded"
+    if head.isascii() and head.decode().isprintable():
+        named = {"Content-Disposition": f"attachment; {head.decode()}"}
+        assert (await hooked.arrive(b"file", named)).run_state == "succeeded"

@@ -88,7 +88,10 @@ class Respond(Settings, frozen=True, kw_only=True):
     otherwise: Reply | None = msgspec.field(default=None, name="else")
 
     def __post_init__(self) -> None:
-        if self.otherwise and re.search(rb"\$\{\s*(event|steps|run|inputs)\b", self.otherwise.answer().body):
+        body = self.otherwise.answer().body if self.otherwise else b""
+        if len(body) > protocol.MAX_OTHERWISE:
+            raise BadValue("`else` can be up to {limit}.", limit=size_text(protocol.MAX_OTHERWISE))
+        if re.search(rb"\$\{\s*(event|steps|run|inputs)\b", body):
             raise BadValue("`else` cannot hold a reference, since the gateway gives it without a run.")
 
     def announced(self) -> protocol.Respond:

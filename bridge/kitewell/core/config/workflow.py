@@ -123,7 +123,7 @@ class Workflow(Settings, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def graph(self) -> Graph:
-        # Without steps, a run is only its outputs.
+        # A workflow that only takes files has no steps, and can still be started by hand.
         return Graph(self.steps, self.on_failure, self.finally_, bool(self.outputs) or not self.steps)
 
     @cached_property

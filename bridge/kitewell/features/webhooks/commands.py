@@ -58,11 +58,11 @@ def test(session: Session, workflow: str, event: str | None, body: BinaryIO | No
     run = result["run"] = result["run"] and at_rest(session, result["run"])
     arrival = f"The request arrived: {request['outcome']}. {request['reason']}".strip()
     if answer := result["answer"]:
-        arrival += plain(f"\nThe sender was told: {answer['status']} {answer['text']}")
+        arrival += "\n" + plain(f"The sender was told: {answer['status']} {answer['text']}")
     session.show(result, lambda _: f"{arrival}\n{run_text(run)}" if run else arrival)
     if run and run["state"] == "failed" and not body:
         say("The body was only a placeholder. If the steps read its fields, give one like the sender's: --body FILE")
-    sys.exit(0 if run and run["ok"] is not False else 1)
+    sys.exit(0 if request["outcome"] == "stored" or (run and run["ok"] is not False) else 1)
 
 
 def _choosing(command: Callable[..., None]) -> Callable[..., None]:
@@ -88,7 +88,18 @@ _REQUEST_COLUMNS: Columns = {
     "result": lambda r: f"replay {r['replayState']}" if r["replayState"] else r["runState"],
     "run or reason": lambda r: r["replayRunId"] or r["reason"] or r["runId"],
 }
-_OUTCOMES = ("started", "held", "cancelled", "duplicate", "filtered", "debounced", "refused", "expired", "unreadable")
+_OUTCOMES = (
+    "started",
+    "stored",
+    "held",
+    "cancelled",
+    "duplicate",
+    "filtered",
+    "debounced",
+    "refused",
+    "expired",
+    "unreadable",
+)
 
 
 @hook.command()

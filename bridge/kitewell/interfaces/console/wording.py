@@ -25,7 +25,7 @@ PROJECT_URL = ContextVar[str]("project_url", default="")
 
 _TONES = {
     "good": "succeeded ok started delivered active checked confirmed matched approved done accepted sent imported on"
-    " paid settled repaid charged by_post",
+    " stored paid settled repaid charged by_post",
     "bad": "failed failing dead broken refused unreadable unopened expired returned",
     "ask": "waiting review proposed held declined draft",
     "busy": "running starting new received",

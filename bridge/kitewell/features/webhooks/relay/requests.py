@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
@@ -19,13 +20,13 @@ from kitewell_shared.protocol import RECENT_REQUESTS
 from kitewell_shared.transactions import Reader, Transaction
 
 RequestOutcome = Literal[
-    "started", "held", "cancelled", "duplicate", "filtered", "debounced", "refused", "expired", "unreadable"
+    "started", "stored", "held", "cancelled", "duplicate", "filtered", "debounced", "refused", "expired", "unreadable"
 ]
 
 KEPT_REFUSALS = 200
 """For each hook. Anyone who has its URL can add to them."""
-SHOWN_REFUSALS = 5
-"""So many are listed beside a full page of accepted requests."""
+SHOWN_REFUSALS = 3
+"""So many of each status are listed beside the accepted requests."""
 _READ_TOGETHER = 200
 _PRUNED_IN_A_PASS = 100_000
 _OF_WORKFLOW = "hook_id IN (SELECT id FROM hooks WHERE workflow = ?)"
@@ -117,8 +118,11 @@ def page(db: Reader, workflow_id: str, search: Search, limit: int, cursor: int |
     found, following = found[:limit], str(found[limit - 1][0]) if len(found) > limit else None
     if not (search.outcome or cursor):
         oldest = found[-1][0] if following else 0
-        refused = (each for each in matching(db, workflow_id, search, refused=True) if each[0] > oldest)
-        found += islice(refused, max(SHOWN_REFUSALS, limit - len(found)))
+        shown = Counter[str]()
+        for seq, refusal in matching(db, workflow_id, search, refused=True):
+            shown[status := str(refusal.reason)[:3]] += 1  # the gateway's reason begins with the status
+            if seq > oldest and shown[status] <= SHOWN_REFUSALS:
+                found.append((seq, refusal))
     return Page([request for _, request in sorted(found, key=lambda each: each[0], reverse=True)], following)
 
 

@@ -13,7 +13,7 @@ from kitewell.core import subjects
 from kitewell.core.change import Change
 from kitewell.core.engine.dispatch import unused_keys, use_key
 from kitewell.core.errors import KitewellError
-from kitewell.core.messages import Message, joined
+from kitewell.core.messages import Message, joined, plural
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Event, Payload
 from kitewell.core.store.blobs import Blobs
@@ -91,13 +91,19 @@ def record(tx: Transaction, project: OpenProject, upload: Upload) -> Entry:
     raw = event_of(hook, received, (*keys, *upload.content_keys))
     # The files are not kept a second time, so that erasing a document erases its bytes.
     body = msgspec.json.encode({**upload.fields, **first, "documents": documents})
-    recorded = dispatch.record(tx, Event(raw.name, raw.payload | first, source, raw.keys, body), [run_of(hook)])
+    runs = [run_of(hook)] if _has_steps(project, hook) else []
+    recorded = dispatch.record(tx, Event(raw.name, raw.payload | first, source, raw.keys, body), runs)
     if not recorded.duplicate:
         subjects.store_for_event(tx, recorded.event_id, [documents])
         if not received.test_id:
             use_key(tx, source, upload.fingerprint, recorded.event_id)
     entry = entry_of(hook, stamp, received, recorded)
-    return entry._replace(reason=upload.remark.stored()) if upload.remark and not entry.reason else entry
+    if recorded.duplicate:
+        return entry
+    if runs:
+        return entry._replace(reason=upload.remark.stored()) if upload.remark else entry
+    stored = upload.remark or plural(len(documents), "{count} document", "{count:,} documents")
+    return entry._replace(outcome="stored", reason=stored.stored())
 
 
 def _is_new(db: Reader, upload: Upload) -> bool:
@@ -107,30 +113,35 @@ def _is_new(db: Reader, upload: Upload) -> bool:
 
 def _split(hook: Hook, stamp: Stamp, received: Received) -> Upload:
     delivery, remark = received.delivery, None
-    content_type = delivery.header("content-type")
-    name = unquote(delivery.header("x-filename")) or forms.file_name(delivery.header("content-disposition"))
+    name, content_type = unquote(delivery.header("x-filename")), delivery.header("content-type")
     files = [FormFile("", name, memoryview(delivery.body))] if delivery.body else []
     sent: dict[str, list[str]] = {}
-    if forms.is_multipart(content_type):
-        try:
-            files = forms.form_files(content_type, delivery.body)
+    try:
+        if forms.is_multipart(content_type):
             for field, value in forms.text_fields(content_type, delivery.body, only_text=True):
                 sent.setdefault(_readable(field), []).append(_readable(value))
-        except KitewellError:
-            why = Message(
-                "The form is cut off, has the wrong boundary or has more than {limit:,} parts.", limit=forms.MAX_PARTS
-            )
-            remark = joined(why, Message("The whole body became one document."))
+            files = forms.form_files(content_type, delivery.body)
+        elif files and not name:
+            files = [files[0]._replace(name=forms.file_name(delivery.header("content-disposition")))]
+    except (KitewellError, ValueError, TypeError):  # the MIME parser raises the last two for malformed parameters
+        why = Message("The form is cut off or malformed, or has more than {limit:,} parts.", limit=forms.MAX_PARTS)
+        sent, remark = {}, joined(why, Message("The whole body became one document."))
+    files = [FormFile(_readable(file.field), _readable(file.name), file.content) for file in files]
     hashes = [hashlib.sha256(file.content).hexdigest() for file in files]
     fields = {field: ", ".join(values) for field, values in sent.items()}
     return Upload(hook, stamp, received, files, hashes, fields, remark, sender_keys(received))
 
 
 def _readable(text: str) -> str:
-    """Bytes that are not text in the declared character set are most often Windows-1252."""
-    if not forms.ESCAPED_BYTE.search(text):
-        return text
-    return text.encode("ascii", "surrogateescape").decode("cp1252", "replace")
+    """Replace the bytes that were not text in the declared character set. They are most often Windows-1252."""
+    mended = forms.ESCAPED_BYTE.sub(lambda byte: bytes([ord(byte[0]) & 0xFF]).decode("cp1252", "replace"), text)
+    return mended.encode(errors="replace").decode()
+
+
+def _has_steps(project: OpenProject, hook: Hook) -> bool:
+    """A workflow that is missing or broken may have some, so its run is held."""
+    entry = project.engine.catalog.workflows.get(hook.workflow)
+    return not (entry and entry.workflow) or bool(entry.problem or entry.workflow.steps)
 
 
 def _keep(blobs: Blobs, files: list[FormFile]) -> None:
