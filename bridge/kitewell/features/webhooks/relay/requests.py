@@ -123,7 +123,8 @@ def page(db: Reader, workflow_id: str, search: Search, limit: int, cursor: int |
             shown[status := str(refusal.reason)[:3]] += 1  # the gateway's reason begins with the status
             if seq > oldest and shown[status] <= SHOWN_REFUSALS:
                 found.append((seq, refusal))
-    return Page([request for _, request in sorted(found, key=lambda each: each[0], reverse=True)], following)
+    # A refusal or a large request can be stored after later ones, so the gateway's ids give the order.
+    return Page(sorted((request for _, request in found), key=lambda request: request.id, reverse=True), following)
 
 
 def matching(
