@@ -73,7 +73,9 @@ class _Pulling:
 
 
 @operation(OWNER, Route("POST", "/projects:clone", Status(201)))
-async def clone_project(device: Device, *, url: str, name: str | None = None, branch: str | None = None) -> ProjectChanges:
+async def clone_project(
+    device: Device, *, url: str, name: str | None = None, branch: str | None = None
+) -> ProjectChanges:
     """Make a project from a git repository. It arrives paused, and nothing in it runs until it is resumed."""
     url = url.strip()
     name = (name or "").strip() or re.split(r"[/:\\]", re.sub(r"([/\\]?\.git)?[/\\]*$", "", url))[-1]
