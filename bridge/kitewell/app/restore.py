@@ -30,6 +30,7 @@ class Restored(Record, frozen=True):
     held: dict[str, Held]
     """What was held, by project."""
     suspended: dict[str, list[Suspended]]
+    passwords_removed: bool
 
 
 def require_empty(home: Home) -> None:
@@ -50,6 +51,9 @@ def restore(
                 draft = Home(Path(folder))
                 archive.unpack(zipped, backup.LABEL, draft.root, partial(_place, draft))
                 _take_identity(draft, label, trial)
+                # A user may have left since, or a password may have been changed because it had become known.
+                if passwords_removed := not allow_access and draft.accounts.exists():
+                    shutil.rmtree(draft.accounts)
                 held, suspended = serving.run(_hold(draft, label, allow_access))
                 _make_links(draft, label.contents)
                 archive.sync_tree(draft.root)
@@ -58,7 +62,7 @@ def restore(
         raise KitewellError(
             "The backup could not be restored in {root}: {error}", root=home.root, error=error
         ) from None
-    return Restored(str(home.root), label.contents, held, suspended)
+    return Restored(str(home.root), label.contents, held, suspended, passwords_removed)
 
 
 def _require_free(home: Home, paths: list[Path]) -> None:
@@ -103,8 +107,6 @@ async def _hold(
                 raise KitewellError(
                     "Nothing was restored, since project {name} cannot be opened. {reason}", name=name, reason=reason
                 )
-        if not allow_access and draft.accounts.exists():  # a user may have been removed since, or a password changed
-            shutil.rmtree(draft.accounts)
         held, suspended = {}, {}
         for name, project in device.projects.items():
             held[name] = await hold_unfinished(project, label.contents.made_at)

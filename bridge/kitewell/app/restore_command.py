@@ -17,7 +17,7 @@ from kitewell_shared.tables import plain
 @click.option(
     "--trial", is_flag=True, help="Restore it to look at. It takes nothing over, and fetches and sends nothing."
 )
-@click.option("--allow-access", is_flag=True, help="Do not suspend its tokens and hook URLs.")
+@click.option("--allow-access", is_flag=True, help="Keep its tokens, hook URLs and passwords working.")
 @with_session()
 def restore(session: Session, file: BinaryIO, check: bool, trial: bool, allow_access: bool) -> None:
     """Bring a backup back into an empty home. Asks for its passphrase."""
@@ -50,6 +50,8 @@ def restore(session: Session, file: BinaryIO, check: bool, trial: bool, allow_ac
         if held["deliveries"]:
             say(f"Deliveries held for you: {held['deliveries']}. See `kitewell outbox --project {name}`.")
     _say_suspended(restored["suspended"], contents["gateway"])
+    if restored["passwordsRemoved"]:
+        say("Users need new passwords. Check `kitewell user list`, then `kitewell open --user NAME --print` for each.")
     if trial:
         say("`kitewell up` starts this trial. It uses no gateway, folder, mailbox or schedule, and its outbox rests.")
         return

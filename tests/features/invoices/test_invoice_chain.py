@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from kitewell.core.errors import Conflict, Invalid, NotFound
+from kitewell.core.principals import DEVICE_OWNER
 from kitewell.features.documents import operations as documents
 from kitewell.features.documents import reading
 from kitewell.features.documents.store import get as get_document
@@ -51,7 +52,7 @@ async def test_an_invoice_is_checked_with_no_set_up_and_no_task(office):
 async def test_a_scan_is_read_once_and_then_found_by_its_words(office):
     invoice = await office.drop(saved(pictures(pdf_of(letter())), "TIFF"), "scan0001.tif")
     assert (invoice.source, invoice.number, invoice.gross) == ("ocr", "RE-2026-0042", Decimal("1428.00"))
-    await documents.reprocess(office.project, "owner", office.document)
+    await documents.reprocess(office.project, DEVICE_OWNER, office.document)
     await office.rest()
     assert [robot for robot, _ in office.runs()].count("doc-ocr") == 1
     for words, count in {

@@ -152,3 +152,17 @@ async def test_a_password_link_ends_after_three_days(device, monkeypatch):
     assert logins.look_up(device, "password", ticket).user == "anna"
     monkeypatch.setattr(device.clock, "now", lambda: ends)
     assert logins.look_up(device, "password", ticket) is None
+
+
+def test_a_restore_keeps_roles_and_removes_passwords_and_an_export_holds_no_users(bridge, tmp_path):
+    Person(bridge.start(), "anna", "owner")
+    backup = tmp_path / "home.backup"
+    backup.write_bytes(bridge.api("POST", "/backup", {"passphrase": PASSWORD}).body)
+    export = bridge.api("GET", "/projects/default/export").body
+    assert bridge.api("POST", "/projects:import?name=copy", export).status == 201
+    assert bridge.api("GET", "/users", headers={"X-Kitewell-Project": "copy"}).json == []
+    for name, options in (("careful", ()), ("trusting", ("--allow-access",))):
+        restored = BridgeProcess(tmp_path, name, starter=True)
+        said = restored.cli("restore", str(backup), *options, input=PASSWORD).stderr
+        [user] = restored.json("user", "list")
+        assert (user["role"], user["hasPassword"], "new passwords" in said) == ("owner", bool(options), not options)

@@ -25,7 +25,7 @@ from kitewell.core.errors import NotFound
 from kitewell.core.messages import Message, suggestion
 from kitewell.core.project import Project
 from kitewell.core.records import Event, Problem
-from kitewell_shared.transactions import Transaction
+from kitewell_shared.transactions import Reader, Transaction
 
 _DEFAULT_ROBOT_SETTINGS = RobotSettings()
 
@@ -75,6 +75,11 @@ def read_file(path: str, content: bytes) -> Workflow | Manifest | ProjectSetting
     if path != PROJECT_FILE:
         raise BrokenFile(Problem(path, Message("This file is not read. Name it {name}.", name=PROJECT_FILE)))
     return read_settings(content, ProjectSettings, path)
+
+
+def has_definition(db: Reader, digest: str) -> bool:
+    """Whether the version of a file with this hash is still stored."""
+    return bool(db.execute("SELECT 1 FROM definitions WHERE hash = ?", (digest,)).fetchone())
 
 
 def _read_workflow(path: str, content: bytes) -> Workflow:

@@ -169,10 +169,11 @@ async def _chunks(path: Path, size: int) -> AsyncIterator[bytes]:
 
 
 @operation(WRITE, Route("POST", "/documents/{id:document_id}/reprocess", Status(202)))
-async def reprocess(project: OpenProject, actor: str, document_id: str) -> Reprocessed:
+async def reprocess(project: OpenProject, principal: Principal, document_id: str) -> Reprocessed:
     """Raise `document.created` again for a stored document."""
     await project.refresh()
-    await project.engine.commit(actor, partial(store.reprocess, document_id=document_id))
+    require_right_to_content(project, principal, store.get(project.db.quick, document_id))  # it gets a text to search
+    await project.engine.commit(principal.actor, partial(store.reprocess, document_id=document_id))
     return Reprocessed(1)
 
 

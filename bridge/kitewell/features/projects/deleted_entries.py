@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.reading import BrokenFile
 from kitewell.core.engine import pauses, unfinished
+from kitewell.core.engine.catalog import has_definition
 from kitewell.core.features import ExtensionPoint
 from kitewell.core.lifecycle import WORKFLOW_STATE
 from kitewell.core.messages import Advice, Message, plural
@@ -173,7 +174,7 @@ def _is_back(db: Reader, project: OpenProject, kind: str, name: str, old: _Entry
     if old.fingerprint in ("", new.fingerprint):
         return True
     catalog = project.engine.catalog
-    if kind == "workflow" and db.execute("SELECT 1 FROM definitions WHERE hash = ?", (old.fingerprint,)).fetchone():
+    if kind == "workflow" and has_definition(db, old.fingerprint):
         with suppress(BrokenFile):
             workflow = catalog.workflows[name].workflow
             return workflow is not None and catalog.pinned(old.fingerprint).steps == workflow.steps
