@@ -73,9 +73,10 @@ class Advice(NamedTuple):
     page: str = ""
     """The console's page for it, below the project's address. Without one, the console shows the command."""
 
-    def as_command(self) -> str:
+    def as_command(self, language: Language = ENGLISH) -> str:
         """A sentence that names the command, if there is one."""
-        return f"{self.text} with `kitewell {self.command}`." if self.command else ""
+        sentence = Message("{action} with `kitewell {command}`.", action=self.text, command=self.command)
+        return sentence.sentence(language) if self.command else ""
 
 
 class Message:
@@ -111,8 +112,12 @@ class Message:
     def __str__(self) -> str:
         if not (self.arguments or self._advice):
             return self.text
-        sentence, advice = self.sentence(), self.advice()
-        return f"{sentence} {advice.as_command()}".lstrip() if advice and advice.command else sentence
+        return self.in_full()
+
+    def in_full(self, language: Language = ENGLISH) -> str:
+        """The message, followed by its advice as a command."""
+        sentence, advice = self.sentence(language), self.advice(language)
+        return f"{sentence} {advice.as_command(language)}".lstrip() if advice and advice.command else sentence
 
     def __repr__(self) -> str:
         return f"Message({str(self)!r})"

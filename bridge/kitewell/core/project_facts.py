@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kitewell.core import users
 from kitewell.core.calling import holds
 from kitewell.core.device import Device
+from kitewell.core.languages import translated
 from kitewell.core.operations import operation
 from kitewell.core.principals import MEMBER, Principal
 from kitewell.core.project import OpenProject, ProjectState
@@ -37,7 +38,11 @@ async def get_names(project: OpenProject, principal: Principal) -> Names:
     workflows = [(id, entry) for id, entry in catalog.workflows.items() if sees(id)]
     return Names(
         workflows={id: (entry.workflow and entry.workflow.name) or id for id, entry in workflows},
-        robots={id: entry.manifest.name for id, entry in catalog.robots.items() if entry.built_in or sees(id)},
+        robots={
+            id: translated(entry.manifest.name) if entry.built_in else entry.manifest.name
+            for id, entry in catalog.robots.items()
+            if entry.built_in or sees(id)
+        },
     )
 
 

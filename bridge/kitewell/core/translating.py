@@ -5,13 +5,13 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup, escape
 
-from kitewell.core.languages import READER, translated
+from kitewell.core.languages import READER, named, translated
 from kitewell.core.messages import Advice, Message, plural
 
 
 def install(environment: Environment) -> None:
     """The environment must escape automatically, and have `shown` as its `finalize`."""
-    environment.filters["translated"] = translated
+    environment.filters.update(translated=translated, named=named)
     environment.globals.update(_=_text, rich=_rich, Message=Message, Advice=Advice, plural=plural, reader=READER.get)
 
 

@@ -16,11 +16,11 @@ CURRENCY = "|".join(map(re.escape, sorted(CURRENCIES, key=len, reverse=True)))
 """A pattern for any of them, to be used without regard to case."""
 
 _CELL = re.compile(r"(\()?([+-])?(\d[\d.,]*?|[.,]\d+)(?:[.,]-{1,2}|([+-]))?(?(1)\))", re.ASCII)
-_NOISE = re.compile(rf"(?:{CURRENCY})\.?|[\s'’`´]", re.IGNORECASE)
+_NOISE = re.compile(rf"(?:{CURRENCY})\.?|[\s'’`´円￥₽]", re.IGNORECASE)
 _GAP = rf"(?:\s|(?:{CURRENCY})\.?)+"
 _TWO_NUMBERS = re.compile(rf"\d{_GAP}(?!\d{{3}}(?!\d))\d|\d{{4}}{_GAP}\d|\d\s*(?:{CURRENCY})\s*\d", re.IGNORECASE)
 """Only a space before a group of three digits is part of one number."""
-_DASHES = str.maketrans("−–—‐‑", "-----")
+_TO_ASCII = str.maketrans("−–—‐‑－０１２３４５６７８９，．", "------0123456789,.")
 
 
 def parse_amount(text: str, mark: str | None = None) -> Decimal | None:
@@ -28,7 +28,7 @@ def parse_amount(text: str, mark: str | None = None) -> Decimal | None:
 
     `mark` is the decimal mark. Without it, `1.234` and `1,234` are None, since they can be read in two ways.
     """
-    match = _CELL.fullmatch(_NOISE.sub("", text).translate(_DASHES)) if len(text) < 100 else None
+    match = _CELL.fullmatch(_NOISE.sub("", text).translate(_TO_ASCII)) if len(text) < 100 else None
     if match is None or (match[2] and match[4]) or _TWO_NUMBERS.search(text):
         return None
     digits = match[3]

@@ -26,7 +26,7 @@ class Robot(Action, frozen=True, kw_only=True):
         from kitewell.features.robots.forms import input_fields  # it imports the console
 
         robot = context.catalog.robots.get(robot_id)
-        return [replace(field, attributes=WITH_REFERENCES) for field in input_fields(robot.manifest)] if robot else []
+        return [replace(field, attributes=WITH_REFERENCES) for field in input_fields(robot)] if robot else []
 
     async def execute(self, attempt: Attempt) -> Outcome:
         robot = attempt.context.catalog.robot(self.robot)

@@ -31,6 +31,8 @@ class Field:
     rare: bool = False
     """Whether a step's form folds it away while it is empty."""
     attributes: Mapping[str, str] = field(default_factory=dict)
+    literal: bool = False
+    """Whether its texts are shown as they are, since they are a user's, or translated already."""
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """project.yaml. Features add their own keys: see `sections`."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -31,6 +31,8 @@ class ProjectSettings(SettingsFile, frozen=True, kw_only=True):
     catch_up: bool | CatchUp = True
     alerts: list[AlertTarget] | None = None
     """None means the desktop."""
+    language: Literal["en", "de", "ja", "ru"] = "en"
+    """Of alerts and reports, and of mails to users who have chosen none."""
     webhooks: dict[Name, Endpoint] = {}
     robots: dict[Name, RobotSettings] = {}
 

@@ -8,6 +8,7 @@ from collections import deque
 import msgspec
 
 from kitewell.core.config.alerts import DESKTOP, AlertTarget
+from kitewell.core.languages import language
 from kitewell.core.messages import Advice, Message, from_stored
 from kitewell.core.outbox.alerts import DAY, HOUR, TRANSPORT
 from kitewell.core.outbox.queue import enqueue
@@ -31,7 +32,8 @@ def targets(project: Project) -> dict[str, AlertTarget]:
     return {target.name: target for target in wanted if target.url != DESKTOP or has_desktop()}
 
 
-def content_of(project: Project, body: str) -> bytes:
+def content_of(project: Project, *lines: Message) -> bytes:
+    body = "\n".join(line.in_full(language(project.settings.language)) for line in lines)
     return msgspec.json.encode({"title": f"Kitewell: {project.name} on {socket.gethostname()}", "body": body})
 
 
@@ -62,4 +64,4 @@ class NotificationBatcher:
             advice = Advice("See them all", "alerts")
             lines[MOST_LINES:] = [Message("And {count} more.", count=len(lines) - MOST_LINES, advice=advice)]
         for name in targets(project) if lines else ():
-            enqueue(tx, project, TRANSPORT, name, "alert", content_of(project, "\n".join(map(str, lines))))
+            enqueue(tx, project, TRANSPORT, name, "alert", content_of(project, *lines))

@@ -52,7 +52,7 @@ async def send_test_alert(project: OpenProject) -> list[Tried]:
 
     async def send(target: AlertTarget) -> Tried:
         try:
-            await notify(project, target, content_of(project, "This is a test. Alerts reach you here."))
+            await notify(project, target, content_of(project, Message("This is a test. Alerts reach you here.")))
         except (NotDelivered, KitewellError) as error:
             return Tried(target.name, error.message)
         return Tried(target.name, None)

@@ -37,6 +37,11 @@ class Activity(Record, frozen=True):
 
 
 @operation(robots=only_robot("report-daily"))
+async def report_language(call: RobotCall) -> str:
+    return call.project.settings.language
+
+
+@operation(robots=only_robot("report-daily"))
 async def history_seconds(call: RobotCall) -> float:
     """How long finished runs are kept."""
     return float(call.project.device_settings.history)

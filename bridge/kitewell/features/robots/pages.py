@@ -10,7 +10,7 @@ from kitewell.core import objects
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.robots import Category
 from kitewell.core.messages import Message
-from kitewell.features.robots.forms import robot_forms
+from kitewell.features.robots.forms import robot_forms, worded
 from kitewell.features.robots.operations import Agent, get_agent, list_agents
 from kitewell.features.runs import operations as runs
 from kitewell.interfaces.console.forms import Form, below
@@ -19,7 +19,8 @@ from kitewell.interfaces.console.visit import Visit
 
 
 async def listed(visit: Visit) -> web.Response:
-    return await visit.page("robots.html", robots=await visit.call(list_agents), categories=get_args(Category))
+    robots = [worded(robot) for robot in await visit.call(list_agents)]
+    return await visit.page("robots.html", robots=robots, categories=get_args(Category))
 
 
 async def show(visit: Visit) -> web.Response:
@@ -67,7 +68,7 @@ async def grant(visit: Visit) -> web.Response:
 async def switch(visit: Visit) -> web.Response:
     robot, on = await visit.call(get_agent), bool(visit["on"])
     await visit.change(PROJECT_FILE, {("robots", robot.id, "enabled"): on})
-    return visit.done(Message("{name} is on." if on else "{name} is off.", name=robot.name))
+    return visit.done(Message("{name} is on." if on else "{name} is off.", name=worded(robot).name))
 
 
 PAGES = [

@@ -5,6 +5,7 @@ from typing import get_args
 from aiohttp import web
 
 from kitewell.core.config.fields import Field
+from kitewell.core.languages import words
 from kitewell.features.scanners import operations
 from kitewell.features.scanners.settings import Mode, Scanner, Source
 from kitewell.features.settings.entries import EntryForm
@@ -14,9 +15,9 @@ from kitewell.interfaces.console.visit import Visit
 
 _FIELDS = [
     Field("device", "Device", "Its name, or words from its maker or model. Empty means the only one"),
-    Field("source", "Paper source", choices={name: name.capitalize() for name in get_args(Source)}),
+    Field("source", "Paper source", choices={name: words(name) for name in get_args(Source)}),
     Field("resolution", "Resolution", "Dots per inch", "number"),
-    Field("mode", "Mode", choices={name: name.capitalize() for name in get_args(Mode)}),
+    Field("mode", "Mode", choices={name: words(name) for name in get_args(Mode)}),
     Field("paper", "Paper size", "a4, letter, max, or millimetres like 80x200"),
     Field("remove_blank", "Leave out blank pages", kind="switch"),
 ]

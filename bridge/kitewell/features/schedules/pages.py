@@ -55,6 +55,11 @@ async def save_defaults(visit: Visit) -> web.Response:
     return visit.done("Saved.")
 
 
+async def save_language(visit: Visit) -> web.Response:
+    await visit.change(PROJECT_FILE, {("language",): visit["language"]})
+    return visit.done("Saved.")
+
+
 PAGES = [
     PageRoute("GET", "workflows/+/zones", zones, ("agents.view",)),
     PageRoute("GET", "workflows/{id}/schedule", schedule, ("agents.view",)),
@@ -62,4 +67,5 @@ PAGES = [
     PageRoute("POST", "workflows/{id}/preview", preview),
     PageRoute("GET", "settings/defaults", show_defaults),
     PageRoute("POST", "settings/defaults", save_defaults),
+    PageRoute("POST", "settings/defaults/language", save_language),
 ]

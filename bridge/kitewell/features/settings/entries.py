@@ -14,7 +14,7 @@ from kitewell.core import editing_files as files
 from kitewell.core.config.editing import Changes, Keys
 from kitewell.core.config.fields import Field
 from kitewell.core.errors import Conflict, NotFound
-from kitewell.core.messages import Message, joined
+from kitewell.core.messages import Message, joined, marked
 from kitewell.features.access.secret_uses import own_secret_name
 from kitewell.features.access.secrets import list_secrets
 from kitewell.features.settings import operations
@@ -22,7 +22,7 @@ from kitewell.interfaces.console.forms import Form, below, checked_name, default
 from kitewell.interfaces.console.pages import PageRoute, needs_of
 from kitewell.interfaces.console.visit import Visit
 
-SECRET_HINT = "Kept as a secret, and never shown again"
+SECRET_HINT = marked("Kept as a secret, and never shown again")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +90,7 @@ class EntryForm:
     async def _edit(self, visit: Visit) -> web.Response:
         file, entries = await self._open(visit)
         if visit["name"] and visit["name"] not in entries and not file.problem:
-            raise NotFound("There is no {noun} {name!r}.", noun=self.noun, name=visit["name"])
+            raise NotFound("There is no {name!r} under {section}.", section=Message(self.title), name=visit["name"])
         form, secrets = self.form(entries.get(visit["name"])), [each.name for each in await visit.call(list_secrets)]
         return await visit.page(self.form_template, section=self, file=file, form=form, secrets=secrets)
 
@@ -111,12 +111,12 @@ class EntryForm:
                 return question
             await visit.change(file.name, changes, secrets)
         notes = await visit.call(operations.event_notes, key_prefix=prefix)
-        saved = Message("The {noun} is saved.", noun=self.noun)
+        saved = Message("{name} is saved.", name=name)
         return visit.done(joined(saved, *notes), visit.url("entries", self.key))
 
     async def _remove(self, visit: Visit) -> web.Response:
         file = await visit.call(self.file)
         await visit.change(file.name, {(self.key, visit["name"]): None})
         waiting = await visit.call(operations.retire_entry, kind=self.noun) if self.has_deliveries else None
-        removed = Message("The {noun} is removed.", noun=self.noun)
+        removed = Message("{name} is removed.", name=visit["name"])
         return visit.done(joined(removed, waiting), visit.url("entries", self.key))

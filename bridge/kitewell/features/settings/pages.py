@@ -19,7 +19,7 @@ _ENDPOINT = [
 _MODEL = [
     Field("url", "URL", "Of an OpenAI-compatible server, such as http://127.0.0.1:11434/v1"),
     Field("model", "Model", "Its name at that server"),
-    Field("secret", "API key", f"{SECRET_HINT}. Each project needs its own", "secret"),
+    Field("secret", "API key", "Kept as a secret, and never shown again. Each project needs its own", "secret"),
     Field("command", "Or a command", "In place of a server: a program that reads the question and prints its answer"),
 ]
 ENDPOINTS = EntryForm(

@@ -9,6 +9,7 @@ from kitewell.core.config.fields import Field
 from kitewell.core.config.inputs import InputType, WorkflowInput
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.errors import Conflict, NotFound
+from kitewell.core.messages import marked
 from kitewell.features.workflows.pages import opened
 from kitewell.interfaces.console.forms import Form, below, checked_name
 from kitewell.interfaces.console.pages import PageRoute
@@ -17,7 +18,7 @@ from kitewell.interfaces.console.visit import Visit
 _POLICIES = {"queue": "Waits for its turn", "cancel": "Cancels the oldest", "skip": "Is skipped"}
 _KEY = "Such as `${event.ref}`. Empty means all together"
 _GROUPS = {
-    "The workflow": [
+    marked("The workflow"): [
         Field("name", "Name"),
         Field("queue", "Queue", "Its size says how many runs work at once"),
         Field("description", "Description", box="prose"),
@@ -36,16 +37,16 @@ _GROUPS = {
             box="code",
         ),
     ],
-    "Which events start it": [
+    marked("Which events start it"): [
         Field("if", "Only if", "Such as `event.ref == 'refs/heads/main'`. Other events are recorded, and start no run"),
         Field("throttle", "Starts at most", "Such as 10/m. The rest wait"),
     ],
-    "One run for a burst of events": [
+    marked("One run for a burst of events"): [
         Field("debounce.wait", "Start after a quiet time of", "Such as 30s. The run gets the last event", leading=True),
         Field("debounce.max", "Wait no longer than", "Such as 5m, from the first event"),
         Field("debounce.key", "A burst for each", _KEY),
     ],
-    "Runs that must not overlap": [
+    marked("Runs that must not overlap"): [
         Field("concurrency.limit", "Unfinished runs at a time", "Empty means no limit", "number", leading=True),
         Field("concurrency.policy", "One more run", choices=_POLICIES, default="queue"),
         Field("concurrency.key", "Counted for each", _KEY),

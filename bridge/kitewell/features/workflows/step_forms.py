@@ -14,6 +14,7 @@ from kitewell.core.engine.scopes import HANDLER_FIELDS
 from kitewell.core.engine.step import Action
 from kitewell.core.errors import Invalid, NotFound
 from kitewell.core.events import known_events
+from kitewell.core.languages import translated
 from kitewell.core.operations import operation
 from kitewell.core.principals import SETTINGS
 from kitewell.core.project import OpenProject
@@ -114,8 +115,11 @@ async def step_fields(project: OpenProject, *, kind: str, robot: str) -> list[Fi
 
 def order_fields(others: Sequence[Node]) -> list[Field]:
     """The fields that say when and how often a step runs. `others` are the other steps of its list."""
-    choices = {_AT_ONCE: "Nothing: it starts at once"} | {node.id: node.step.name or node.id for node in others}
-    needs = Field("needs", "It waits for (with no tick: all the steps above it)", kind="list", choices=choices)
+    choices = {_AT_ONCE: translated("Nothing: it starts at once")} | {
+        node.id: node.step.name or node.id for node in others
+    }
+    label = translated("It waits for (with no tick: all the steps above it)")
+    needs = Field("needs", label, kind="list", choices=choices, literal=True)
     return [*([needs] if others else []), _CONDITION, *_LOOP]
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -13,6 +13,7 @@ from kitewell.core.config.fields import Field, Kind
 from kitewell.core.config.reading import BrokenFile
 from kitewell.core.config.values import NAME_PATTERN
 from kitewell.core.errors import Invalid
+from kitewell.core.languages import translated
 from kitewell.core.messages import Message
 from kitewell.interfaces.console.wording import as_text
 
@@ -22,6 +23,14 @@ class Form:
     fields: Sequence[Field]
     settings: object = None
     """What it shows: a record or a mapping."""
+
+    @staticmethod
+    def worded(field: Field) -> Field:
+        """The field in the reader's language. A choice that is its own label is a name, and stays."""
+        if field.literal:
+            return field
+        choices = {value: label if label == value else translated(label) for value, label in field.choices.items()}
+        return replace(field, label=translated(field.label), hint=translated(field.hint), choices=choices, literal=True)
 
     def shown(self, field: Field) -> str:
         """The text in a field. For a secret, that is the secret's name."""
@@ -39,13 +48,13 @@ class Form:
         for each in self.fields:
             typed = self._typed(each, given)
             if each.required and not typed and each.kind != "secret":
-                raise Invalid("{label}: Fill this in.", label=each.label)
+                raise Invalid("{label}: Fill this in.", label=self.worded(each).label)
             if each.kind == "secret" or typed == self.shown(each):
                 continue
             try:
                 changes[each.keys] = _parsed(each, typed, self.value(each))
             except Invalid as error:
-                raise Invalid("{label}: {error}", label=each.label, error=error) from None
+                raise Invalid("{label}: {error}", label=self.worded(each).label, error=error) from None
             if each.leading and not typed:
                 gone[each.keys[:1]] = None
         return self._with_short_forms(changes, given) | gone
@@ -58,7 +67,7 @@ class Form:
                 if typed := self._typed(each, given):
                     changes = {each.keys: _parsed(each, typed, self.value(each)), **changes}
                 elif each.leading and any(siblings):
-                    raise Invalid("{label}: Fill this in too.", label=each.label)
+                    raise Invalid("{label}: Fill this in too.", label=self.worded(each).label)
         return changes
 
     @contextmanager
@@ -69,7 +78,7 @@ class Form:
         except BrokenFile as broken:
             key, message = f"{broken.problem.key}.", broken.problem.message
             at_fault = (each for each in self.fields if re.match(rf"{within}{re.escape(each.key)}[.\[]", key))
-            labelled = (Message("{label}: {error}", label=each.label, error=message) for each in at_fault)
+            labelled = (Message("{label}: {error}", label=self.worded(each).label, error=message) for each in at_fault)
             raise Invalid(next(labelled, message)) from None
 
     def value(self, field: Field) -> object:

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 
 from kitewell.core.engine.batches import Batch
 from kitewell.core.engine.step_tree import Result
-from kitewell.core.languages import READER, translated
+from kitewell.core.languages import READER, codes, words
 from kitewell.core.messages import Message
 from kitewell.core.records import Problem, Run
 from kitewell.formats import wording
@@ -32,7 +32,12 @@ _TONES = {
     "later": "queued pending open written",
     "still": "paused stopped",
 }
-_TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}
+_TONE_OF = {state: tone for tone in _TONES for state in codes(_TONES[tone])}
+OTHER_CODES = codes(
+    "off ended closed skipped unknown start stop restart mon tue wed thu fri sat sun relay schedule api upload mail"
+    " scan folder manual webhook event"
+)
+"""Codes that pages name, and that no type lists."""
 _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -65,25 +70,11 @@ def advice(message: object) -> Markup:
     given = message.advice(READER.get(), quoted) if isinstance(message, Message) else None
     if given and given.page and (project := PROJECT_URL.get()):
         return Markup('<a class="advice" href="{}/{}">{}</a>').format(project, given.page, visible(given.text))
-    if not (given and given.command):
-        return Markup()
-    return _with_code(
-        brief(Message("{action} with `kitewell {command}`.", action=given.text, command=given.command), 4000)
-    )
+    return _with_code(visible(given.as_command(READER.get()))) if given else Markup()
 
 
 def _with_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def words(name: str) -> str:
-    """`credit_note` and `creditNote` become `Credit note`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).capitalize()
-
-
-def named(code: str) -> str:
-    """The name of one of Kitewell's states or kinds, in the reader's language."""
-    return translated(words(code))
 
 
 def day(value: date | None) -> str:
@@ -172,7 +163,6 @@ _FILTERS: list[Callable[..., object]] = [
     brief,
     prose,
     words,
-    named,
     number,
     day,
     clock_time,

@@ -6,16 +6,20 @@ from pathlib import Path
 import jinja2
 import msgspec
 
+from kitewell.core import translating
+from kitewell.core.languages import speaking
 from kitewell.core.messages import Message, joined, plural
-from kitewell.features.reports.activity import history_seconds
+from kitewell.features.reports.activity import history_seconds, report_language
 from kitewell.formats.dates import typed_day
 from kitewell.sdk import Context, Produced, Result
 from kitewell.sdk.analytics import Activity, Analytics
 from kitewell.sdk.documents import Documents
 
-_PAGE = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined).from_string(
-    Path(__file__).with_name("page.html").read_text("utf-8")
+_TEMPLATES = jinja2.Environment(
+    autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined, finalize=translating.shown
 )
+translating.install(_TEMPLATES)
+_PAGE = _TEMPLATES.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
 _WAITING = {
     "approvals": Message("Approvals"),
     "openTasks": Message("Open tasks"),
@@ -43,9 +47,10 @@ def run(ctx: Context) -> Result:
     summary = joined(*_sentences(day, activity, waiting), gap, by=". ")
     labels = [f"{(start + timedelta(hours=hour)).astimezone():%H}" for hour in range(len(activity.hours))]
     highest = max(1, *(count for hour in activity.hours for count in hour.values()))
-    page = _PAGE.render(
-        day=day, summary=summary, activity=activity, waiting=waiting, labels=labels, highest=highest, now=ctx.now
-    )
+    with speaking(ctx.call(report_language)):
+        page = _PAGE.render(
+            day=day, summary=summary, activity=activity, waiting=waiting, labels=labels, highest=highest, now=ctx.now
+        )
     name = f"report-{day}.html"
     file = Produced("document", Documents(ctx).add(page.encode(), name, announce=False), name)
     return Result(True, summary, [file], {"day": str(day), "documentId": file.ref, **msgspec.to_builtins(activity)})
@@ -67,5 +72,5 @@ def _sentences(day: date, activity: Activity, waiting: dict[Message, int]) -> li
         failed=sum(failed.values()),
         names=f" ({', '.join(failed)})" if failed else "",
     )
-    counts = joined(*(joined(name, f"{count:,}") for name, count in waiting.items()), by=", ")
+    counts = joined(*(joined(name, Message("{count:,}", count=count)) for name, count in waiting.items()), by=", ")
     return [came_in, ran, Message("Waiting: {counts}", counts=counts or Message("nothing"))]
