@@ -167,6 +167,12 @@ Transaction Date,Reference,Debit Amount,Credit Amount,Transaction Ref1,Transacti
 16 Mar 2026,GR,,50.00,Kunde,AR 7
 17 Mar 2026,POS,3.50,,Kiosk,
 """,
+    "a spreadsheet's day numbers": """\
+Fecha;Concepto;Importe
+46090;RE-42;-1428,00
+46097;AR 7;50,00
+46098;Kiosk;-3,50
+""",
     "HTML": """\
 <html><body><h1>Cuenta</h1><table><tr><td colspan=2>Titular</td><td>Wir</td></tr>
 <tr><th>Fecha</th><th>Concepto</th><th>Cargo</th><th>Abono</th></tr>
@@ -346,7 +352,14 @@ def test_a_damaged_row_without_a_header_is_not_passed_over(line, old, new):
         read_statements("\n".join(lines).encode())
 
 
-@pytest.mark.parametrize("text", ["Datum;Text;Belopp\n2026-03-09;Hyra;-42.800", "20260309;2900;3100;HUF;Kunde AG"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Datum;Text;Belopp\n2026-03-09;Hyra;-42.800",
+        "20260309;2900;3100;HUF;Kunde AG",
+        "Data;Opis;Kwota\n9 marca;Czynsz;-5,00",
+    ],
+)
 def test_money_that_cannot_be_read_with_certainty_is_not_passed_over(text):
     assert unclear(text).layout
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Literal, NamedTuple
 
 from kitewell.core.errors import Invalid, TooLarge
@@ -46,7 +46,7 @@ def tables_in(content: bytes, format: TableFormat) -> Iterator[Found]:
     candidates = []
     for rows in _readable_sheets(content, format):
         first, fault = _first_rows(rows)
-        if start := _by_names(first) or _by_shape(first):
+        if start := _by_names(first) or _by_shape(first) or _by_hints(first):
             candidates.append((start, first, rows, fault))
             if format == "csv" and Columns(start.header).usable:
                 candidates = candidates[-1:]
@@ -115,6 +115,16 @@ def _by_shape(rows: list[Row]) -> _Start | None:
     # A damaged first booking must not pass for a title.
     first = next(at for at, row in enumerate(rows) if at == bookings[0] or _may_be_a_booking(row, usual, column))
     return _Start(weight, [""] * max(len(rows[at].cells) for at in bookings), first, first)
+
+
+def _by_hints(rows: list[Row]) -> _Start | None:
+    """For dates that are not known as such, like a spreadsheet's day numbers: names that suggest a date and money."""
+    for at, (row, below) in enumerate(pairwise(rows[:HEADER_WITHIN])):
+        found = [hints(name) for name in row.cells[:_MOST_COLUMNS]]
+        money = (cell for cell, each in zip(below.cells, found, strict=False) if each & {"amount", "debit", "credit"})
+        if any("date" in each for each in found) and any(map(is_amount, money)):
+            return _Start(0, row.cells, at, at + 1)
+    return None
 
 
 def _is_header(row: Row, booking: Row, date_column: int) -> bool:

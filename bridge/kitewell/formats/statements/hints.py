@@ -16,7 +16,7 @@ _WORDS: dict[Hint, str] = {
     "booked": r"book|buch|boek|bokf|bogf|contab|compta|\bpost|ksieg|zauct|kirjaus|konyvel|complet|settle|process"
     r"|verwerk|lancamento|clear",
     "valued": r"valu|wert|valeur|valor|rente|interest|walut|arvo|erteknap",
-    "date": r"dat[aeou]|fecha|paiva|dag\b|tag\b|\bday\b|tarih",
+    "date": r"\bdat[aeo]\b|datum|dato\b|fecha|paiva|dag\b|tag\b|\bday\b|tarih",
     "balance": r"sald|balan|\bbal\b|solde|kontostand|guthaben|zustatek|zostatok|egyenleg|bakiye|behallning|\bsold\b",
     "debit": r"\b(?:soll|out|ut|ud|af|uit|dare|debe|dr|charges?)\b|debi|debet|withdraw|belast|ausgang|ausgab|outflow"
     r"|outgoing|spent|uttag|utbetal|haevet|uscit|cargo|obciaz|saida|retir|retrait|depense|terheles",

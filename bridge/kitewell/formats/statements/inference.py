@@ -62,6 +62,8 @@ class Inference:
             if has_dates and (self._columns.usable or "valued" not in self.profiles[named].hints):
                 return named
         dates = [profile for profile in self.profiles if profile.days >= 0.5]
+        if not dates and named is None:  # they are reported if they cannot be read
+            dates = [p for p in self._unknown("date") if p.share(_DIGIT.search) and not p.is_money]
         if not dates:
             return named
         most = max(profile.fill for profile in dates)
