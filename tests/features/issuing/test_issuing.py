@@ -121,6 +121,12 @@ async def test_every_missing_field_is_named_at_once(books):
     assert books.sql("SELECT 1 FROM agent_runs") == books.sql("SELECT 1 FROM invoice_series") == []
 
 
+async def test_an_error_in_the_settings_is_not_taken_for_a_missing_company(books):
+    await books.configure("company: {name: Beispiel GmbH, vatid: DE811569869}")
+    with pytest.raises(Invalid, match="Did you mean 'vat_id'"):
+        await issue(books)
+
+
 async def test_a_wrong_value_is_refused_at_its_field(firm):
     wrong = [
         (draft(lines=[line("1.234")]), "lines[0].price", "two ways"),

@@ -88,8 +88,11 @@ async def next_order(
     project: OpenProject, *, invoice: Payload | None = None, cancel: str | None = None, recurring: str | None = None
 ) -> Order:
     """Raises an error that names each field that is wrong."""
+    from kitewell.core.editing_files import project_file
     from kitewell.features.mail.servers.account import senders
 
+    if COMPANY.of(project) is None:
+        _ = (await project_file(project)).valid  # an error in the file is the likelier cause, and this raises it
     config, can_send = config_of(project), bool(senders(project))
 
     def read(db: Reader) -> Order:
@@ -168,7 +171,10 @@ class _Orders:
             raise Conflict(text, amount=credited, number=sale.number)
         day, cancelled = max(self._today, sale.issue_date), Predecessor(sale.number, sale.issue_date, cancelled=True)
         note = replace(sale, credit_note=True, corrects=cancelled, issue_date=day, due_date=day)
-        return replace(self._numbered(replace(note, cash_discount=None, note=None)), corrects=invoice_id)
+        was_mailed = bool(store.get(self._db, invoice_id).mail_id or store.waiting_mail(self._db, invoice_id))
+        return replace(
+            self._numbered(replace(note, cash_discount=None, note=None)), corrects=invoice_id, send=was_mailed
+        )
 
     def _numbered(self, sale: Sale) -> Order:
         config, day = self._config, sale.issue_date
