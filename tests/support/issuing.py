@@ -11,7 +11,7 @@ COMPANY = {
     "address": {"street": "Marktplatz 3", "postcode": "70173", "city": "Stuttgart", "country": "DE"},
     "accounts": [{"iban": OWN, "bic": "COBADEFFXXX"}],
 }
-SENDER = {key: COMPANY[key] for key in ("email", "address")}
+SENDER = {key: COMPANY[key] for key in ("email", "address", "accounts")}
 SMALL_BUSINESS = {**COMPANY, "vat_id": None, "tax_number": "99/815/08152", "small_business": True}
 
 

@@ -47,7 +47,7 @@ _NEWEST = {
     "file": "json_extract(contents, '$.files[0].fileName') FROM datev_exports",
     "held": "id FROM agent_runs WHERE held IS NOT NULL AND state = 'queued'",
     "hold": "id FROM holds",
-    "invoice": "id FROM invoices",
+    "invoice": "id FROM invoices WHERE id NOT IN (SELECT id FROM issued_invoices)",
     "issued": "id FROM issued_invoices",
     "lead": "id FROM leads",
     "reminder": "id FROM reminders",
@@ -104,7 +104,7 @@ _NAMED = {
     "/invoice-layouts/{id}": _NONE,
     "layouts/{layout}": "none",
     "steps/{step}": "fetch",
-    "/users/{name}": "nobody",
+    "/users/{name}": "eva",
     "pages/{page}": "1",
     "rules/{name}": "Rent",
     "/projects/{name}": "default",
@@ -115,9 +115,14 @@ _NAMED = {
     "/workflows/{id}": "shop-orders",
 }
 _OTHER_PROJECTS = {"/projects/{name}/rename": "second", "/projects/{name}": "renamed"}
-_SPECIAL = {"/runs/{runId}/cancel": "held", "/payments/{id}/assign": "debit", "/workflows/{id}/hook/move": "renamed"}
+_SPECIAL = {
+    "/payments/{id}/account": "debit",
+    "/runs/{runId}/cancel": "held",
+    "/payments/{id}/assign": "debit",
+    "/workflows/{id}/hook/move": "renamed",
+}
 """These need another kind of object than their neighbours do."""
-_WRITE_QUERIES = {"/batches": "id=stock-report", "/projects:import": "name=third"}
+_WRITE_QUERIES = {"/expenses:upload": "paidBy=Ada", "/batches": "id=stock-report", "/projects:import": "name=third"}
 _BODIES = {
     "/agents/{id}/run": {"inputs": {"documentId": _NONE}},
     "/autostart": {"enabled": False},
@@ -136,11 +141,16 @@ _BODIES = {
     "/documents:ingest-many": {"files": [{"fileName": "b.txt", "content": "QW5vdGhlcg=="}]},
     "/documents:reprocess": {"channel": "none"},
     "/events": {"name": "shop.opened"},
+    "/dunning/customers": {"name": "Olsen Handel GmbH", "language": "en"},
+    "/expenses:upload?paidBy=Ada": b"A receipt",
     "/inspect": b"A note",
     "/invoices/{id}/correct": {"values": {"number": "R-0815"}},
     "/issued-invoices": {"invoice": draft(format="xrechnung", repeat="monthly")},
     "/issued-invoices:preview": {"invoice": draft()},
     "/payments/{id}/assign": lambda bridge: {"invoiceIds": [newest(bridge, "unpaid")]},
+    "/payment-runs": {"due": "2099-01-01"},
+    "/payments/{id}/account": {"account": 4970},
+    "/payments/{id}/rule": {"account": 4210},
     "/projects": {"name": "second"},
     "/projects:import?name=third": lambda bridge: bridge.api("GET", "/projects/second/export").body,
     "/projects/{name}/rename": {"to": "renamed"},
@@ -156,9 +166,18 @@ _BODIES = {
     "/tasks/{id}/assign": {"assignee": "eva"},
     "/tokens": {"name": "spare", "scopes": ["tasks:read"]},
     "/workflows/{id}/hook/replay-many": {"failed": True, "dryRun": True},
+    "/users": {"name": "eva", "role": "viewer"},
     "/workflows/{id}/hook/move": {"to": "shop-orders"},
 }
-_FIRST = ("/batches", "/months/{month}/close", "/issued-invoices", "/retention/holds")
+_FIRST = (
+    "/batches",
+    "/expenses:upload",
+    "/payment-runs",
+    "/users",
+    "/months/{month}/close",
+    "/issued-invoices",
+    "/retention/holds",
+)
 """What they make, others read."""
 
 

@@ -1,6 +1,6 @@
 """Books a whole month without storing anything, for the preview and for the robot that writes the package."""
 
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 
 from kitewell.core.messages import Advice, Message, plural
@@ -71,7 +71,7 @@ def outlook(db: Reader, month: Month, books: Books, most: int = MOST_SHOWN) -> t
                 held.append(Produced("invoice", invoice.invoice_id, f"{invoice.link.label}: {reason}"))
     postings, of_bank = books.bank(db, month).postings(partial(_bookings_or_none, db, books))
     late = [each for each in changes.find(db).items if (each.invoice.issue_date or date.min) <= month.last]
-    earlier = len(exports.waiting_ids(db, date.min, month.first - timedelta(1), _MOST_COUNTED))
+    earlier = len(exports.waiting_ids(db, month.before.before.first, month.before.last, _MOST_COUNTED))
     points = [
         OpenPoint(
             "held",
@@ -99,7 +99,8 @@ def outlook(db: Reader, month: Month, books: Books, most: int = MOST_SHOWN) -> t
             "earlier",
             earlier,
             Message(
-                "Invoices of earlier months are in no package.", advice=Advice("See the months", "month", "months")
+                "Invoices of the two months before are in no package.",
+                advice=Advice("See the months", "month", "months"),
             ),
         ),
     ]
