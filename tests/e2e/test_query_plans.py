@@ -29,6 +29,8 @@ MOST_STEPS = 3 * ROWS
 STRIDE = 100
 ONE_PASS = re.compile("SELECT kind, target, origin, definition|UPDATE agent_runs SET held = .* WHERE seq IN")
 """A change of files or pauses has to hold or release the backlog in its own commit."""
+WHOLE_JOB = re.compile(r"(INSERT OR IGNORE INTO|DELETE FROM) (datev_invoices|month_payments|payment_runs) ")
+"""An export, a package or a payment run is written or taken back in one commit. That grows only with its own size."""
 CAPPED = re.compile(r"SELECT count\(\*\) FROM \(.* LIMIT \d{1,4}\)$|UPDATE outbox .* AND seq < \d+ \+ \d{1,4} ")
 """The console's badges stop counting, and deliveries are queued again a span at a time."""
 
@@ -103,5 +105,7 @@ async def test_the_start_robots_pages_and_routes_leave_the_loop_free(bridge, mon
 
     long = {sql: steps for sql, steps in meter.steps.items() if steps > MOST_STEPS}
     assert any(map(ONE_PASS.match, long))
-    long = {sql: steps for sql, steps in long.items() if not (ONE_PASS.match(sql) or CAPPED.match(sql))}
+    long = {
+        sql: steps for sql, steps in long.items() if not any(each.match(sql) for each in (ONE_PASS, WHOLE_JOB, CAPPED))
+    }
     assert not long, "\n".join(f"{steps} steps: {sql[:300]} -> {plan(bridge, sql)}" for sql, steps in long.items())

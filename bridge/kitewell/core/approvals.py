@@ -162,6 +162,13 @@ def open_run_with(db: Reader, kind: str, details: Mapping[str, str]) -> str | No
     return row[0] if row else None
 
 
+def waiting_run_with(db: Reader, kind: str, details: Mapping[str, str]) -> str | None:
+    """The run in which such a plan still waits for its decision. Unlike `open_run_with`, it passes over no backlog."""
+    sql = f"SELECT run_id FROM approvals a WHERE state = 'waiting' AND {_MATCHES}"
+    row = db.execute(sql, (kind, to_json(details))).fetchone()
+    return row[0] if row else None
+
+
 def asked_after(db: Reader, seq: int, kind: str, details: Mapping[str, str]) -> bool:
     """Whether such a plan was made after `last_seq` gave this number."""
     sql = f"SELECT 1 FROM approvals a WHERE {_MATCHES} AND seq > ?3"

@@ -17,6 +17,7 @@ from kitewell.features.closing.robots.month_close import robot
 from kitewell.features.invoices import decisions
 from kitewell.features.payments import matches
 from kitewell.features.payments import store as payments
+from kitewell.features.runs.operations import start_run
 from kitewell.formats.invoice.values import VatShare
 from tests.support.banking import NORDLICHT, OTHER, OWN, camt, entry
 from tests.support.books import CUSTOMER, WE, Books
@@ -221,6 +222,8 @@ async def test_a_second_bank_is_asked_about_and_a_transfer_between_the_two_cance
     first = await firm.close()
     await firm.do(operations.set_bank, bank=OTHER.lower(), account="1810")
     assert balances(first, await firm.close()) == {1800: "-500.00", 1810: "500.00"}
+    await firm.do(operations.set_bank, bank=OTHER, account="1820")
+    assert balances(await firm.close()) == {1810: "-500.00", 1820: "500.00"}
 
 
 async def test_a_rule_made_from_a_payment_books_its_like_and_never_one_with_an_invoice(firm):
@@ -287,3 +290,15 @@ async def test_the_mail_waits_for_approval_and_leaves_out_documents_that_are_too
     assert "Too large to attach: Belege_" in str(approval.title) and len(approval.details["attach"]) == len(files) - 1
     with pytest.raises(Conflict, match="waits for approval"):
         await firm.do(store.withdraw, package_id=package_id)
+
+
+async def test_a_workflow_closes_the_month_and_drafts_its_mail(firm):
+    project = json.loads(settings(account_datev=DATEV, month_close={"adviser": "kanzlei@example.org"}))
+    close = {"id": "close", "robot": "month-close", "inputs": {"month": MARCH}}
+    mail = {"robot": "month-close", "inputs": {"packageId": "${steps.close.output.packageId}"}}
+    (firm.folder / "workflows").mkdir(exist_ok=True)
+    (firm.folder / "workflows" / "close.yaml").write_text(json.dumps({"steps": [close, mail]}))
+    await firm.configure(json.dumps(project | {"mailboxes": {"office": mailbox()}}))
+    await firm.buy("E-1")
+    run = await firm.do(start_run, id="close")
+    assert approvals.get(firm.project.db.quick, run.approval_id).details["subject"] == f"{WE}: Monatsabschluss {MARCH}"

@@ -19,8 +19,8 @@ def test_a_file_is_previewed_issued_fetched_again_and_cancelled(bridge, tmp_path
     bridge.write("project.yaml", settings())
     file, out = tmp_path / "invoice.yaml", tmp_path / "out"
     file.write_text(FILE.replace("80.05", "achtzig"))
-    refusal = bridge.start().cli("invoices", "issue", file, status=1).stderr
-    assert "line 8" in refusal and "lines[0].price" in refusal
+    refusal = bridge.start().cli("invoices", "issue", file, status=2).stderr
+    assert "invoice.yaml:8: lines[0].price" in refusal
 
     file.write_text(FILE.replace("\n", "\r\n"), "utf-8-sig")
     bridge.cli("invoices", "issue", file, "-o", out, "--preview")

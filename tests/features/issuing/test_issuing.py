@@ -179,7 +179,8 @@ async def test_a_small_business_charges_no_vat_and_deducts_none(firm):
 async def test_its_mail_waits_for_one_approval(firm):
     await firm.configure(json.dumps(json.loads(settings(invoice_issue=QUICK)) | {"mailboxes": {"office": mailbox()}}))
     issued, _ = await issue(firm), await issue(firm, send=False)
-    (approval,) = await soon(lambda: approvals.listed(firm.project.db.quick).items)
+    await soon(lambda: firm.sql("SELECT 1 FROM approvals"))
+    (approval,) = [approvals.get(firm.project.db.quick, id) for (id,) in firm.sql("SELECT id FROM approvals")]
     assert (approval.details["to"], approval.details["attach"]) == (["ap@example.org"], [issued.document_id])
     assert "285,78" in approval.details["text"] and firm.sql("SELECT 1 FROM outbox WHERE transport = 'mail'") == []
     with pytest.raises(KitewellError, match="already waits"):
@@ -216,10 +217,10 @@ def test_a_day_keeps_its_place_in_the_month():
 
 
 async def test_a_workflow_issues_an_invoice_and_fails_for_a_wrong_one(firm):
-    step = {"robot": "invoice-issue", "inputs": {"invoice": draft(lines=[line("${inputs.price}")])}}
+    step = {"robot": "invoice-issue", "inputs": {"invoice": draft(lines="${inputs.lines}")}}
     (firm.folder / "workflows").mkdir(exist_ok=True)
     (firm.folder / "workflows" / "bill.yaml").write_text(json.dumps({"steps": [step]}))
     await firm.project.refresh()
-    assert json.loads((await firm.run("bill", price=10)).steps[0].output)["gross"] == "35.70"
-    wrong = await start_run(firm.project, "owner", id="bill", inputs={"price": "ten"})
+    assert json.loads((await firm.run("bill", lines=[line(10)])).steps[0].output)["gross"] == "35.70"
+    wrong = await start_run(firm.project, "owner", id="bill", inputs={"lines": [line("ten")]})
     assert wrong.state == "failed" and "lines[0].price" in wrong.summary

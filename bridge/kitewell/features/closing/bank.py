@@ -175,8 +175,7 @@ class Bank:
         for line in periods.between(self._db, *self._month):
             before, bank = given.pop(line.payment_id, None), self._by_statement.get(line.statement)
             posting = self._posting(line, bank, bookings_of) if bank and line.amount and self.can_book(line) else None
-            stays = before and posting and (posting.basis, before.basis) in ((before.basis,) * 2, (SUSPENSE, BY_RULE))
-            if posting and not stays:
+            if posting and not _stands(before, posting):
                 new.append(Posting(line.payment_id, posting.basis, posting.bookings, _reversals(before, _text(line))))
                 month += posting.bookings
             elif before:
@@ -244,6 +243,13 @@ class Bank:
         if parts:
             parts[next(iter(parts))] += discount - sum(parts.values())
         return parts
+
+
+def _stands(before: Posting | None, now: Posting) -> bool:
+    """Whether an earlier package's bookings need no correction. The first of a payment's bookings has its bank."""
+    if before is None or not before.bookings or before.bookings[0].account != now.bookings[0].account:
+        return False
+    return before.basis == now.basis or (before.basis, now.basis) == (BY_RULE, SUSPENSE)
 
 
 def _is_for(line: BankLine, receipt: Invoice) -> bool:

@@ -113,7 +113,7 @@ def withdraw(change: Change, package_id: str) -> MonthPackage:
         return package
     if standing(change.tx, package.month)[1] != package_id:
         raise Conflict("A later supplement builds on this package. Withdraw that first.")
-    if waiting := approvals.open_run_with(change.tx, "letter", {"about": package_id}):
+    if waiting := approvals.waiting_run_with(change.tx, "letter", {"about": package_id}):
         advice = Advice("Reject it first", "reject {run}", "approvals/{run}")
         raise Conflict("A mail with this package waits for approval.", run=waiting, advice=advice)
     change.tx.execute("UPDATE month_packages SET withdrawn = 1 WHERE id = ?", (package_id,))

@@ -96,7 +96,7 @@ def waiting_mail(db: Reader, invoice_id: str) -> str | None:
     """The run whose mail with this invoice waits for approval."""
     from kitewell.core import approvals  # robots' workers import this module
 
-    return approvals.open_run_with(db, "letter", {"about": invoice_id})
+    return approvals.waiting_run_with(db, "letter", {"about": invoice_id})
 
 
 def recipient(db: Reader, invoice_id: str) -> tuple[str | None, Language] | None:

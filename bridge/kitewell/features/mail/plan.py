@@ -44,7 +44,7 @@ class NewLetter(msgspec.Struct, frozen=True):
 
 async def review_letter(call: RobotCall, details: Payload) -> Payload:
     new, can_send = NewLetter(**checked(NewLetter, details)), senders(call.project)
-    if waiting := approvals.open_run_with(call.project.db.quick, "letter", {"about": new.about}):
+    if waiting := approvals.waiting_run_with(call.project.db.quick, "letter", {"about": new.about}):
         advice = Advice("Approve it", "approve {run}", "approvals/{run}")
         raise Conflict("A mail with this already waits for approval.", run=waiting, advice=advice)
     account = Account.named(call.project, new.mailbox or (can_send[0] if len(can_send) == 1 else None))
