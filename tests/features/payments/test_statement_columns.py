@@ -109,6 +109,12 @@ async def test_a_note_that_was_added_at_the_bank_makes_no_second_booking(office)
     assert await amounts(office) == ["-10.00"]
 
 
+async def test_a_booking_that_a_pdf_words_differently_is_asked_about_and_not_doubled(office):
+    await ingested(office, printed(LAYOUTS["French"]), "releve.pdf")
+    await ingested(office, "Buchungstag;Name;Verwendungszweck;Betrag\n16.01.2026;Kiosk;10:11 Debitk.7;-3,50\n")
+    assert (len(await amounts(office)), len(office.open_tasks())) == (3, 1)
+
+
 async def test_a_pdf_and_a_table_of_the_same_period_add_each_booking_once(office):
     await ingested(office, printed(LAYOUTS["S and H, no years, two pages"]), "auszug.pdf")
     rows = "30.12.2025;RE-42;-1428,00;572,00\n16.01.2026;Gutschrift;50,00;622,00\n16.01.2026;Kartenzahlung;-3,50;618,50"

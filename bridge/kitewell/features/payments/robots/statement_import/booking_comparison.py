@@ -25,6 +25,11 @@ class Booking:
     def may_lack_its_day(self) -> bool:
         return self.source.format.startswith("mt94") and self.entry.date == self.entry.value_date
 
+    @property
+    def has_mixed_text(self) -> bool:
+        """Whether its reference also has what other formats keep apart, such as the bank's own numbers."""
+        return self.source.format == "pdf" or has_inferred_text(self.source.layout)
+
     @cached_property
     def text(self) -> str:
         return name_key(self.entry.reference or "")
@@ -62,6 +67,8 @@ def can_be_same(old: Booking, new: Booking) -> bool:
         return (old.text, old.party) == (new.text, new.party)
     if _has_one_reference(old, new) or _within(old.text, new.text):
         return not old.party or not new.party or bool(a.iban and b.iban) or _alike(old.party, new.party)
+    if old.has_mixed_text or new.has_mixed_text:
+        return not old.party or not new.party or _alike(old.party, new.party)
     numbers, others = (set(re.findall(r"\d+", entry.reference or "")) for entry in (a, b))
     if numbers - others and others - numbers:
         return False
