@@ -1,13 +1,15 @@
 """An office that pays its suppliers through payment runs, and a bank that books their files."""
 
-from datetime import timedelta
+import json
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 import pytest
 from lxml import etree
 
+from kitewell.core import users
 from kitewell.core.queries import MAX_PAGE
 from kitewell.features.payment_runs import decisions, proposing, store
 from tests.support.banking import OWN, camt, detail, entry
@@ -49,6 +51,13 @@ class Payer(Books):
         invoice = await self.invoice(number, gross, **usual | changes)
         await self.settled()
         return invoice
+
+    async def require_two_people(self, above):
+        for name in ("anna", "ben"):
+            user = users.User(name=name, role="bookkeeper", created_at=datetime.now(UTC))
+            await self.project.db.write(partial(users.save, user=user))
+        config = {"approvals": [{"above": above, "count": 2}]}
+        await self.configure(COMPANY + f"robots: {json.dumps({'invoice-check': {'config': config}})}")
 
     async def propose(self, **terms):
         return await self.do(proposing.propose, **terms)

@@ -217,3 +217,11 @@ async def test_each_invoice_of_a_file_is_an_expense_and_none_is_paid_to_its_supp
     assert [each.expense for each in await payer.listed()] == [True, True]
     await payer.do(decisions.remove, expense_id=parts[0].expense_id)
     assert not payer.read(parts[0].invoice_id).expense
+
+
+async def test_one_above_the_limit_is_repaid_after_one_yes_from_each_of_two_people(payer):
+    await payer.require_two_people(above=50)
+    expense = await hand_in(payer)
+    for actor, transfers in (("user:anna", 0), ("user:ben", 1)):
+        await approve(payer, expense, actor)
+        assert (await payer.propose()).transfers == transfers

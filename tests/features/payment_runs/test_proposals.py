@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
@@ -184,3 +185,18 @@ async def test_an_e_invoice_says_how_it_is_paid(payer):
 )
 def test_a_page_says_how_it_is_paid(text, means):
     assert means_in_text(text) == means
+
+
+async def test_an_invoice_is_paid_only_with_all_its_approvals(payer):
+    early = await payer.owe("EARLY", "2500.00")
+    await payer.owe("SMALL")
+    proposal = await payer.propose()
+    await payer.require_two_people(above=2000)
+    late = await payer.owe("LATE", "3000.00")
+    with pytest.raises(Conflict, match="nothing is approved"):
+        await payer.do(decisions.approve, run_id=proposal.run_id)
+    assert payer.left_out(await payer.propose()) == {"EARLY": "not_approved", "LATE": "not_cleared"}
+    for actor, total in (("user:anna", 100), ("user:ben", 5600)):
+        for invoice in (early, late):
+            await payer.project.engine.commit(actor, partial(invoices.confirm, invoice_id=invoice))
+        assert (await payer.propose()).amount == total

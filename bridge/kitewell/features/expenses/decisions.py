@@ -14,6 +14,7 @@ from kitewell.features.expenses.charges import REPAYMENT
 from kitewell.features.expenses.records import WRITE, Expense
 from kitewell.features.expenses.submitting import require_read
 from kitewell.features.invoices import decisions as invoice_decisions
+from kitewell.features.invoices import store as invoices
 from kitewell.features.payment_runs import instructions
 from kitewell.formats.contacts.details import Details
 from kitewell.formats.invoice.values import name_key
@@ -63,8 +64,6 @@ def approve(change: Change, expense_id: str, *, again: bool = False, version: Cu
     if is_to_repay and not expense.iban:
         advice = Advice("Set it", "expenses edit {id} --iban IBAN")
         raise FieldError("iban", "No IBAN of {name} is known.", name=expense.paid_by, id=expense_id, advice=advice)
-    if not invoice.cleared:
-        invoice_decisions.confirm(change, invoice.invoice_id)
     if not expense.is_approved:
         store.update(change, expense_id, state="approved", approved_by=change.actor, iban=expense.iban)
         reference = f"{REPAYMENT} {expense.date} {expense.seller}"
@@ -74,6 +73,9 @@ def approve(change: Change, expense_id: str, *, again: bool = False, version: Cu
         change.note("expense", expense_id, "approved")
         about = {"expenseId": expense_id, "invoiceId": invoice.invoice_id, "gross": str(expense.gross)}
         change.raise_event("expense.approved", about | {"category": expense.category, "card": expense.card})
+    # Only now, since the approvals that its invoice may need are for this payee.
+    if not invoices.get(change.tx, invoice.invoice_id).cleared:
+        invoice_decisions.confirm(change, invoice.invoice_id)
     sorting.complete_task(change, expense_id)
     return store.get(change.tx, expense_id)
 

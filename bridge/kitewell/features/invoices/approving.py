@@ -65,12 +65,12 @@ def _parties_were_corrected(db: Reader, invoice: Invoice) -> bool:
 
 def _rules(project: Project) -> list[Rule]:
     """Raises if the config is wrong, since a misspelt rule must not let an invoice through."""
-    if not _may_have_rules(project):
+    if not may_have_rules(project):
         return []
     return read_value(project.settings.robots[ROBOT].config, Config, PROJECT_FILE, config_key(ROBOT)).approvals
 
 
-def _may_have_rules(project: Project) -> bool:
+def may_have_rules(project: Project) -> bool:
     entry = project.settings.robots.get(ROBOT)
     return bool(entry and entry.config.keys() - {"approvalLimit"})
 
@@ -135,7 +135,7 @@ def follow(change: Change, invoice_id: str) -> None:
     The latter happens when an invoice gets another payee, or turns out not to be the company's own.
     """
     approval = waiting(change.tx, invoice_id)
-    if not (approval or _may_have_rules(change.project)):
+    if not (approval or may_have_rules(change.project)):
         return
     invoice = store.get(change.tx, invoice_id)
     if approval and (invoice.state in SET_ASIDE or not is_for(change.tx, approval, invoice)):

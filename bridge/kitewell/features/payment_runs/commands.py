@@ -93,17 +93,18 @@ def _report(session: Session, run: Json, output: str, readable: Callable[[Json],
 @with_session()
 def propose(session: Session, output: str | None, version: str, yes: bool, **terms: str | None) -> None:
     """Show what is due, and with -o approve it and write its SEPA file. `kitewell pay` alone does the same."""
-    run = _details(session, session.post("/payment-runs", **terms))
+    run = session.post("/payment-runs", **terms)
     if output is None:
-        session.show(run, _text)
+        session.show(_details(session, run), _text)
         if run["transfers"]:
             say(f"Nothing is paid yet. Approve it with `kitewell pay approve {run['runId']} -o FILE`.")
     elif not run["transfers"]:
-        raise Failure(f"{_text(run)}\nNo file was written.")
+        raise Failure(f"{_text(_details(session, run))}\nNo file was written.")
     elif yes or not sys.stdin.isatty():
-        _report(session, _details(session, _approve(session, run["runId"], output, version)), output, _text)
+        approved = _approve(session, run["runId"], output, version)
+        _report(session, _details(session, approved), output, _text)
     else:
-        say(_text(run))
+        say(_text(_details(session, run)))
         click.confirm("Approve these transfers?", abort=True, err=True)
         _report(session, _approve(session, run["runId"], output, version), output, _summary)
 

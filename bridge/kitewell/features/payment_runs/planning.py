@@ -6,7 +6,9 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, partial
 
+from kitewell.core.project import Project
 from kitewell.features.invoices import open_items, supplier_history
+from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.open_items import OpenItem
 from kitewell.features.payment_runs import instructions, store
 from kitewell.features.payment_runs.records import Item, LeftOut, Plan, PlannedTransfer, Terms
@@ -19,21 +21,21 @@ MAX_TRANSFERS = 10_000
 _NOTHING = Decimal("0.00")
 
 
-def plan(db: Reader, terms: Terms) -> Plan:
-    return _Planner(db, terms).plan(open_items.payable_by(db, terms.due_by))
+def plan(db: Reader, project: Project, terms: Terms) -> Plan:
+    return _Planner(db, project, terms).plan(open_items.payable_by(db, terms.due_by))
 
 
-def plan_again(db: Reader, terms: Terms, invoice_ids: Sequence[str]) -> Plan:
+def plan_again(db: Reader, project: Project, terms: Terms, invoice_ids: Sequence[str]) -> Plan:
     """What would be proposed now for only these invoices."""
-    return _Planner(db, terms).plan(
+    return _Planner(db, project, terms).plan(
         item for item in open_items.with_ids(db, invoice_ids) if item.direction == "incoming"
     )
 
 
 class _Planner:
-    def __init__(self, db: Reader, terms: Terms) -> None:
+    def __init__(self, db: Reader, project: Project, terms: Terms) -> None:
         self._terms = terms
-        self._db = db
+        self._db, self._project = db, project
         self._instructions: dict[str, instructions.Instruction] = {}
         self._in_doubt: set[str] = set()
         self._excluded = set(map(name_key, terms.excluded_suppliers))
@@ -99,7 +101,16 @@ class _Planner:
                 return "excluded"
         if item.currency != "EUR":
             return "currency"
-        return None if item.is_credit else self._obstacle_of_account(item)
+        return None if item.is_credit else self._obstacle_of_account(item) or self._missing_approval(item)
+
+    def _missing_approval(self, item: OpenItem) -> str | None:
+        """An invoice stays cleared if the rule that asks for its approvals is set later."""
+        from kitewell.features.invoices import approving  # robots' workers import this module
+
+        if not approving.may_have_rules(self._project):
+            return None
+        missing = approving.missing(self._db, self._project, invoices.get(self._db, item.invoice_id))
+        return "not_approved" if missing else None
 
     def _obstacle_of_account(self, item: OpenItem) -> str | None:
         name, iban = self._payee(item)

@@ -126,7 +126,7 @@ async def _plan(project: OpenProject, due: str | None, on: str | None, account: 
         statements_until=last_days.get(debtor.iban, last_days.get(None)),
     )
     await follow_company(project)
-    return await project.db.read(partial(planning.plan, terms=terms))
+    return await project.db.read(partial(planning.plan, project=project, terms=terms))
 
 
 def _day(field: str, text: str, today: date) -> date:

@@ -18,6 +18,7 @@ Choice = Literal["hold", "transfer", "maybe_collected"]
 REASONS = {
     "hold": Message("It is on hold."),
     "not_cleared": Message("It is not cleared yet, or waits for an approval."),
+    "not_approved": Message("It was cleared before its approvals were needed. Confirm it to ask for them."),
     "payment_seen": Message("A payment may be for it, and waits for your decision."),
     "paid_in_run": Message("A run has paid it, and its amount has changed since. Pay the rest yourself."),
     "direct_debit": Message("It is paid by direct debit."),
