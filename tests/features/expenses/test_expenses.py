@@ -13,6 +13,7 @@ from kitewell.core.streaming import whole
 from kitewell.features.contacts import store as contacts
 from kitewell.features.documents import operations as documents
 from kitewell.features.expenses import decisions, store, submitting
+from kitewell.features.expenses.checks import CHECKS
 from kitewell.features.invoices import decisions as invoices
 from kitewell.features.payment_runs import decisions as runs
 from kitewell.features.payments import assigning, matches
@@ -177,6 +178,8 @@ async def test_an_unreadable_receipt_waits_for_its_values_and_wrong_input_stores
 async def test_receipts_come_by_a_folder_or_by_a_colleagues_mail(payer):
     config = {"cardFolders": {"ben-card": "Ben"}, "to": "expenses@example.org"}
     await payer.configure(COMPANY + f"robots: {json.dumps({'expense-intake': {'config': config}})}")
+    (problem,) = await CHECKS.setup(payer.project.device, payer.project)
+    assert "no watched folder 'ben-card'" in str(problem)
     await payer.do(contacts.save, name="Ada Lovelace", emails=["ada@example.com"])
     for days, channel in ((-1, "ben-card"), (-2, "scans")):
         await documents.ingest(payer.project, "owner", whole(receipt(payer.day(days))), "r.pdf", channel=channel)

@@ -29,7 +29,7 @@ def _overview(session: Session, status: Json, limit: int) -> None:
 
 def _overview_text(found: Json) -> str:
     if not found["invoices"]:
-        return "No invoice of yours is overdue."
+        return str(found["warning"] or "No invoice of yours is overdue.")
     overdue = [
         [
             short(i["customer"] or "", 28),

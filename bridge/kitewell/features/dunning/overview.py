@@ -25,6 +25,7 @@ from kitewell.formats.wording import day, money
 from kitewell_shared.transactions import Reader
 
 _PAYMENTS_COMPARED = 200
+_NO_COMPANY = Message("Kitewell cannot tell who owes you until `company` is set in project.yaml.")
 
 
 def config_of(project: OpenProject) -> Config:
@@ -42,7 +43,8 @@ async def status(project: OpenProject) -> DunningStatus:
         days = payments.last_days(db)
         until = min((days[iban] for iban in accounts if iban in days), default=max(days.values(), default=None))
         overdue = open_items.count_overdue(db, today)
-        return DunningStatus(overdue, store.count_drafts(db), until, _warning(until, oldest) if overdue else None)
+        warning = _NO_COMPANY if company is None else _warning(until, oldest) if overdue else None
+        return DunningStatus(overdue, store.count_drafts(db), until, warning)
 
     return await project.db.read(read)
 

@@ -93,7 +93,7 @@ class DunningStatus(Record, frozen=True):
     statements_until: date | None
     """The last day that the statements of all the company's accounts cover."""
     warning: Message | None
-    """Set if that is too long ago to be sure who has paid."""
+    """Set if that is too long ago to be sure who has paid, or if there is no company."""
 
 
 def customer_id(name: str) -> str:
