@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from weakref import WeakValueDictionary
 
 from aiohttp import web
@@ -103,12 +104,15 @@ class Ingress:
         if (response := _check_headers(request, hook, delivery)) is not None:
             return response
         if not incoming.has_body:
-            limit, length = hook.stored.requested_body, request.content_length
-            if limit > MAX_BODY and (length is None or length > MAX_BODY):
+            limit = hook.stored.requested_body
+            if limit > MAX_BODY and not request.content.is_eof() and (request.content_length or limit) > MAX_BODY:
+                length = request.content_length
                 if length and not await self._expects_large(hook, delivery, length):
                     return None
                 on_disk = Reservation(self.spool_budget, hook.stored.device.tenant, hook.stored.token_hash)
                 incoming.spool = Spool(self.store.backend.spool_folder, on_disk)
+            elif limit > MAX_BODY:  # the server reads far less than that before a handler asks
+                limit = MAX_BODY
             seconds = self.limits.body_seconds
             delivery.body = await read_body(request, limit, seconds, incoming.reservation, incoming.spool)
             incoming.has_body = True
@@ -234,9 +238,10 @@ def _content(incoming: _Incoming, check: SenderCheck | None, waiting: WaitingSen
 def _check_headers(request: web.BaseRequest, hook: LiveHook, delivery: Delivery) -> web.Response | None:
     """Refuse, or answer a handshake, where that needs no body."""
     sender, check = hook.sender, hook.check
-    if sum([len(name) + len(value) + 4 for name, value in request.raw_headers]) > MAX_HEADERS:
+    raw = request.raw_headers
+    if sum(map(len, chain.from_iterable(raw))) + 4 * len(raw) > MAX_HEADERS:
         raise Rejection(431, f"The headers are above {MAX_HEADERS // 1024} KiB")
-    if check:
+    if check and (sender.get_handshake or sender.unsigned_handshake):
         handshake = {"GET": sender.get_handshake, "POST": sender.unsigned_handshake}.get(request.method)
         if handshake and (answer := handshake(delivery, check)) is not None:
             return _handshake_response(answer)

@@ -49,10 +49,7 @@ class MemoryBudget:
     def take(self, reservation: "Reservation", size: int) -> None:
         while (over_share := self._used.get(reservation.tenant, 0) + size > self._share) or size > self._free:
             self._abort_upload(reservation, [reservation.tenant] if over_share else list(self._uploads))
-        self._change(reservation, size)
-
-    def release(self, reservation: "Reservation", size: int) -> None:
-        self._change(reservation, -size)
+        self.change(reservation, size)
 
     def begin_upload(self, reservation: "Reservation", abort: Callable[[], None]) -> None:
         """Until `end_upload`, the reservation may be taken back, and `abort` is then called."""
@@ -71,7 +68,8 @@ class MemoryBudget:
                 if not self._uploads[reservation.tenant]:
                     del self._uploads[reservation.tenant]
 
-    def _change(self, reservation: "Reservation", size: int) -> None:
+    def change(self, reservation: "Reservation", size: int) -> None:
+        """Count bytes in, or with a negative size out, whatever the limits."""
         self._used[reservation.tenant] = self._used.get(reservation.tenant, 0) + size
         self._free -= size
         reservation.size += size
@@ -89,7 +87,7 @@ class MemoryBudget:
         if oldest is requester or (same_hook and time.monotonic() - upload.began < SLOW_SECONDS):
             raise overloaded()
         self.end_upload(oldest)
-        self.release(oldest, oldest.size)
+        self.change(oldest, -oldest.size)
         upload.abort()
 
 
@@ -111,10 +109,10 @@ class Reservation:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.budget.release(self, self.size)
+        self.budget.change(self, -self.size)
 
     def take(self, size: int) -> None:
         self.budget.take(self, size)
 
     def give_back(self, size: int) -> None:
-        self.budget.release(self, min(size, self.size))
+        self.budget.change(self, -min(size, self.size))

@@ -15,8 +15,8 @@ def new_id() -> str:
     global _last_tick
     with _lock:
         tick = _last_tick = max(time.time_ns() * 4096 // 1_000_000, _last_tick + 1)
-    stamp, noise = f"{tick:015x}", f"{random.getrandbits(60):015x}"
-    return f"{stamp[:8]}-{stamp[8:12]}-7{stamp[12:]}-8{noise[:3]}-{noise[3:]}"
+    digits = (tick << 60 | random.getrandbits(60)).to_bytes(15).hex()
+    return f"{digits[:8]}-{digits[8:12]}-7{digits[12:15]}-8{digits[15:18]}-{digits[18:]}"
 
 
 def continue_ids_after(moment: float) -> None:

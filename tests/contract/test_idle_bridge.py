@@ -56,7 +56,7 @@ def test_an_idle_bridge_loads_only_these_parts_and_libraries(tmp_path, gateway):
 
     packages = {name.partition(".")[0] for name in loaded if not name.startswith(("_", "kitewell"))}
     assert packages - sys.stdlib_module_names - LIBRARIES == set()
-    assert "kitewell_gateway" not in loaded
+    assert {"kitewell_gateway", "kitewell.core.config.editing", "difflib"}.isdisjoint(loaded)
     part = re.compile(r"kitewell\.(features\.\w+|interfaces\.console|formats|steps)\.(\w+)")
     parts = {found.groups() for found in map(part.match, loaded) if found}
     assert ("features.webhooks", "relay") in parts

@@ -79,7 +79,8 @@ def test_a_webhook_is_switched_on_and_its_request_arrives(page, bridge):
 
     page.get_by_label("Signed by").select_option("github")
     page.get_by_label("Signing secret").fill("s3cret")
-    press(page, "Save", "sender check is saved")
+    page.locator("form.sender").get_by_role("button", name="Save").click()
+    expect(page.locator("#toast")).to_contain_text("sender check is saved")
     press(page, "Send a test", "started")
     assert send(url, b"unsigned").status == 401
     assert "s3cret" not in page.content() + (bridge.folder / "workflows" / "orders.yaml").read_text()

@@ -13,7 +13,7 @@ from pathlib import Path
 import aiohttp
 import trustme
 
-from kitewell_shared.protocol import MAX_BODY
+from kitewell_shared.protocol import MAX_BODY, MAX_LARGE_BODY
 from tests.support.gateways import Client, Device, new_hook
 from tests.support.postgres import Postgres
 from tests.support.programs import require
@@ -62,6 +62,9 @@ async def test_behind_nginx_requests_arrive_unchanged_and_no_token_is_logged(pro
             [request] = await device.take()
             assert (request.body, request.query) == (body, "a=%2F+b")
             assert dict(request.headers) == {b"x_long": b"x" * 15_000, b"content-length": b"%d" % MAX_BODY}
+            await device.announce(hook, large := new_hook("large", max_body=MAX_LARGE_BODY))
+            assert (await proxy.send(large, bytes(MAX_LARGE_BODY))).status == 202
+            assert [message.size for message in await device.large()] == [MAX_LARGE_BODY]
             node.stop()
             assert (await proxy.send(hook)).status == 502
     assert hook.token not in (tmp_path / "nginx.log").read_text()

@@ -24,7 +24,9 @@ def admit(now: float, size: int, bucket: Bucket, backlog: Backlog, rate: int, li
     """Decide, and charge the bucket and the backlog only for a request that is stored."""
     if now < bucket.at < now + OUT_OF_ORDER_SECONDS:
         now = bucket.at  # or the same moments would drain the bucket twice
-    used = max(0.0, min(bucket.used, rate) - max(0.0, now - bucket.at) * rate / 60)
+    used = rate if bucket.used > rate else bucket.used
+    if now > bucket.at:
+        used = max(0.0, used - (now - bucket.at) * rate / 60)
     if used + 1 > rate:
         bucket.at = min(bucket.at, now)  # so that a clock set back does not block the hook
         return Verdict.TOO_FAST

@@ -34,6 +34,7 @@ class _Arrival(Struct):
     message: Message
     body_size: int
     limits: Limits
+    """The node's, and so the same for all."""
     wants_answer: bool
 
 
@@ -43,7 +44,9 @@ class _HookState(Struct):
     backlog: Backlog
     """One object for all hooks of a device."""
     last_contact: float | None
-    limits: TenantLimits
+    limits: Limits
+    """Its tenant's."""
+    rate: int
 
 
 class Arrivals:
@@ -62,7 +65,7 @@ class Arrivals:
         rows = await self._backend.read(
             hook.device.tenant, lambda db: db.run(_HOOK, *astuple(hook.device), hook.token_hash)
         )
-        return _decide(_states(rows).get(hook.token_hash), hook, time.time(), body_size, body_size, limits)
+        return _decide(_states(rows, limits).get(hook.token_hash), hook, time.time(), body_size, body_size, limits)
 
 
 def _decide(
@@ -71,15 +74,15 @@ def _decide(
     # The cached hook is compared with the stored one, so a revoked URL or secret stops working at once.
     if current is None or current.hook != hook:
         return Verdict.STALE, limits
-    limits = limits.of_tenant(current.limits)
+    limits = current.limits
     if body_size > limits.max_body or body_size > hook.requested_body:
         return Verdict.TOO_LARGE, limits
-    return admit(at, stored_size, current.bucket, current.backlog, limits.rate_of(hook), limits), limits
+    return admit(at, stored_size, current.bucket, current.backlog, current.rate, limits), limits
 
 
 async def _store(db: SharedSession, arrivals: list[_Arrival]) -> list[Decision]:
     wanted = dict.fromkeys([(each.device.tenant, each.device.id, each.hook.token_hash) for each in arrivals])
-    locked = _states(await db.run_each(_LOCK_HOOK, list(wanted)))
+    locked = _states(await db.run_each(_LOCK_HOOK, list(wanted)), arrivals[0].limits)
     results, messages, large, awaited = [], [], [], []
     grown: dict[int, _HookState] = {}
     for arrival in arrivals:
@@ -122,12 +125,15 @@ async def _store(db: SharedSession, arrivals: list[_Arrival]) -> list[Decision]:
     return results
 
 
-def _states(rows: list[Row]) -> dict[bytes, _HookState]:
+def _states(rows: list[Row], defaults: Limits) -> dict[bytes, _HookState]:
     """Hooks as they are now, by token hash."""
     states, backlogs = {}, dict[int, Backlog]()
     for row in rows:
         hook = StoredHook(DeviceRef(*row[:2]), *row[2:10])
-        used, used_at, waiting, size, last_contact, *limits = row[10:]
+        used, used_at, waiting, size, last_contact, *own_limits = row[10:]
         backlog = backlogs.setdefault(hook.device.id, Backlog(waiting, size))
-        states[hook.token_hash] = _HookState(hook, Bucket(used, used_at), backlog, last_contact, TenantLimits(*limits))
+        limits = defaults.of_tenant(TenantLimits(*own_limits))
+        states[hook.token_hash] = _HookState(
+            hook, Bucket(used, used_at), backlog, last_contact, limits, limits.rate_of(hook)
+        )
     return states

@@ -132,7 +132,11 @@ def to_base64(digest: bytes) -> str:
 def any_equal(offered: Iterable[str], expected: Iterable[str]) -> bool:
     """Whether any offered text equals an expected one, compared in constant time. An empty text never matches."""
     candidates = [text.encode(errors="replace") for text in offered if text]
-    return any(hmac.compare_digest(candidate, text.encode()) for text in expected for candidate in candidates)
+    for text in expected:
+        for candidate in candidates:
+            if hmac.compare_digest(candidate, text.encode()):
+                return True
+    return False
 
 
 class Proof(Protocol):
@@ -211,7 +215,7 @@ class Hmac:
     def _timestamp(self, delivery: Delivery) -> str:
         if self.timestamp_prefix:
             return next(iter(self._items(delivery, self.timestamp_prefix)), "")
-        return delivery.header(*self.timestamp_header)
+        return delivery.header(*self.timestamp_header) if self.timestamp_header else ""
 
 
 Handshake = Callable[[Delivery, SenderCheck], str | dict[str, str] | None]

@@ -7,7 +7,6 @@ import asyncio
 import logging
 
 from kitewell.core.checks import Checks
-from kitewell.core.config import editing
 from kitewell.core.device import Device
 from kitewell.core.errors import KitewellError
 from kitewell.core.project import OpenProject
@@ -64,6 +63,8 @@ def follow_rename(device: Device, old: str, new: str) -> None:
     """
     if not ((settings := BACKUP.of(device)) and (name := _project_to_name(device, settings, old, new))):
         return
+    from kitewell.core.config import editing
+
     file = device.home.device_file
     try:
         content = editing.current(file)
