@@ -37,6 +37,6 @@ def test_requests_outlast_starts_with_wrong_clocks_and_keep_their_order(gateway,
             gateway.start()
         assert send(url, b"%d" % number).status == 202
     bridge.start()
-    outputs = "SELECT output FROM run_steps ORDER BY run"
+    outputs = "SELECT output FROM run_steps WHERE finished_at IS NOT NULL ORDER BY run"
     eventually(lambda: len(bridge.sql(outputs)) == 3)
     assert bridge.sql(outputs) == [("0",), ("1",), ("2",)]

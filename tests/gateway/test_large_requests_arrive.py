@@ -8,6 +8,7 @@ import random
 
 from kitewell.core.errors import Unavailable
 from kitewell.features.webhooks.relay.client import Gateway
+from kitewell_shared.ids import new_token, token_hash
 from kitewell_shared.protocol import MAX_BODY
 from tests.support.waiting import soon
 
@@ -72,3 +73,20 @@ async def test_a_run_answers_a_sender_at_another_node(start, node, office, sessi
     url = (await office.url()).replace(node.url, (await start()).url)
     reply = await session.post(url, json={"who": 'Ada "A"'})
     assert (reply.status, await reply.json()) == (200, {"text": 'Ada "A": 42'})
+
+
+async def test_a_large_request_at_the_embedded_gateway_is_taken_in_before_a_hosted_one_is_used(
+    node, offices, session, monkeypatch
+):
+    office = offices("home")
+    office.write("workflows/order.yaml", HASHING)
+    with monkeypatch.context() as slow:
+        slow.setattr(Gateway, "part", lambda *_: asyncio.Event().wait())
+        url = await (await office.start()).url()
+        assert (await session.post(url, data=io.BytesIO(BODY))).status == 202
+        await office.stop()
+    await node.store.add_device("default", "office", token_hash(key := new_token("kwd_")))
+    monkeypatch.setenv("KITEWELL_RELAY_URL", node.url)
+    monkeypatch.setenv("KITEWELL_DEVICE_KEY", key)
+    await (await office.start()).has_noted(digest(BODY))
+    assert not (office.home.state / "gateway.db").exists()
