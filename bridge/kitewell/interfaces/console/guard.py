@@ -50,7 +50,8 @@ def connection_of(request: web.BaseRequest, device: Device) -> Connection:
     """Only the proxy that the owner has named is believed about the browser's side of it."""
     peer, proxy = request.remote or "", device.settings.proxy
     last_hop_private = request.secure or is_loopback(peer)
-    forwarded = any(name in request.headers for name in _FORWARDING)
+    # No browser speaks HTTP/1.0, but nginx does when nothing else is set.
+    forwarded = any(name in request.headers for name in _FORWARDING) or request.version < (1, 1)
     if forwarded and proxy and proxy.is_at(peer):
         scheme, address = (_last_entry(request, name) for name in ("X-Forwarded-Proto", "X-Forwarded-For"))
         return Connection(proxy.origin, address[:50] or peer, last_hop_private and scheme.lower() == "https")
