@@ -136,15 +136,15 @@ def _require_runnables(
 ) -> None:
     """Check an operation on runs against the workflows and robots that its arguments name.
 
-    `id` and `to` name one directly, and `run_id`, `batch_id` and `batch` through a run or a batch. Someone who is
-    limited to some cannot call an operation that names none, unless it declares what it is `about`.
+    `id`, `to` and `workflow` name one directly, and `run_id`, `batch_id` and `batch` through a run or a batch. Someone
+    who is limited to some cannot call an operation that names none, unless it declares what it is `about`.
     What an operation says of one run or batch, such as its log, needs the permissions for its results. A `Run`, a
     `Batch` or a truth value is given to all, and `Viewer.shown` hides what they may not read in it.
     """
     from kitewell.core.engine import batches, journal
     from kitewell.core.visibility import Viewer
 
-    named = [arguments[name] for name in ("id", "to") if isinstance(arguments.get(name), str)]
+    named = [arguments[name] for name in ("id", "to", "workflow") if isinstance(arguments.get(name), str)]
     if declared.about == ANY_RUNNABLE:
         named = [arguments["id"]] if arguments.get("id") and "principal" in declared.supplied else []
     elif declared.about:

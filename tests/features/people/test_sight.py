@@ -111,6 +111,14 @@ def test_only_limits_what_a_token_runs_and_sees(office):
     assert ask("POST", "/events", {"name": "erp.order"}).status == 403
 
 
+def test_a_user_with_only_some_workflows_has_their_pages_and_no_others(office):
+    person = Person(office, "lim", "operator", only=["backup"])
+    pages = person.crawl(start="/p/default/workflows")
+    assert {reply.status for reply in pages.values()} <= {200, 303} and "/p/default/workflows/backup" in pages
+    assert b"stock-report" not in b"".join(reply.body for reply in pages.values())
+    assert person.post("/p/default/files/save", "name=workflows/backup.yaml&text=&version=x").status == 403
+
+
 def test_a_bookkeeper_runs_the_robots_for_bookkeeping_and_a_workflow_only_if_it_is_given(office):
     Person(office, "berta", "bookkeeper")
     token, narrow = token_of(office, "berta"), token_of(office, "berta", only=["backup", "figures"])
