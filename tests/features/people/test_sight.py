@@ -9,7 +9,7 @@ from tests.support.console import furnish, settle
 from tests.support.people import Person, token_of
 from tests.support.processes import BridgeProcess
 
-FIGURES = re.compile(rb"Alpenblick|AS-7731|RE-2026-0042|1[.,]?482|1[.,]?399")
+FIGURES = re.compile(rb"Alpenblick|AS-7731|RE-2026-0042|482[.,]00\b|399[.,]44\b")
 RUNNING = ["agents.view", "agents.run"]
 
 
