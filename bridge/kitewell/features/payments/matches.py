@@ -68,6 +68,7 @@ def propose(
             raise Stale("An invoice went back to its check meanwhile.")
         confirm(change, match)
         return
+    settling.report_change(change, match)
     settling.announce(change, "payment.proposed", match)
     what_next = Message("Confirm or reject the match {id}.", id=match.match_id)
     tasks.create(
@@ -123,6 +124,7 @@ def outdated(db: Reader, shares: Sequence[Share]) -> Message | None:
 
 
 def add(change: Change, payment: Payment, shares: Sequence[Share], reason: Message) -> Match:
+    """Store a match as proposed. The caller then confirms it, or reports it with `settling.report_change`."""
     if payment.state == "matched":
         raise Conflict("This payment is matched already. Reject its match first if that is wrong.")
     if payment.match:
@@ -136,7 +138,6 @@ def add(change: Change, payment: Payment, shares: Sequence[Share], reason: Messa
         "INSERT INTO match_invoices (invoice_id, match) VALUES (?, ?)", [(share.invoice_id, seq) for share in shares]
     )
     payments.set_state(change, payment.payment_id, "proposed")
-    settling.report_change(change, match)
     for share in shares:
         if invoices.get(change.tx, invoice_id=share.invoice_id).direction_presumed:
             settling.follow_invoice(change, share.invoice_id)  # the payment may show that it is a supplier's
