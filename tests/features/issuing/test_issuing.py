@@ -12,7 +12,7 @@ from kitewell.core.config.reading import read_value
 from kitewell.core.errors import Conflict, Invalid, KitewellError
 from kitewell.core.field_errors import FieldErrors
 from kitewell.features.invoices import decisions
-from kitewell.features.issuing import lifecycle, operations, recurring, store
+from kitewell.features.issuing import lifecycle, operations, orders, recurring, store
 from kitewell.features.issuing.drafts import months_later
 from kitewell.features.issuing.robots.invoice_issue.config import Config
 from kitewell.features.runs.operations import start_run
@@ -68,6 +68,14 @@ async def test_a_key_gives_the_same_invoice_again(firm):
     first, second = await asyncio.gather(issue(firm, key="order 17"), issue(firm, key="order 17"))
     assert first.invoice_id == second.invoice_id and len(await firm.listed()) == 1
     assert first.number in (await problems(firm, draft(key="order 17", lines=[line("1")])))["key"]
+
+
+async def test_a_request_whose_twin_has_just_been_issued_finds_that_and_takes_no_number(firm):
+    issued = await issue(firm, key="order 17")
+    note = (await operations.cancel(firm.project, "owner", invoice_id=issued.invoice_id)).invoice
+    for request, expected in (({"invoice": draft(key="order 17")}, issued), ({"cancel": issued.invoice_id}, note)):
+        checked = await orders.next_order(firm.project, **request)
+        assert (checked.order, checked.earlier.number) == (None, expected.number)
 
 
 async def test_each_year_has_its_series_and_one_goes_on_after_another_program(firm):

@@ -71,8 +71,7 @@ async def cancel(project: OpenProject, actor: str, *, invoice_id: str) -> Issuin
 
 async def _run(project: OpenProject, actor: str, inputs: Payload) -> Issuing:
     await project.refresh()
-    if not await project.db.read(lambda db: orders.issued_before(db, **inputs)):
-        await orders.next_order(project, **inputs)
+    await orders.next_order(project, **inputs)
     run = await runs.start_run(project, actor, id=ROBOT, kind="robot", inputs=inputs, trigger=REQUEST, wait=_WAIT)
     if run.ok is False:
         raise KitewellError(run.explanation)
@@ -106,7 +105,9 @@ async def get_defaults(project: OpenProject) -> Defaults:
 @operation(WRITE)
 async def compose(project: OpenProject, *, invoice: Payload) -> Sale:
     """The invoice as it would be issued now."""
-    return (await orders.next_order(project, invoice=invoice)).sale
+    order = (await orders.next_order(project, invoice=invoice | {"key": None})).order
+    assert order
+    return order.sale
 
 
 @operation(WRITE, Route("POST", "/issued-invoices:preview"))

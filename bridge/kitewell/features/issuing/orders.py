@@ -22,7 +22,7 @@ from kitewell.features.invoices.records import Invoice
 from kitewell.features.invoices.settings import COMPANY
 from kitewell.features.issuing import recurring, store
 from kitewell.features.issuing.drafts import Draft
-from kitewell.features.issuing.records import ROBOT, SENDER, IssuedInvoice, Order
+from kitewell.features.issuing.records import ROBOT, SENDER, Checked, IssuedInvoice, Order
 from kitewell.features.issuing.robots.invoice_issue.config import Config
 from kitewell.formats.invoice.values import name_key
 from kitewell.formats.issuing.sale import Predecessor, Sale
@@ -67,10 +67,7 @@ def _keys(draft: Draft) -> tuple[str | None, str | None]:
     return (keyed_id("issued invoice", draft.key), digest) if draft.key else (None, None)
 
 
-@operation(robots=only_robot(ROBOT))
-def issued_before(
-    db: Reader, *, invoice: Payload | None = None, cancel: str | None = None, recurring: str | None = None
-) -> IssuedInvoice | None:
+def _issued_before(db: Reader, invoice: Payload | None, cancel: str | None) -> IssuedInvoice | None:
     """What an earlier request with the same key has issued, or the credit note that has cancelled the invoice."""
     if cancel:
         note = store.get(db, cancel).cancelled_by
@@ -86,8 +83,11 @@ def issued_before(
 @operation(robots=only_robot(ROBOT))
 async def next_order(
     project: OpenProject, *, invoice: Payload | None = None, cancel: str | None = None, recurring: str | None = None
-) -> Order:
-    """Raises an error that names each field that is wrong."""
+) -> Checked:
+    """Raises an error that names each field that is wrong.
+
+    It reads one snapshot. If another invoice is issued after that, `store.record` has the robot ask again.
+    """
     from kitewell.core.editing_files import project_file
     from kitewell.features.mail.servers.account import senders
 
@@ -95,12 +95,14 @@ async def next_order(
         _ = (await project_file(project)).valid  # an error in the file is the likelier cause, and this raises it
     config, can_send = config_of(project), bool(senders(project))
 
-    def read(db: Reader) -> Order:
+    def read(db: Reader) -> Checked:
+        if earlier := _issued_before(db, invoice, cancel):
+            return Checked(earlier=earlier)
         orders = _Orders(db, project, config)
         order = (
             orders.cancelling(cancel) if cancel else orders.due(recurring) if recurring else orders.new(invoice or {})
         )
-        return replace(order, send=order.send and can_send and bool(order.sale.buyer.email))
+        return Checked(replace(order, send=order.send and can_send and bool(order.sale.buyer.email)))
 
     return await project.db.read(read)
 

@@ -67,3 +67,11 @@ class Order(Record, frozen=True, kw_only=True):
     """The draft for the later invoices, if this is the first of several."""
     recurrence: tuple[str, int] | None = None
     """For a later one: the recurring invoice's id, and how many came before."""
+
+
+class Checked(Record, frozen=True):
+    """A request gives one of the two."""
+
+    order: Order | None = None
+    earlier: IssuedInvoice | None = None
+    """What the same request has issued before."""

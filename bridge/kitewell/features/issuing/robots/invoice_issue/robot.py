@@ -5,7 +5,7 @@ import msgspec
 from kitewell.core.messages import Message, joined
 from kitewell.features.invoices.records import invoice_id
 from kitewell.features.issuing import orders, store
-from kitewell.features.issuing.records import REQUEST, IssuedInvoice
+from kitewell.features.issuing.records import REQUEST, IssuedInvoice, Order
 from kitewell.formats import xml
 from kitewell.formats.invoice.einvoice import read_einvoice
 from kitewell.formats.issuing.sale import Sale
@@ -19,9 +19,11 @@ def run(ctx: Context) -> Result:
     if len(ctx.inputs) != 1:
         raise Misconfigured("Give one of the inputs `invoice`, `cancel` and `recurring`.")
     try:
-        if earlier := ctx.call(orders.issued_before, **ctx.inputs):
-            return _repeated(earlier)
-        return _issue(ctx)
+        checked = ctx.call(orders.next_order, **ctx.inputs)
+        if checked.earlier:
+            return _repeated(checked.earlier)
+        assert checked.order
+        return _issue(ctx, checked.order)
     except Invalid as error:
         if ctx.trigger == REQUEST:
             raise
@@ -29,10 +31,9 @@ def run(ctx: Context) -> Result:
         raise Misconfigured(error.message) from None
 
 
-def _issue(ctx: Context) -> Result:
+def _issue(ctx: Context, order: Order) -> Result:
     from kitewell.formats.issuing.cii import write_cii  # these libraries take half a second to import
 
-    order = ctx.call(orders.next_order, **ctx.inputs)
     sale = order.sale
     content = write_cii(sale)
     values = read_einvoice(xml.parse(content))
