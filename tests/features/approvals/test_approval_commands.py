@@ -30,6 +30,24 @@ def test_an_approval_waits_across_a_restart_binds_what_was_shown_and_acts_once(b
     assert decided == [("rejected", "owner", "no"), ("approved", "owner", "fine")]
 
 
+def test_a_run_that_waits_for_several_decisions_names_them_also_those_of_its_child(bridge):
+    bridge.workflow("child", "steps: [{approve: Deploy?}]")
+    loop = "{for_each: [Ada, Ben], limit: 2, approve: 'Pay ${item}?'}"
+    bridge.workflow("many", f"steps: [{loop}, {{needs: [], workflow: child}}]")
+    run_id = bridge.start().run("many")["runId"]
+    asked = {each["title"]: each for each in bridge.json("approvals", run_id)}
+    assert sorted(asked) == ["Deploy?", "Pay Ada?", "Pay Ben?"]
+    assert f"{asked['Pay Ada?']['approvalId']}  Pay Ada?" in bridge.cli("approve", run_id, status=1).stderr
+    assert bridge.api("POST", f"/approvals/{run_id}/reject", {}).status == 409
+
+    for title in ("Pay Ben?", "Pay Ada?"):
+        decided = bridge.api("POST", f"/approvals/{run_id}/approve", {"digest": asked[title]["digest"]}).json
+        assert (decided["title"], decided["state"]) == (title, "approved")
+    assert bridge.api("POST", f"/approvals/{run_id}/approve", {"digest": asked["Pay Ada?"]["digest"]}).status == 409
+    bridge.cli("approve", run_id)
+    assert bridge.get(f"/runs/{run_id}?wait=30")["state"] == "succeeded"
+
+
 def test_tasks_are_added_assigned_listed_and_completed(bridge):
     document_id = bridge.start().api("POST", "/documents:ingest", b"offer").json["documentId"]
     task = bridge.json("tasks", "add", "Call back", "--due", "31.03.2031", "--link", document_id)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -214,7 +214,7 @@ def _record(db: Reader, row: sqlite3.Row, steps: list[StepRecord], outputs: Payl
         inputs=msgspec.json.decode(row["inputs"]),
         queue=row["queue"],
         held=str(held) if held else None,
-        approval_id=None if state.finished else _awaited_approval(db, row),
+        approval_id=None if state.finished else next(awaited_approvals(db, row), None),
         event_id=row["event_id"],
         batch=row["batch"],
         scheduled_at=moment(row["scheduled_at"]),
@@ -264,15 +264,16 @@ def _is_at_rest(db: Reader, row: sqlite3.Row) -> bool:
     return True
 
 
-def _awaited_approval(db: Reader, row: sqlite3.Row) -> str | None:
-    if row["approval_id"] or row["definition"] is None:
-        return str(row["approval_id"]) if row["approval_id"] else None
-    waiting = step_rows.in_state(db, row["seq"], "waiting")
-    own = [step["approval_id"] for step in waiting if step["waits_for"] == "approval"]
-    children = (step["link"] for step in waiting if step["waits_for"] == "child" and has_run(db, step["link"]))
-    return min(own, default=None) or next(
-        filter(None, (_awaited_approval(db, run_row(db, id)) for id in children)), None
-    )
+def awaited_approvals(db: Reader, row: sqlite3.Row) -> Iterator[str]:
+    """The ids of the approvals that a run waits for: its own, oldest first, and then those of its child runs."""
+    if row["approval_id"]:
+        yield row["approval_id"]
+    elif row["definition"] is not None:
+        waiting = step_rows.in_state(db, row["seq"], "waiting")
+        yield from sorted(step["approval_id"] for step in waiting if step["waits_for"] == "approval")
+        for step in waiting:
+            if step["waits_for"] in ("child", "overdue child") and has_run(db, step["link"]):
+                yield from awaited_approvals(db, run_row(db, step["link"]))
 
 
 def is_busy(db: Reader) -> bool:

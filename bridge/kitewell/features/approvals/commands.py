@@ -5,7 +5,7 @@ import click
 from kitewell.features.runs.terminal import finish_with, run_text
 from kitewell.interfaces.cli.given import key_values
 from kitewell.interfaces.cli.groups import limit_option
-from kitewell.interfaces.cli.session import Session, path, say, with_session
+from kitewell.interfaces.cli.session import Failure, Session, path, say, with_session
 from kitewell.interfaces.cli.wording import Json, outline, when
 from kitewell_shared.tables import plain
 
@@ -31,6 +31,17 @@ def approval_text(approval: Json) -> str:
     return "\n".join(map(plain, lines))
 
 
+def _meant(session: Session, id: str, digest: str | None) -> str:
+    """The id to send a decision to. If a run waits for several and no digest chooses one, this lists them."""
+    if digest:
+        return id
+    waiting = session.pages("/approvals", 1000, runId=id)
+    if len(waiting) > 1:
+        choices = (plain(f"  {approval['approvalId']}  {approval['title']}") for approval in waiting)
+        raise Failure("\n".join(["The run waits for several decisions. Give one of these ids instead:", *choices]))
+    return str((waiting[0] if waiting else session.get(path("approvals", id)))["approvalId"])
+
+
 @click.command()
 @click.argument("id", required=False, metavar="[RUN]")
 @click.option("--all", "everything", is_flag=True, help="Also those that were decided.")
@@ -39,7 +50,7 @@ def approval_text(approval: Json) -> str:
 def approvals(session: Session, id: str | None, everything: bool, limit: int) -> None:
     """Show what waits for a decision, and exactly what a yes would do."""
     if id:
-        found = [session.get(path("approvals", id))]
+        found = session.pages("/approvals", limit, runId=id) or [session.get(path("approvals", id))]
     else:
         found = session.pages("/approvals", limit, state="all" if everything else "waiting")
     session.show(found, lambda _: "\n\n".join(map(approval_text, found)))
@@ -60,7 +71,7 @@ def approve(
 ) -> None:
     """Let a waiting run go on. RUN can also be an approval's id."""
     edits = key_values(pairs, "--edit")
-    route = path("approvals", session.get(path("approvals", id))["approvalId"], "approve")
+    route = path("approvals", _meant(session, id, digest), "approve")
     approval = session.post(route, digest=digest, note=note, edits=edits)
     if approval["subject"] or approval["state"] == "waiting":
         session.show(approval, approval_text)
@@ -77,7 +88,7 @@ def approve(
 @with_session()
 def reject(session: Session, id: str, note: str | None, digest: str | None) -> None:
     """End a waiting run without doing what it planned."""
-    approval = session.post(path("approvals", id, "reject"), digest=digest, note=note)
+    approval = session.post(path("approvals", _meant(session, id, digest), "reject"), digest=digest, note=note)
     if approval["subject"]:
         session.show(approval, approval_text)
     else:

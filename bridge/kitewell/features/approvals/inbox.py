@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from kitewell.core import approvals, quorum
 from kitewell.core.approvals import Approval, ApprovalState, Asking
 from kitewell.core.calling import holds
+from kitewell.core.engine import journal
 from kitewell.core.errors import Forbidden
 from kitewell.core.messages import Message
 from kitewell.core.operations import Route, operation
@@ -54,8 +55,16 @@ class Inbox:
             holds(self._principal, "agents.view") and self._principal.reaches(asking.target)
         )
 
-    def get(self, db: Reader, id: str) -> Approval:
-        approval = approvals.named(db, id)
+    def of_run(self, db: Reader, run_id: str) -> list[Approval]:
+        """Those that a run or its child runs wait for, as far as the caller sees them."""
+        ids = journal.awaited_approvals(db, journal.run_row(db, run_id)) if journal.has_run(db, run_id) else ()
+        return [approval for id in ids if self.sees((approval := approvals.get(db, id)).asking)]
+
+    def get(self, db: Reader, id: str, digest: str | None = None) -> Approval:
+        """A run's id stands for what it waits for, or else for its latest approval. `digest` chooses among several."""
+        waiting = self.of_run(db, id)
+        meant = [approval for approval in waiting if approval.digest == digest] or waiting
+        approval = meant[0] if meant else approvals.named(db, id)
         if not self.sees(approval.asking):
             self.require_say(approval)
         return self.shown(approval)
@@ -78,7 +87,7 @@ class Inbox:
 
 @operation(_VIEW, Route("GET", "/approvals/{id}"))
 async def get_approval(project: OpenProject, principal: Principal, *, id: str) -> Approval:
-    """The approval with this id, or the latest of the run with this id."""
+    """The approval with this id. For a run's id, the first that the run waits for, or else its latest."""
     return await project.db.read(partial(Inbox(project, principal).get, id=id))
 
 
@@ -97,14 +106,20 @@ async def list_approvals(
     *,
     state: ApprovalState | Literal["all"] = "waiting",
     mine: Annotated[bool, Meta(description="Only those that still need the caller's decision")] = False,
+    run_id: Annotated[str, Meta(description="Only those that this run or its child runs wait for")] | None = None,
     limit: Limit = 50,
     cursor: Cursor | None = None,
 ) -> Page[Approval]:
-    """Approvals, newest first."""
+    """Approvals, newest first. Those of one run come oldest first."""
     inbox, limit = Inbox(project, principal), min(limit, MAX_PAGE)
 
     def page(db: Reader) -> Page[Approval]:
         wanted = inbox.waits_for_them if mine else inbox.sees
+        if run_id is not None:
+            waiting = [each for each in inbox.of_run(db, run_id) if wanted(each.asking) and state in ("waiting", "all")]
+            start = cursor or 0
+            following = str(start + limit) if len(waiting) > start + limit else None
+            return Page([inbox.shown(each) for each in waiting[start : start + limit]], following)
         found = list(islice(approvals.matching(db, None if state == "all" else state, wanted, cursor), limit + 1))
         items = [inbox.shown(approvals.get(db, id)) for _, id in found[:limit]]
         return Page(items, str(found[limit - 1][0]) if len(found) > limit else None)

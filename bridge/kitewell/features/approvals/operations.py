@@ -45,7 +45,7 @@ async def approve(
 async def reject(
     project: OpenProject, principal: Principal, *, id: str, digest: str | None = None, note: Note | None = None
 ) -> Approval:
-    """Refuse a plan, which ends its run. One person's no is enough."""
+    """Refuse a plan, which ends its step as cancelled. One person's no is enough."""
     return await _decide(project, principal, id, False, digest, note, None)
 
 
@@ -62,12 +62,14 @@ async def _decide(
 
     def decide(tx: Transaction) -> Approval:
         inbox = Inbox(project, principal, tx)
-        approval = inbox.get(tx, id)
+        approval = inbox.get(tx, id, digest)
         approvals.require_waiting(approval)
         if yes or not principal.owns_project:  # an owner could end it in other ways too
             inbox.require_say(approval)
         if yes and digest is None and id != approval.approval_id:
             raise Invalid("Send the `digest` of what you saw with a run's id, or use the approval's own id.")
+        if digest is None and len(inbox.of_run(tx, id)) > 1:
+            raise Conflict("The run waits for several decisions. Name one by its own id, or by its `digest`.")
         if digest not in (None, approval.digest):
             raise Conflict("What waits now is not what that digest stands for. Look at it again, then decide.")
         if approval.subject:

@@ -51,8 +51,8 @@ def still_needed(approval: Approval) -> Message:
 
 
 async def reject(visit: Visit) -> web.Response:
-    rejected = await visit.call(operations.reject, digest=visit["digest"])
-    return visit.done("Rejected." if rejected.subject else "Rejected. Its run has ended.", visit.url("inbox"))
+    await visit.call(operations.reject, digest=visit["digest"])
+    return visit.done("Rejected.", visit.url("inbox"))
 
 
 PAGES = [
