@@ -8,7 +8,6 @@ from kitewell.core.config.event_filters import EventFilter
 from kitewell.core.config.fields import WITH_REFERENCES, Field
 from kitewell.core.config.values import Duration, Settings
 from kitewell.core.config.workflow import Workflow
-from kitewell.core.engine import event_waits
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.step import Action, Attempt, Outcome, StepContext, Wait
 from kitewell.core.errors import BadValue, KitewellError
@@ -51,6 +50,7 @@ class WaitSettings(Settings, frozen=True, kw_only=True):
 class WaitStep(Action, frozen=True, kw_only=True):
     title: ClassVar[str] = "Wait"
     has_whole_form: ClassVar[bool] = True
+    gives_json: ClassVar[bool] = True
 
     wait: WaitSettings
 
@@ -98,7 +98,7 @@ class WaitStep(Action, frozen=True, kw_only=True):
         if attempt.log.mask.distinct.value(where) != where:
             raise KitewellError("A value in `where` holds a secret, and would be stored while the step waits.")
         wanted = EventFilter(name=name, where=where)
-        found, searched_to = await attempt.project.db.read(lambda db: event_waits.search(db, attempt.step, wanted))
+        found, searched_to = await attempt.context.past_events.search(attempt.project.db, attempt.step, wanted)
         timeout = next(each for each in (self.wait.timeout, self.timeout, EVENT_TIMEOUT) if each is not None)
         then = Wait(now + timeout if timeout else None, wanted, found, searched_to)
         return Outcome(RunState.SUCCEEDED, Message("Waits for the event {name}", name=name), then=then)

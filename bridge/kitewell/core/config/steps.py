@@ -38,7 +38,7 @@ class Retry(Settings, frozen=True, kw_only=True):
 
 def _list_or_reference(value: Any) -> Any:
     if not (isinstance(value, list) or (isinstance(value, str) and "${" in value)):
-        raise BadValue("Expected a list like [a, b], or a reference to one like ${{steps.list.output}}.")
+        raise BadValue("Expected a list like [a, b], or a reference to one like ${steps.list.output}.")
     return value
 
 
@@ -46,6 +46,8 @@ class Step(Settings, frozen=True, kw_only=True):
     """The keys that every kind of step has. The kinds are in `kitewell.steps`."""
 
     example: ClassVar[str] = "`- run: echo hello`"
+    gives_json: ClassVar[bool] = False
+    """Whether its output is a list or an object that is stored as JSON, and not text that a program has printed."""
 
     id: Name | None = None
     name: str | None = None

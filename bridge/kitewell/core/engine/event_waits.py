@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import msgspec
 
 from kitewell.core.config.event_filters import EventFilter, exact_forms, name_matches
+from kitewell.core.engine import past_events
 from kitewell.core.engine.runs import ActiveStep
-from kitewell.core.engine.step_rows import AT, DIGITS, Place
-from kitewell.core.events import PLUMBING
+from kitewell.core.engine.step_rows import AT, Place
 from kitewell.core.queries import to_json
 from kitewell.core.records import Event
 from kitewell.formats.exact_json import value_at
@@ -27,8 +27,8 @@ class EventWaits:
     def begin(
         self, tx: Transaction, step: ActiveStep, wanted: EventFilter, found: str | None, after: str | None
     ) -> bool:
-        """Returns whether the event has come already. `search` has looked at those up to the event `after`."""
-        if found := found or search(tx, step, wanted, after)[0]:
+        """Returns whether the event has come already. Those up to the event `after` were searched."""
+        if found := found or past_events.search_rest(tx, step, wanted, after):
             tx.execute(f"UPDATE run_steps SET link = ? WHERE {AT}", (found, *step.place))
             return True
         field, value = wanted.exact_condition()
@@ -54,53 +54,3 @@ class EventWaits:
                 for row in tx.execute(sql, (name, field, to_json(values))).fetchall():
                     if _decode_filter(row["filter"]).matches(event):
                         yield Place(row["run"], row["position"], row["item"])
-
-
-def search(
-    db: Reader, step: ActiveStep, wanted: EventFilter, after: str | None = None
-) -> tuple[str | None, str | None]:
-    """The id of the first event since the run began that would end this wait, and that of the newest event of all."""
-    first_event, family = _family(db, step)
-    since = "(SELECT max(rowid) FROM events WHERE id IN (?, ?))"
-    rows = db.execute(
-        f"SELECT id, name, payload FROM events WHERE rowid > {since} ORDER BY rowid", (first_event, after)
-    )
-    for after, name, payload in rows:
-        if name in PLUMBING or not name_matches(wanted.name, name):
-            continue
-        if wanted.matches(Event(name, msgspec.json.decode(payload))) and not _is_used_up(db, step, family, after):
-            return after, after
-    return None, after
-
-
-def _family(db: Reader, step: ActiveStep) -> tuple[str, list[str]]:
-    """The event that started the outermost of the runs that called this one, and the ids of those runs."""
-    event_id, parent, ids = step.run.event_id, step.run.parent, []
-    while parent and (row := db.execute("SELECT event_id, parent FROM agent_runs WHERE id = ?", (parent,)).fetchone()):
-        ids.append(parent)
-        event_id, parent = row
-    return event_id, ids
-
-
-def _is_used_up(db: Reader, step: ActiveStep, callers: list[str], event_id: str) -> bool:
-    """Whether the event has ended an earlier wait of this run, or of an earlier run with the same caller.
-
-    Two waits in a row need two events, while waits in parallel branches can share one.
-    """
-    graph = step.run.workflow.graph
-    for run, position, item, id, parent, came_before in db.execute(
-        "SELECT run, position, item, r.id, parent, s.finished_at <= (SELECT created_at FROM agent_runs WHERE seq = ?)"
-        " FROM run_steps s JOIN agent_runs r ON r.seq = run WHERE link = ?",
-        (step.run.seq, event_id),
-    ).fetchall():
-        if run != step.run.seq:
-            if came_before and (id in callers or parent in callers):
-                return True
-            continue
-        other = graph.nodes[position]
-        shared = [loop for loop, theirs in zip(step.node.loops, other.loops, strict=False) if loop is theirs]
-        ends = range(DIGITS, DIGITS * len(shared) + 1, DIGITS)
-        apart = next((loop for loop, end in zip(shared, ends, strict=True) if item[:end] != step.item[:end]), None)
-        if (apart.step.limit or 1) == 1 if apart else graph.precedes(other, step.node):
-            return True
-    return False

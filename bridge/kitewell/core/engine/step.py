@@ -22,6 +22,7 @@ from kitewell.core.engine.catalog import Catalog, RobotEntry
 from kitewell.core.engine.logs import StepLog
 from kitewell.core.engine.loop_items import Part
 from kitewell.core.engine.masking import Mask
+from kitewell.core.engine.past_events import PastEvents
 from kitewell.core.engine.process import Processes
 from kitewell.core.engine.queues import Queues
 from kitewell.core.engine.runs import ActiveRun, ActiveStep
@@ -119,6 +120,7 @@ class StepContext:
     processes: Processes
     robots: RobotRunner
     queues: Queues
+    past_events: PastEvents = field(default_factory=PastEvents)
 
 
 @dataclass
