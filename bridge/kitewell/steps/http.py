@@ -14,7 +14,7 @@ from kitewell.core.config.steps import written_keys
 from kitewell.core.config.values import Duration, Name, Settings
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.catalog import Catalog
-from kitewell.core.engine.references import Scope, as_json
+from kitewell.core.engine.references import Scope, structured
 from kitewell.core.engine.step import Action, Attempt, Outcome, StepContext
 from kitewell.core.engine.templates import fill, fill_text, placeholders
 from kitewell.core.errors import BadValue, Invalid, NotFound
@@ -148,7 +148,7 @@ class HttpSettings(Settings, frozen=True, kw_only=True):
             target += ("&" if "?" in target else "?") + query
         body, content_type = None, None
         if self.json is not None:
-            body, content_type = to_json(_json_body(fill(self.json, scope))), "application/json"
+            body, content_type = to_json(structured(fill(self.json, scope))), "application/json"
         elif self.form is not None:
             body, content_type = _encoded("form", fill(self.form, scope)), "application/x-www-form-urlencoded"
         elif self.body is not None:
@@ -169,11 +169,6 @@ class HttpSettings(Settings, frozen=True, kw_only=True):
         if not is_whole and "urlencoded" in kind:
             return fill_text(template, scope, lambda text, _: quote(text, safe="", errors="replace"))
         return as_text(fill(template, scope))
-
-
-def _json_body(value: Any) -> Any:
-    """A command's output that is a JSON list or object is sent as that, and not as a text."""
-    return parsed if isinstance(parsed := as_json(value), list | dict) else value
 
 
 def _escaped(text: str, before: str) -> str:
@@ -198,6 +193,7 @@ def _encoded(key: str, fields: Any) -> str:
 class Http(Action, frozen=True, kw_only=True):
     title: ClassVar[str] = "Send an HTTP request"
     has_whole_form: ClassVar[bool] = True
+    gives_json: ClassVar[bool] = True
 
     http: HttpSettings
 

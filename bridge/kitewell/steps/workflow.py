@@ -19,6 +19,7 @@ from kitewell.core.records import Payload, RunState
 class CallStep(Action, frozen=True, kw_only=True):
     title: ClassVar[str] = "Run another workflow"
     has_whole_form: ClassVar[bool] = True
+    gives_json: ClassVar[bool] = True
 
     workflow: Name
     inputs: Payload = {}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kitewell.core.approvals import listed
+from kitewell.core.principals import owner
 from kitewell.features.access import secrets
 from kitewell.features.approvals import operations as approvals
 from tests.support.waiting import soon
@@ -71,6 +71,11 @@ async def test_a_loop_runs_as_many_items_at_a_time_as_its_limit_and_gives_their_
         ("", []),
         ('{"items": []}', "got an object"),
         ("[1, 2", "not valid JSON"),
+        ('{"n": 1.10}\r\n\r\n{"n": [2]}\r\n', ['{"n":1.10}', '{"n":[2]}']),
+        ('{"n": 1}\n', ['{"n":1}']),
+        ('{"data": {"items": [1]}}', "got an object"),
+        ("null\n", "got null"),
+        ("nullify\nnull", ["nullify", "null"]),
     ],
 )
 async def test_a_loop_over_an_output_takes_a_json_list_or_lines(graphs, printed, expected):
@@ -94,7 +99,32 @@ async def test_nested_loops_see_their_own_item_the_outer_one_and_the_steps_of_th
                 env: {LINE: "${steps.shops.item.name} ${item} ${steps.login.output}"}
         outputs: {first: "${steps.shops.output.0.1}", last: "${steps.shops.output.2}"}
         """)
-    assert run.outputs == {"first": "north 2 key-north", "last": '["west 3 key-west",""]'}
+    assert run.outputs == {"first": "north 2 key-north", "last": ["west 3 key-west", ""]}
+
+
+async def test_lists_and_objects_stay_values_through_loops_groups_and_calls(graphs):
+    graphs.save('steps: [{run: "true"}]\noutputs: {n: "${inputs.n}"}', "child")
+    (graphs.folder / "printed").write_text('{\n  "price": 19.5\n}')
+    run = await graphs.play("""
+        steps:
+          - {id: calls, for_each: [a, b], steps: [{for_each: [x], workflow: child, inputs: {n: "${item}"}}]}
+          - {id: group, steps: [{workflow: child, inputs: {n: x}}]}
+          - {id: commands, for_each: [cat printed, echo 7, "echo [1"], run: 'eval "$KITEWELL_ITEM"'}
+          - {id: command, run: cat printed}
+        outputs:
+          calls: ${steps.calls.output}
+          group: ${steps.group.output}
+          commands: ${steps.commands.output}
+          command: ${steps.command.output}
+        """)
+    assert run.outputs == {
+        "calls": [[{"n": "x"}], [{"n": "x"}]],
+        "group": {"n": "x"},
+        "commands": [{"price": 19.5}, "7", "[1"],
+        "command": '{\n  "price": 19.5\n}',
+    }
+    shown = {step.id: step.output for step in run.steps}
+    assert (shown["calls"], shown["commands"]) == ('[[{"n":"x"}],[{"n":"x"}]]', '[{"price":19.5},"7","[1"]')
 
 
 async def test_a_retry_repeats_only_the_failed_items_under_their_old_keys(graphs):
@@ -172,11 +202,11 @@ async def test_a_failure_in_finally_fails_the_run_and_a_retry_repeats_only_that(
 async def test_each_item_can_wait_for_its_own_approval(graphs):
     body = [{"approve": "Pay ${item}?"}, {"run": 'echo "$KITEWELL_ITEM" >> trace'}]
     run = await graphs.play({"steps": [{"for_each": ["Ada", "Ben"], "limit": 2, "steps": body}]})
-    asked = {str(each.title): each.approval_id for each in listed(graphs.project.db.quick).items}
+    asked = dict(graphs.sql("SELECT title, id FROM approvals"))
     assert run.state == "waiting" and run.approval_id in asked.values()
-    await approvals.approve(graphs.project, "owner", id=asked["Pay Ben?"])
+    await approvals.approve(graphs.project, owner(), id=asked["Pay Ben?"])
     await soon(graphs.lines)
-    await approvals.reject(graphs.project, "owner", id=asked["Pay Ada?"])
+    await approvals.reject(graphs.project, owner(), id=asked["Pay Ada?"])
     run = await graphs.ended(run.run_id)
     assert run.state == "cancelled" and "Item 0: Rejected by owner" in run.summary and graphs.lines() == ["Ben"]
 
@@ -190,7 +220,7 @@ async def test_each_item_can_wait_for_its_own_approval(graphs):
         ("- steps: [{id: a, run: x}]\n- {needs: a, run: x}", 3, "not in the same list"),
         ("- {id: a, run: x}\n- steps:\n  - {id: a, run: x}", 4, "Two steps have the id 'a'"),
         ("- {run: x, limit: 3}", 2, "needs `for_each`"),
-        ("- {run: x, for_each: a.txt}", 2, "Expected a list"),
+        ("- {run: x, for_each: a.txt}", 2, "like ${steps.list.output}."),
         ("- steps: []", 2, "at least one step"),
         ("- wait: soon", 2, "not a duration"),
         ("- wait: {event: a, until: 2027-01-01}", 2, "needs a duration"),

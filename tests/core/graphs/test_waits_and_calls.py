@@ -1,6 +1,12 @@
 """Steps that wait for a time, an event or another workflow, and hold no slot meanwhile."""
 
+import asyncio
+
+import pytest
+
+from kitewell.core.config.event_filters import EventFilter
 from kitewell.core.engine import failures
+from kitewell.core.principals import owner
 from kitewell.features.access import secrets
 from kitewell.features.approvals import operations as approvals
 from tests.support.processes import BIN
@@ -37,10 +43,25 @@ async def test_an_event_before_its_wait_is_not_missed_and_ends_only_one_of_two_w
     assert (await graphs.rest(run_id)).state == "waiting"
     await graphs.raise_event("done", n=3)
     assert (await graphs.ended(run_id)).outputs == {
-        "one": '{"n":1}',
-        "beside": '{"n":1}',
-        "more": ['{"n":2}', '{"n":3}'],
+        "one": {"n": 1},
+        "beside": {"n": 1},
+        "more": [{"n": 2}, {"n": 3}],
     }
+
+
+@pytest.mark.parametrize("where", [{}, {"n": "${item}"}])
+async def test_a_long_loop_of_waits_looks_at_each_event_a_few_times_and_takes_its_own(graphs, monkeypatch, where):
+    looks, matches, numbers = [], EventFilter.matches, list(range(120))
+    monkeypatch.setattr(EventFilter, "matches", lambda *arguments: looks.append(1) or matches(*arguments))
+    steps = [{"wait": {"event": "go"}}, {"id": "all", "for_each": numbers, "wait": {"event": "done", "where": where}}]
+    run = await graphs.play({"steps": steps, "outputs": {"got": "${steps.all.output | map(attribute='n')}"}})
+    early = reversed(numbers[:-2]) if where else numbers[:-2]
+    await asyncio.gather(*(graphs.raise_event("done", n=number) for number in early))
+    await graphs.raise_event("go")
+    for number in numbers[-2:]:
+        assert (await graphs.rest(run.run_id)).state == "waiting"
+        await graphs.raise_event("done", n=number)
+    assert (await graphs.ended(run.run_id)).outputs == {"got": numbers} and len(looks) < 3 * len(numbers)
 
 
 async def test_a_wait_whose_event_does_not_come_fails_and_a_retry_finds_a_late_one(graphs):
@@ -109,7 +130,7 @@ async def test_a_parent_comes_to_rest_when_its_child_waits_for_a_person(graphs):
     graphs.save("steps: [{approve: Deploy?}]", "child")
     run = await graphs.play({"steps": [{"workflow": "child"}]})
     assert (run.state, run.at_rest) == ("waiting", True)
-    await approvals.approve(graphs.project, "owner", id=run.approval_id)
+    await approvals.approve(graphs.project, owner(), id=run.approval_id)
     assert (await graphs.ended(run.run_id)).ok
 
 

@@ -17,7 +17,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from kitewell.core.engine import expression_functions as functions
 from kitewell.core.engine.expressions import STRING, Expression
-from kitewell.core.engine.references import ROOTS, NoValue, Scope, as_json, look_up
+from kitewell.core.engine.references import ROOTS, NoValue, Scope, look_up, structured
 from kitewell.core.errors import BadValue, KitewellError
 from kitewell.core.messages import Message, suggestion
 
@@ -61,7 +61,7 @@ def _read(scope: Scope, optional: bool, *path: Any) -> Any:
             return StrictUndefined()
         raise
     is_output = path[0] == "steps" and path[2:] == ("output",)
-    return parsed if is_output and isinstance(parsed := as_json(value), list | dict) else value
+    return structured(value) if is_output else value
 
 
 _JINJA.globals = {}

@@ -1,6 +1,8 @@
 """A loop's items. They are read once, when the loop begins, and stored in parts so that a long list costs no memory."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kitewell.core.engine import step_results
@@ -16,6 +18,9 @@ from kitewell_shared.transactions import Reader, Transaction
 
 MAX_ITEMS = 10**DIGITS
 PART = 256
+_BEGINS_LIKE_JSON = re.compile(r"\s*(?:[\[{]|null\s*\Z)")
+_LINE_END = re.compile(r"\r\n?|\n")
+"""`splitlines` would also cut an item at a form feed or at U+2028."""
 
 
 class Part(NamedTuple):
@@ -27,18 +32,40 @@ class Part(NamedTuple):
 def as_list(value: Any) -> list[Any]:
     """The items in the value of `for_each`. A text, such as a step's output, is a JSON list or has one item a line."""
     if isinstance(value, str):
-        try:
-            is_json = value.lstrip().startswith(("[", "{"))
-            value = decode_leniently(value) if is_json else [line for line in value.splitlines() if line.strip()]
-        except ValueError:
-            raise KitewellError("`for_each` got a text that begins like JSON, but is not valid JSON.") from None
+        value = _parsed(value.strip()) if _BEGINS_LIKE_JSON.match(value) else _lines(value)
+    if value is None:
+        raise KitewellError("`for_each` needs a list, and got null. For no items, write `| fromjson | default([])`.")
     if isinstance(value, dict):
-        raise KitewellError("`for_each` needs a list, and got an object. Name the field that holds the list.")
+        raise KitewellError(
+            "`for_each` needs a list, and got an object. Name the field that holds the list."
+            " If a command prints one object on each line, add `| lines`."
+        )
     if not isinstance(value, list):
         raise KitewellError("`for_each` needs a list, and got a single value.")
     if len(value) > MAX_ITEMS:
         raise TooLarge("A loop can have {limit:,} items, and this has {count:,}.", limit=MAX_ITEMS, count=len(value))
     return value
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in _LINE_END.split(text) if line.strip()]
+
+
+def _parsed(text: str) -> Any:
+    """One JSON value, or one on each line as `jq -c` prints them. An object alone may be either."""
+    with suppress(ValueError):
+        whole = decode_leniently(text)
+        return [whole] if isinstance(whole, dict) and "\n" not in text and not _holds_list(whole) else whole
+    try:
+        return [decode_leniently(line) for line in _lines(text)]
+    except ValueError:
+        raise KitewellError(
+            "`for_each` got a text that begins like JSON, but is not valid JSON. For its lines, add `| lines`."
+        ) from None
+
+
+def _holds_list(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, dict) and any(map(_holds_list, value.values())))
 
 
 def parts_of(items: list[Any], mask: Mask, vault: Vault) -> list[Part]:

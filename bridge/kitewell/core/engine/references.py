@@ -56,6 +56,11 @@ def as_json(value: Any) -> Any:
     return _parsed(value) if len(value) > _CACHED_JSON else _parsed_once(value)
 
 
+def structured(value: Any) -> Any:
+    """The value of a text that is a JSON list or object. Anything else is returned as it is."""
+    return as_json(value) if isinstance(value, str) and value.lstrip().startswith(("[", "{")) else value
+
+
 def _parsed(text: str) -> Any:
     try:
         return decode_leniently(text.encode(errors="replace"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from kitewell.core.config.graph import Node
 from kitewell.core.engine import loop_items, step_results
-from kitewell.core.engine.references import NoValue
+from kitewell.core.engine.references import NoValue, structured
 from kitewell.core.engine.runs import ActiveRun, ActiveStep
 from kitewell.core.engine.step_rows import DIGITS, Place, indexes_of
 from kitewell.core.engine.walk import ending_of
@@ -117,6 +117,8 @@ class _Results(Mapping[str, Any]):
             result = step_results.result(self._project, place)
             if node.role == "loop" and result["state"] != "skipped":
                 result = _LoopResult(result, self._project, place._replace(position=node.children[0].position))
+            elif _gives_json(node):
+                result["output"] = structured(result["output"])
             if step.node.loops and not node.loops:
                 step.run.cache[place] = result
         return result
@@ -125,6 +127,11 @@ class _Results(Mapping[str, Any]):
         """A step inside a loop has a result only for the steps of the same item."""
         own = self._step.node
         return node.loops == own.loops[: len(node.loops)] and self._graph.precedes(node, own)
+
+
+def _gives_json(node: Node) -> bool:
+    """A group has the output of its last step."""
+    return _gives_json(node.children[-1]) if node.role == "group" else node.role == "loop" or node.step.gives_json
 
 
 class _LoopResult(Mapping[str, Any]):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from kitewell.core.engine.logs import MAX_OUTPUT
 from kitewell.core.engine.masking import Mask
-from kitewell.core.engine.references import NoValue
+from kitewell.core.engine.references import NoValue, structured
 from kitewell.core.engine.runs import ActiveStep
 from kitewell.core.engine.step_rows import AT, OF_LOOP, Place
 from kitewell.core.errors import KitewellError
@@ -35,6 +35,10 @@ _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _LABEL = "step result"
 _RESULT = -1
 """The `part` of a step's own result in `locked_results`."""
+_OUTPUT_AS_JSON = (
+    "CASE WHEN json_valid(output) AND json_type(output) IN ('array', 'object') THEN json(output)"
+    " ELSE json_quote(output) END"
+)
 _WITH_LOCKED = (
     "SELECT state, exit_code, output, summary, produced, masked, (SELECT locked FROM locked_results l WHERE masked"
     f" AND (l.run, l.position, l.item, part) = (s.run, s.position, s.item, {_RESULT})) AS locked FROM run_steps s"
@@ -137,8 +141,8 @@ def collect(tx: Transaction, bodies: Place, loop: Place) -> None:
     size, any_masked, is_whole = tx.execute(sql, bodies).fetchone()
     output = None
     if is_whole and size <= MAX_OUTPUT:
-        rows = tx.execute(f"SELECT output FROM run_steps WHERE {OF_LOOP} ORDER BY item", bodies)
-        output = to_json([text for (text,) in rows])
+        rows = tx.execute(f"SELECT {_OUTPUT_AS_JSON} FROM run_steps WHERE {OF_LOOP} ORDER BY item", bodies)
+        output = f"[{','.join(text for (text,) in rows)}]"
     tx.execute(f"UPDATE run_steps SET output = ?, masked = ? WHERE {AT}", (output, any_masked or 0, *loop))
 
 
@@ -160,8 +164,8 @@ def result(project: Project, place: Place) -> dict[str, Any]:
     return _values(project.secrets.vault, row) | ending
 
 
-def loop_output(db: Reader, vault: Vault, bodies: Place) -> list[str] | KitewellError:
-    """The unmasked outputs of a loop's items."""
+def loop_output(db: Reader, vault: Vault, bodies: Place) -> list[Any] | KitewellError:
+    """The unmasked outputs of a loop's items. One that is a JSON list or object is there as that."""
     outputs, size = [], 0
     for row in db.execute(f"{_WITH_LOCKED} WHERE {OF_LOOP} ORDER BY item", bodies):
         output = _values(vault, row)["output"] if row["masked"] or row["output"] is None else row["output"]
@@ -169,7 +173,7 @@ def loop_output(db: Reader, vault: Vault, bodies: Place) -> list[str] | Kitewell
             return output
         if (size := size + len(output)) > MAX_LOOP_OUTPUT:
             return KitewellError("is above {size} MiB. Pass it on in files.", size=MAX_LOOP_OUTPUT // 1024**2)
-        outputs.append(output)
+        outputs.append(structured(output))
     return outputs
 
 
