@@ -68,7 +68,7 @@ async def test_several_nodes_alert_once_about_a_silence_and_once_about_its_end(s
 
 
 async def test_an_alert_that_fails_is_sent_later(node, operator):
-    await node.device()
+    await node.store.add_device("default", "office", b"key")
     await operator.watch(node)
     operator.result = alerts.Result.FAILED
     assert await operator.look(node, after=610) == []

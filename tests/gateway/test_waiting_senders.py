@@ -16,10 +16,9 @@ OTHERWISE = Answer(200, False, b"Working on it")
 HOOK, HASTY = new_hook(rate=1000, respond=Respond(30, OTHERWISE)), new_hook("hasty", respond=Respond(0.05, OTHERWISE))
 
 
-async def online(node, *hooks):
-    device = await node.device(*hooks)
-    await device.poll()
-    return device
+async def go_away(node, seconds):
+    sql = f"UPDATE devices SET last_contact = last_contact - {seconds}"
+    await node.store.backend.write("default", lambda db: db.run(sql))
 
 
 async def taken(device):
@@ -35,7 +34,7 @@ async def rows(node):
 @pytest.mark.parametrize("nodes", [1, 2])
 async def test_the_sender_gets_the_first_answer_and_nothing_active(start, nodes):
     senders = await start()
-    device = await online(senders if nodes == 1 else await start(), HOOK)
+    device = await (senders if nodes == 1 else await start()).device(HOOK)
     sending = asyncio.create_task(senders.send(HOOK, b"ask"))
     message = await taken(device)
     assert await device.answer(message, Answer(418, False, b"<script>alert(1)</script>"))
@@ -51,7 +50,7 @@ async def test_the_sender_gets_the_first_answer_and_nothing_active(start, nodes)
 
 
 async def test_when_the_time_is_up_the_sender_gets_else_and_the_request_stays(node):
-    device = await online(node, HASTY)
+    device = await node.device(HASTY)
     assert (await node.send(HASTY, b"ask")).body == b"Working on it"
     assert not await device.answer(await taken(device), Answer(200, True, b"{}"))
 
@@ -59,18 +58,18 @@ async def test_when_the_time_is_up_the_sender_gets_else_and_the_request_stays(no
 async def test_no_sender_waits_for_a_device_that_is_away(node, monkeypatch):
     plain = new_hook("plain", respond=Respond(30))
     device = await node.device(HOOK, plain)
+    await go_away(node, 121)
     async with asyncio.timeout(20):
         assert (await node.send(HOOK, b"1")).body == b"Working on it"
         assert (reply := await node.send(plain, b"2")).status == 202 and reply.json.keys() == {"id"}
         assert await device.bodies() == [b"1", b"2"]
         monkeypatch.setattr(answers, "PICKUP_SECONDS", 0.05)
-        a_moment_ago = "UPDATE devices SET last_contact = last_contact - 5"
-        await node.store.backend.write("default", lambda db: db.run(a_moment_ago))
+        await go_away(node, 5)
         assert (await node.send(HOOK, b"3")).body == b"Working on it"
 
 
 async def test_an_answer_beyond_the_limit_gives_else(node):
-    device = await online(node, HOOK)
+    device = await node.device(HOOK)
     for size, expected in ((MAX_ANSWER, b"x" * MAX_ANSWER), (MAX_ANSWER + 1, b"Working on it")):
         sending = asyncio.create_task(node.send(HOOK))
         with capped(64, 10):
@@ -81,7 +80,7 @@ async def test_an_answer_beyond_the_limit_gives_else(node):
 
 
 async def test_another_device_cannot_answer(node):
-    device, other = await online(node, HOOK), await node.device(name="other")
+    device, other = await node.device(HOOK), await node.device(name="other")
     sending = asyncio.create_task(node.send(HOOK))
     message, other.opener = await taken(device), device.opener
     assert not await other.answer(message, Answer(200, False, b"forged"))
@@ -91,7 +90,7 @@ async def test_another_device_cannot_answer(node):
 
 async def test_beyond_the_limit_of_waiting_senders_and_at_a_stop_they_get_else(node, monkeypatch):
     monkeypatch.setattr(answers, "PICKUP_SECONDS", 60)
-    device, waiting = await online(node, HOOK), []
+    device, waiting = await node.device(HOOK), []
     with capped(96, 30):  # their bodies are 128 MiB
         for _ in range(answers.SENDERS_OF_A_DEVICE):
             waiting.append(asyncio.create_task(node.send(HOOK, BODY)))
@@ -103,7 +102,7 @@ async def test_beyond_the_limit_of_waiting_senders_and_at_a_stop_they_get_else(n
 
 async def test_an_answer_whose_node_has_died_is_sealed_and_then_cleared(start, monkeypatch):
     dead, alive = await start(), await start()
-    device = await online(alive, HOOK)
+    device = await alive.device(HOOK)
     dead.store.backend.on_signal = lambda _: None
     sending = asyncio.create_task(dead.send(HOOK))
     await device.answer(await taken(device), Answer(200, False, b"a confidential answer"))

@@ -1,5 +1,6 @@
 """The hooks that devices have announced."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -76,10 +77,11 @@ class StoredHooks:
             new = [hook for hook in hooks if hook.token_hash not in known]
             new.sort(key=lambda hook: hook.id not in ids)  # a rotated hook keeps its place
             await db.run(
-                "UPDATE devices SET bridge_id = $1, public_key = $2, ticket = $3 WHERE id = $4",
+                "UPDATE devices SET bridge_id = $1, public_key = $2, ticket = $3, last_contact = $4 WHERE id = $5",
                 announcement.bridge_id,
                 announcement.public_key,
                 announcement.ticket,
+                time.time(),
                 device.id,
             )
             if announcement.record:

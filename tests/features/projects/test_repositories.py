@@ -2,18 +2,19 @@
 
 import asyncio
 import subprocess
+from base64 import b64encode
 
 import aiohttp
 import pytest
 
 from kitewell.core.errors import Conflict, Invalid
 from kitewell.features.projects import operations, repositories
-from kitewell.features.projects.git import without_password
 from kitewell.features.runs import operations as runs
 from kitewell.features.webhooks import operations as hooks
 from kitewell.features.workflows import operations as workflows
 from tests.support.processes import write
 from tests.support.programs import require
+from tests.support.receiver import Receiver
 from tests.support.waiting import soon
 
 WORKFLOW = "on: {webhook: true}\nsecrets: {KEY: shop-key}\nsteps: [{run: sh job.sh}]"
@@ -123,8 +124,24 @@ async def test_a_clone_that_fails_leaves_nothing(device, team, tmp_path):
         await repositories.pull_project(device, name="default")
 
 
-def test_a_token_in_an_address_is_not_shown():
-    assert without_password("at https://ada:token@git.example.com/a.git") == "at https://git.example.com/a.git"
+async def test_a_token_in_an_address_is_used_but_neither_shown_nor_left_in_the_folder(device, team):
+    def serve(request):
+        if request.headers.get("authorization") != f"Basic {b64encode(b'ada:t0ken').decode()}":
+            return 401, b"", {"WWW-Authenticate": "Basic"}
+        file = team.folder / ".git" / request.path.partition("?")[0].removeprefix("/shop/")
+        return (200, file.read_bytes()) if file.is_file() else 404
+
+    team.git("update-server-info")
+    with Receiver(serve) as server:
+        with pytest.raises(Conflict) as refused:
+            await repositories.clone_project(device, url=server.url.replace("//", "//ada:wrong@") + "/shop")
+        assert "wrong" not in str(refused.value)
+        cloned = await repositories.clone_project(device, url=server.url.replace("//", "//ada:t0ken@") + "/shop")
+        team.commit("Change", {"job.sh": "true"})
+        team.git("update-server-info")
+        assert (await repositories.pull_project(device, name="shop")).changes
+    files = [file for file in (device.home.projects / "shop").rglob("*") if file.is_file()]
+    assert cloned.repository == f"{server.url}/shop" and not any(b"t0ken" in file.read_bytes() for file in files)
 
 
 def test_the_commands_work_while_the_bridge_is_stopped(bridge, team):

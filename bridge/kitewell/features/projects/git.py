@@ -24,13 +24,20 @@ class Output(NamedTuple):
     whole: bool
 
 
-async def git(folder: Path, *arguments: str) -> str:
-    return (await git_output(folder, *arguments)).text.rstrip("\n")
+async def git(folder: Path, *arguments: str, login_url: str | None = None) -> str:
+    return (await git_output(folder, *arguments, login_url=login_url)).text.rstrip("\n")
 
 
-async def git_output(folder: Path, *arguments: str) -> Output:
-    """What git prints, up to `MAX_OUTPUT`. Raises Conflict with git's own words if it fails."""
+async def git_output(folder: Path, *arguments: str, login_url: str | None = None) -> Output:
+    """What git prints, up to `MAX_OUTPUT`. Raises Conflict with git's own words if it fails.
+
+    git uses `login_url` in place of the same URL without its password, and so does not write that into the folder.
+    """
     environment = {name: value for name, value in inherited().items() if name not in _OF_ANOTHER_REPOSITORY}
+    if login_url:
+        environment["GIT_CONFIG_COUNT"] = str((number := int(environment.get("GIT_CONFIG_COUNT") or 0)) + 1)
+        environment[f"GIT_CONFIG_KEY_{number}"] = f"url.{login_url}.insteadOf"
+        environment[f"GIT_CONFIG_VALUE_{number}"] = without_password(login_url)
     try:
         child = await asyncio.create_subprocess_exec(
             *("git", "-c", "core.quotePath=false", *arguments),
@@ -61,7 +68,7 @@ async def git_output(folder: Path, *arguments: str) -> Output:
 
 def without_password(text: str) -> str:
     """An HTTP URL's user may be a token too."""
-    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
+    return re.sub(r"(https?://)[^/\s]+@", r"\1", text)
 
 
 async def _read(stream: asyncio.StreamReader | None) -> Output:

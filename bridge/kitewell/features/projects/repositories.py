@@ -26,6 +26,8 @@ from kitewell_shared.files import sync_folder, write_whole
 IDLE_SECONDS = 30
 """How long a pull waits for the working steps to end."""
 MAX_COMMITS = 100
+LOGIN_URL = "git-url"
+"""The secret that holds the repository's URL, if that has a password or a token in it."""
 _BASE = "reviewed-commit"
 """In the project's state: the commit from before the changes that came last. After a clone there is none."""
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
@@ -82,12 +84,12 @@ async def clone_project(
     if not url.isprintable() or not (branch or "").isprintable():
         raise Invalid("A repository's address and its branch are each one line of text.")
     require_free(device, name)
-    paths = device.home.project(name)
+    paths, plain_url = device.home.project(name), without_password(url)
+    login_url = url if url != plain_url else None
     with staging.folder_in(device.home.projects) as parent:
         draft = Path(parent, "project")
-        await git(
-            device.home.root, "clone", "--quiet", *([f"--branch={branch}"] if branch else []), "--", url, str(draft)
-        )
+        options = [f"--branch={branch}"] if branch else []
+        await git(device.home.root, "clone", "--quiet", *options, "--", plain_url, str(draft), login_url=login_url)
         if not await asyncio.to_thread(ConfigFolder(draft).read):
             raise Invalid("This repository holds no project: it has no project.yaml, workflows/ or robots/ at its top.")
         async with device.projects_closed():
@@ -96,6 +98,8 @@ async def clone_project(
             draft.rename(paths.folder)
             sync_folder(device.home.projects)
     project = await device.project(name)
+    if login_url:
+        await project.db.write(lambda tx: project.secrets.set(tx, LOGIN_URL, login_url, project.clock.now()))
     await _set_pause(project, REVIEW, True)
     project_folders.mark_started(paths)
     await _set_pause(project, "stopped", False)
@@ -108,7 +112,7 @@ async def pull_project(device: Device, *, name: str) -> Pulled:
     project = await _from_git(device, name)
     folder, queues = project.paths.folder, project.engine.queues
     async with project.part(_Pulling).lock:
-        await git(folder, "fetch", "--quiet")
+        await git(folder, "fetch", "--quiet", login_url=project.secrets.get(LOGIN_URL))
         ahead, behind = (await git(folder, "rev-list", "--left-right", "--count", "HEAD...@{upstream}")).split()
         if behind == "0":
             return Pulled(None)
