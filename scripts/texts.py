@@ -18,6 +18,7 @@ SOURCE = CATALOGUES.parent
 _ENGLISH_ONLY = re.compile(
     r"(commands?|terminal|testing|cli)\.py$|/migrations/|^desktop/|^interfaces/(api|cli|tray)/"
     r"|^app/(restore|up|offline|listening|embedded)\.py|^features/mail/sign_in\.py|^features/backup/(encryption|restor)"
+    r"|^features/device/tray|^features/documents/uploading"
 )
 """Only the terminal, the tray or the API can show their texts."""
 _WITHOUT_STATES = re.compile(
@@ -25,7 +26,7 @@ _WITHOUT_STATES = re.compile(
 )
 """No page names the values of their `Literal` types."""
 _TEXT_ARGUMENTS: dict[str, tuple[int | str, ...]] = {
-    **dict.fromkeys(("Message", "Advice", "marked", "hint", "translated", "_", "rich"), (0, "text")),
+    **dict.fromkeys(("Message", "Decline", "Advice", "marked", "hint", "translated", "_", "rich"), (0, "text")),
     **dict.fromkeys(("unless_stopped", "unless_halted"), (0, 1)),
     "done": (0,),
     "_done": (1,),
@@ -42,6 +43,7 @@ _CODE_ARGUMENTS: dict[str, tuple[int | str, ...]] = {
     "EntryForm": ("noun",),
     "codes": (0,),
     "record": (1, 2, 3, 4),
+    "note": (2,),
 }
 
 
@@ -70,7 +72,7 @@ def texts() -> Iterator[tuple[str, Text]]:
 
 def _errors(trees: list[ast.Module]) -> set[str]:
     classes = [node for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
-    errors = {"KitewellError"}
+    errors = {each.name for each in classes if each.bases and "self.message = " in ast.unparse(each)}
     while more := {each.name for each in classes if errors & set(map(_name, each.bases))} - errors:
         errors |= more
     return errors
@@ -118,7 +120,11 @@ class _Module:
         for place in calls.get(name, ()):
             yield from map(Text, self._strings(given.get(place)))
         for place in _CODE_ARGUMENTS.get(name, ()):
-            yield from (_code(code) for listed in self._strings(given.get(place)) for code in listed.split())
+            yield from (
+                _code(code)
+                for listed in self._strings(given.get(place))
+                for code in (listed.split() if name == "codes" else [listed])
+            )
 
     def _in_class(self, node: ast.ClassDef) -> Iterator[Text]:
         bases = set(map(_name, node.bases))
@@ -127,7 +133,7 @@ class _Module:
                 yield _code(_name(each.target))
             elif isinstance(each, ast.Assign) and "StrEnum" in bases:
                 yield _code(_name(each.targets[0]).lower())
-            elif isinstance(each, ast.Assign) and _name(each.targets[0]) == "title":  # of a kind of step
+            elif isinstance(each, ast.AnnAssign) and _name(each.target) == "title":  # of a kind of step
                 yield from map(Text, self._strings(each.value))
 
     def _strings(self, node: ast.expr | None, depth: int = 0) -> Iterator[str]:

@@ -195,6 +195,11 @@ def decode_literal(kind: type, value: object) -> object:
     return _as_text(Message(value)) if kind is Message and type(value) is str else value
 
 
+def literal(text: str) -> Message:
+    """A user's own text where a message is needed. It is never looked up in a catalogue."""
+    return Message("{text}", text=text) if text else Message("")
+
+
 def plural(count: int, one: str, many: str, /, *, advice: Advice | None = None, **arguments: object) -> Message:
     """A message whose text depends on a number, as in `plural(3, "{count} run", "{count:,} runs")`."""
     message = Message(one, advice=advice, count=count, **arguments)

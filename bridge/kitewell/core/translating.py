@@ -11,13 +11,18 @@ from kitewell.core.messages import Advice, Message, plural
 
 def install(environment: Environment) -> None:
     """The environment must escape automatically, and have `shown` as its `finalize`."""
-    environment.filters.update(translated=translated, named=named)
+    environment.filters.update(translated=translated, named=named, in_sentence=_in_sentence)
     environment.globals.update(_=_text, rich=_rich, Message=Message, Advice=Advice, plural=plural, reader=READER.get)
 
 
 def shown(value: object) -> object:
     """`{{ message }}` gives the sentence alone, which is safe anywhere."""
     return value.sentence(READER.get()) if isinstance(value, Message) else "" if value is None else value
+
+
+def _in_sentence(name: str) -> str:
+    """A name without its capital, except in German, where it may be a noun."""
+    return name if READER.get().code == "de" else name.lower()
 
 
 def _text(text: str, /, **arguments: Any) -> str:

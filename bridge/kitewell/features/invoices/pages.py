@@ -6,6 +6,9 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
+from kitewell.core.errors import Invalid
+from kitewell.core.field_errors import FieldError
+from kitewell.core.languages import READER
 from kitewell.features.approvals.pages import still_needed
 from kitewell.features.documents import reading
 from kitewell.features.documents import store as documents
@@ -13,6 +16,7 @@ from kitewell.features.invoices import decisions, learned, operations, store
 from kitewell.features.invoices.approval_pages import waiting_approval
 from kitewell.features.invoices.records import Invoice, InvoiceState
 from kitewell.formats.invoice.corrections import FIELDS
+from kitewell.formats.invoice.values import AMOUNTS
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import PageRoute, action, download
 from kitewell.interfaces.console.panels import Places, gather, places
@@ -29,7 +33,8 @@ def _shown(invoice: Invoice) -> dict[str, str]:
     """Each field as the form holds it, which is how a correction is typed."""
     values = msgspec.to_builtins(msgspec.structs.replace(invoice, lines=[]), enc_hook=str)
     shares = (f"{share.rate:f}:{share.net or Decimal(0):f}:{share.tax:f}" for share in invoice.vat)
-    return {name: " ".join(str(values[name] or "").split()) for name in FIELDS} | {"vat": "; ".join(shares)}
+    shown = {name: " ".join(str(values[name] or "").split()) for name in FIELDS} | {"vat": "; ".join(shares)}
+    return shown | {name: READER.get().number(shown[name]) for name in (*AMOUNTS, "vat")}
 
 
 async def show(visit: Visit) -> web.Response:
@@ -54,7 +59,12 @@ async def correct(visit: Visit) -> web.Response:
     changed = {name: visit[name] for name, was in shown.items() if visit.given.get(name, was).strip() != was}
     if not changed:
         return visit.done("Nothing was changed.")
-    invoice = await visit.call(decisions.correct, values=changed)
+    try:
+        invoice = await visit.call(decisions.correct, values=changed)
+    except Invalid as error:
+        if (field := error.message.arguments.get("field")) in FIELDS:
+            raise FieldError(field, error.message) from None
+        raise
     if invoice.state == "rejected":
         return visit.done("Saved. The invoice stays rejected.")
     return visit.done(await unless_halted("Saved. The invoice is checked again.", "Saved.")(visit))

@@ -8,6 +8,7 @@ import msgspec
 
 from kitewell.core.change import Change
 from kitewell.core.engine.dispatch import unused_keys, use_key
+from kitewell.core.languages import language
 from kitewell.core.messages import Advice, Message, from_stored, joined
 from kitewell.core.outbox.alerts import clear_alert, raise_alert
 from kitewell.core.outbox.queue import Delivery, enqueue
@@ -32,6 +33,7 @@ class Notice(msgspec.Struct, frozen=True):
     page: str
     at: float
     last_this_hour: bool
+    language: str
 
 
 def queue(change: Change, user: User, subject: Message, page: str) -> None:
@@ -47,7 +49,8 @@ def queue(change: Change, user: User, subject: Message, page: str) -> None:
     clear_alert(tx, project, _ALERT)
     if left := unused_keys(tx, _SOURCE, (f"{user.name} {change.now // 3600} {n}" for n in range(EACH_HOUR))):
         use_key(tx, _SOURCE, left[0], "")
-        notice = Notice(user.email or "", subject.stored(), page, change.now, len(left) == 1)
+        code = user.language or project.settings.language
+        notice = Notice(user.email or "", subject.stored(), page, change.now, len(left) == 1, code)
         enqueue(tx, project, "mail_notice", mailbox, f"notice for {user.name}", msgspec.json.encode(notice))
 
 
@@ -55,9 +58,10 @@ async def send(project: Project, delivery: Delivery, turn: asyncio.Semaphore) ->
     assert isinstance(project, OpenProject)
     notice, account = msgspec.json.decode(delivery.content, type=Notice), Account.named(project, delivery.endpoint)
     sender, subject = account.sender, from_stored(notice.subject)
+    reader = language(notice.language)
     domain = sender.address.rpartition("@")[2]
     heading = Heading(
-        subject=f"Kitewell: {subject}",
+        subject=f"Kitewell: {subject.in_full(reader)}",
         sender=sender.address,
         sender_name=sender.name or None,
         recipients=[notice.recipient],
@@ -75,7 +79,7 @@ async def send(project: Project, delivery: Delivery, turn: asyncio.Semaphore) ->
     )
     async with turn:
         await transport.hand_over(
-            account, sender.address, notice.recipient, write_mail(heading, f"{text}\n", [], False)
+            account, sender.address, notice.recipient, write_mail(heading, f"{text.in_full(reader)}\n", [], False)
         )
     await project.db.write_patiently(lambda tx: clear_alert(tx, project, transport.login_alert(account)))
 

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Literal, NamedTuple, Self
 
-from kitewell.core.messages import Message
+from kitewell.core.messages import Message, literal
 from kitewell.core.records import Produced, Record
 
 READ, WRITE = "tasks:read", "tasks:write"
@@ -38,4 +38,4 @@ class Task(Record, frozen=True, dict=True):
     @property
     def wording(self) -> Wording:
         """The title and the description for the console, which can translate them."""
-        return self.__dict__.get("wording") or Wording(Message(self.title), Message(self.description))
+        return self.__dict__.get("wording") or Wording(literal(self.title), literal(self.description))

@@ -10,7 +10,7 @@ from kitewell.core import history, notices, users
 from kitewell.core.change import Change
 from kitewell.core.errors import Invalid, NotFound, Stale
 from kitewell.core.history import Happening
-from kitewell.core.messages import Advice, Message, from_stored
+from kitewell.core.messages import Advice, Message, from_stored, literal
 from kitewell.core.operations import Route, operation
 from kitewell.core.principals import ANY_ROBOT
 from kitewell.core.queries import Cursor, Limit, newest_first, to_json
@@ -33,7 +33,7 @@ def _task(row: sqlite3.Row) -> Task:
         created_at=moment(row["created_at"]),
         completed_at=moment(row["completed_at"]),
         completed_by=row["completed_by"],
-    ).worded(*(from_stored(row[f"{part}_message"]) or Message(row[part]) for part in ("title", "description")))
+    ).worded(*(from_stored(row[f"{part}_message"]) or literal(row[part]) for part in ("title", "description")))
 
 
 @operation(READ, Route("GET", "/tasks/{id:task_id}"), robots=ANY_ROBOT)

@@ -5,7 +5,8 @@ from typing import get_args
 from aiohttp import web
 
 from kitewell.core.config.webhook import Webhook
-from kitewell.core.messages import Message, joined
+from kitewell.core.languages import translated
+from kitewell.core.messages import Message, joined, marked
 from kitewell.core.records import Download
 from kitewell.core.streaming import whole
 from kitewell.features.access import secrets
@@ -20,13 +21,13 @@ from kitewell_shared.senders import SCHEMES
 from kitewell_shared.sizes import size_text
 
 _LABELS = {
-    "bc": "Kitewell or BC",
-    "github": "GitHub",
-    "gitlab": "GitLab",
-    "msgraph": "Microsoft Graph",
-    "standard": "Standard Webhooks, Svix",
-    "token": "Another sender, with a token",
-    "hmac": "Another sender, with an HMAC",
+    "bc": marked("Kitewell or BC"),
+    "github": marked("GitHub"),
+    "gitlab": marked("GitLab"),
+    "msgraph": marked("Microsoft Graph"),
+    "standard": marked("Standard Webhooks, Svix"),
+    "token": marked("Another sender, with a token"),
+    "hmac": marked("Another sender, with an HMAC"),
 }
 
 
@@ -43,7 +44,7 @@ async def show(visit: Visit) -> web.Response:
         outcomes=get_args(RequestOutcome),
         form=_form_values(hook) if hook else {},
         secrets=[secret.name for secret in await visit.call(secrets.list_secrets)],
-        senders={scheme: _LABELS.get(scheme, scheme.title()) for scheme in SCHEMES},
+        senders={scheme: translated(_LABELS[scheme]) if scheme in _LABELS else scheme.title() for scheme in SCHEMES},
         set_aside_requests=sum((await visit.call(set_aside_requests.count_requests)).values()),
     )
 

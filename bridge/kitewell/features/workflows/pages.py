@@ -1,6 +1,7 @@
 """Workflows: the list, and each one's runs, events and file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 from aiohttp import web
@@ -11,6 +12,7 @@ from kitewell.core.config.inputs import WorkflowInput
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.engine.step_tree import outline
 from kitewell.core.events import known_events
+from kitewell.core.languages import translated, words
 from kitewell.core.messages import Message, joined
 from kitewell.core.principals import SOME_WORKFLOW
 from kitewell.features.runs import batches
@@ -23,7 +25,7 @@ from kitewell.interfaces.console.forms import Form
 from kitewell.interfaces.console.notices import unless_halted
 from kitewell.interfaces.console.pages import PageRoute, action
 from kitewell.interfaces.console.visit import Visit
-from kitewell.interfaces.console.wording import one_line, words
+from kitewell.interfaces.console.wording import one_line
 
 PAGE = 100
 
@@ -63,18 +65,17 @@ async def show(visit: Visit) -> web.Response:
 
 def _run_form(declared: Mapping[str, WorkflowInput], needed: list[str]) -> Form:
     """Asks for the declared inputs, or else for those that the steps refer to."""
-    fields = [Field(f"inputs.{name}", words(name)) for name in needed if name not in declared]
+    fields = [Field(f"inputs.{name}", words(name), literal=True) for name in needed if name not in declared]
     for name, each in declared.items():
         choices = {one_line(choice): one_line(choice) for choice in each.choices}
-        choices = choices or ({"true": "Yes", "false": "No"} if each.type == "boolean" else {})
+        choices = choices or ({"true": translated("Yes"), "false": translated("No")} if each.type == "boolean" else {})
         if choices and each.default is None:
-            choices = {"": "Choose one" if each.required else "Not set"} | choices
+            choices = {"": translated("Choose one" if each.required else "Not set")} | choices
         box: Literal["code", ""] = "code" if each.type in ("object", "array") else ""
-        hint = f"{each.description} (in JSON)".lstrip() if box else each.description
+        hint = translated("{hint} (in JSON)").format(hint=each.description).lstrip() if box else each.description
         picker = {"type": "date"} if each.type == "date" else {}
-        fields.append(
-            Field(f"inputs.{name}", words(name), hint, "value", choices, each.required, box, attributes=picker)
-        )
+        field = Field(f"inputs.{name}", words(name), hint, "value", choices, each.required, box, attributes=picker)
+        fields.append(replace(field, literal=True))
     return Form(fields, {"inputs": {name: each.default for name, each in declared.items()}})
 
 

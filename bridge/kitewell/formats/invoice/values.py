@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
-from kitewell.core.messages import Message
+from kitewell.core.messages import Figure, Message
 from kitewell.core.records import Record
 
 Source = Literal["xml", "text", "ocr"]
@@ -131,7 +131,7 @@ class InvoiceValues(Record, frozen=True, kw_only=True):
 
     @property
     def outline(self) -> Message:
-        total = Message("no total") if self.gross is None else f"{self.gross} {self.currency or ''}".strip()
+        total = Message("no total") if self.gross is None else Figure(f"{self.gross} {self.currency or ''}".strip())
         number, seller = self.number or Message("with no number"), self.seller or Message("an unknown supplier")
         if self.is_receipt:
             return Message("receipt of {seller}, {total}", seller=seller, total=total)

@@ -35,7 +35,9 @@ _TONES = {
 _TONE_OF = {state: tone for tone in _TONES for state in codes(_TONES[tone])}
 OTHER_CODES = codes(
     "off ended closed skipped unknown start stop restart mon tue wed thu fri sat sun relay schedule api upload mail"
-    " scan folder manual webhook event"
+    " scan folder manual webhook event daily weekdays weekly hourly cron pause piece week year lump-sum kg t m km"
+    " m2 m3 l kwh number seller buyer net tax gross currency iban issueDate paymentReference refersTo typeCode vat"
+    " direction sellerVatId sellerTaxNumber prepaid rounding"
 )
 """Codes that pages name, and that no type lists."""
 _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]")

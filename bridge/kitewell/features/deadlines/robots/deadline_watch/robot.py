@@ -31,7 +31,7 @@ def run(ctx: Context) -> Result:
     )
     links = {d.ref: Produced("task" if d.kind == "task" else "invoice", d.ref, d.label[:200]) for d in found}
     task = Tasks(ctx).create(
-        f"Deadlines on {today}: {counts}",
+        Message("Deadlines on {day}: {counts}", day=today, counts=counts),
         description="\n".join([*_lines("Near", ahead), *_lines("Passed", passed)]),
         kind="deadlines",
         assignee=config.assignee,

@@ -55,9 +55,10 @@ def run(ctx: Context) -> Result:
         summary = Message("{documents}, {skipped} skipped", documents=summary, skipped=skipped)
     produced = [*made.values(), itself]
     if doubts:
-        title = f"Look at the mail {itself.label[:100]!r} from {(mail.heading.sender or 'an unknown sender')[:100]}"
+        sender = (mail.heading.sender or "")[:100] or Message("an unknown sender")
+        title = Message("Look at the mail {subject!r} from {sender}", subject=itself.label[:100], sender=sender)
         produced.append(
-            Tasks(ctx).create(title, key=f"mail {mail_id}", description=str(doubts), kind="review", links=[itself])
+            Tasks(ctx).create(title, key=f"mail {mail_id}", description=doubts, kind="review", links=[itself])
         )
         summary = Message("{summary}. For review: {doubts}", summary=summary, doubts=doubts)
     return Result(not doubts, summary, produced, {"mailId": mail_id, "documentIds": list(made)})

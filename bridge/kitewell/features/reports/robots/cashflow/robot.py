@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import msgspec
 
-from kitewell.core.messages import Message, joined, plural
+from kitewell.core.messages import Figure, Message, joined, plural
 from kitewell.features.invoices import payables
 from kitewell.features.invoices.payables import Due
 from kitewell.formats.csv_out import csv_rows
@@ -45,11 +45,16 @@ def run(ctx: Context) -> Result:
     return Result(True, summary, [file], msgspec.to_builtins(data))
 
 
-def _sums(by_currency: Mapping[str, Decimal | int]) -> str:
-    return ", ".join(f"{total} {currency}" for currency, total in by_currency.items() if total)
+def _sums(by_currency: Mapping[str, Decimal | int]) -> Message:
+    sums = (
+        Message("{sum} {currency}", sum=Figure(str(total)), currency=code)
+        for code, total in by_currency.items()
+        if total
+    )
+    return joined(*sums, by=", ")
 
 
-def _summary(invoices: int, to_pay: str, to_receive: str, unknown: int) -> Message:
+def _summary(invoices: int, to_pay: Message, to_receive: Message, unknown: int) -> Message:
     sums = to_pay or Message("nothing to pay")
     parts = [plural(invoices, "{count} open invoice: {sums}", "{count:,} open invoices: {sums}", sums=sums)]
     if to_receive:
