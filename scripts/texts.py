@@ -12,6 +12,7 @@ from jinja2 import nodes
 
 from kitewell.core.config.robots import Input
 from kitewell.core.languages import CATALOGUES, words
+from kitewell.core.objects import count_by_kind
 from kitewell.features.robots.forms import sentence_case
 
 SOURCE = CATALOGUES.parent
@@ -117,6 +118,10 @@ class _Module:
         given = dict(enumerate(call.args)) | {each.arg: each.value for each in call.keywords}
         if name == "plural" and len(call.args) == 3:
             yield from map(Text, self._strings(call.args[1]), self._strings(call.args[2]))
+        if name == "Kind":
+            for kind in self._strings(given.get(0) or given.get("name")):
+                counted = count_by_kind({kind: 2}).arguments["part0"]
+                yield Text(counted.text, counted.plural_text)
         for place in calls.get(name, ()):
             yield from map(Text, self._strings(given.get(place)))
         for place in _CODE_ARGUMENTS.get(name, ()):

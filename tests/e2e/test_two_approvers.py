@@ -95,3 +95,36 @@ def test_an_invoice_goes_through_two_approvers_and_asks_again_after_a_change(bro
         approve(anna)
         expect(cem.locator(".title .state")).to_have_text("Confirmed")
         expect(cem.get_by_text("Confirmed by anna")).to_be_visible()
+
+
+def test_an_invoice_goes_through_two_approvers_in_two_languages(browser, bridge):
+    bridge.write(
+        "project.yaml", "robots: {invoice-check: {config: {approvals: [{above: 1000, count: 2, by: approver}]}}}"
+    )
+    with logged_in(browser, bridge.start()) as owner, ExitStack() as stack:
+        anna, yuki = (accept(stack, browser, invite(owner, name, "Approver")) for name in ("anna", "yuki"))
+        inbox = anna.url
+        yuki.goto(inbox.replace("inbox", "account"))
+        yuki.get_by_role("combobox", name="Language").select_option("ja")
+        press(yuki, "Change the language")
+        expect(yuki.locator("html")).to_have_attribute("lang", "ja")
+        ingest(bridge, "invoice.pdf", pdf_of(letter()))
+        settle(bridge)
+
+        anna = stack.enter_context(browser.new_context(locale="de-DE")).new_page()
+        anna.goto(inbox)
+        anna.locator("[name=name]").fill("anna")
+        anna.get_by_label("Passwort").fill(PASSWORD)
+        press(anna, "Anmelden")
+        yuki.goto(inbox)
+        for page, heading, total, button in (
+            (anna, "Eingang", "1.428,00\xa0EUR", "Freigeben"),
+            (yuki, "受信箱", "1,428.00\xa0EUR", "承認"),
+        ):
+            assert bridge.get("/invoices")[0]["state"] == "review"
+            expect(page.get_by_role("heading", name=heading)).to_be_visible()
+            page.locator("#approvals a").press("Enter")
+            expect(page.locator(".facts")).to_contain_text(total)
+            press(page, button)
+            page.wait_for_url("**/inbox")
+        assert bridge.get("/invoices")[0]["state"] == "confirmed"

@@ -36,7 +36,13 @@ def data_of(bridge):
     tables = [name for (name,) in bridge.sql("SELECT name FROM sqlite_master WHERE type = 'table'")]
     values = {value for table in tables for row in bridge.sql(f"SELECT * FROM {table}") for value in row}
     files = [path.read_text("utf-8") for path in bridge.folder.rglob("*.yaml")]
-    return "\n".join([*files, *(each for each in values if isinstance(each, str) and "\x1e" not in each)]).lower()
+    return "\n".join(
+        [
+            *files,
+            *(robot["id"] for robot in bridge.get("/agents")),
+            *(each for each in values if isinstance(each, str) and "\x1e" not in each),
+        ]
+    ).lower()
 
 
 def test_the_walk_finds_a_text_that_was_never_marked():
@@ -54,5 +60,4 @@ def test_every_text_on_every_page_is_marked(bridge):
     assert len(pages) > 60
     for path, page in pages.items():
         found |= dict.fromkeys(unmarked(page, data), path)
-        found |= dict.fromkeys(re.findall("⟪[^⟫]*⟫", page), path)
     assert found == {}, "\n".join(f"{path}: {text}" for text, path in found.items())

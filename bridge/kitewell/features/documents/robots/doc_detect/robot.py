@@ -13,7 +13,7 @@ from kitewell.features.documents.records import Document
 from kitewell.features.documents.robot_reading import content_of, link_to, unreadable
 from kitewell.features.documents.robots.doc_detect.config import Config
 from kitewell.formats.detection import Detected, describe_printed_statement, describe_statement, detect
-from kitewell.formats.document_types import BOOKED_TYPES
+from kitewell.formats.document_types import BOOKED_TYPES, TYPE_NAMES
 from kitewell.formats.invoice.several import invoice_starts
 from kitewell.formats.media import MAIL_TYPES
 from kitewell.formats.separators import separator_pages
@@ -91,7 +91,7 @@ def _classify(ctx: Context, name: str, detected: Detected, document: Document | 
     if document:
         Texts(ctx).classify(document.document_id, detected.type, channel)
         ctx.raise_event("document.detected", {"documentId": document.document_id, "fileName": name, **data})
-    words = Message(detected.type.replace("_", " "))
+    words = Message(TYPE_NAMES[detected.type])
     if detected.by == "content":
         summary = Message("{name}: {type} by its content", name=name, type=words)
     elif detected.by == "name":
