@@ -75,8 +75,8 @@ class Advice(NamedTuple):
 
     def as_command(self, language: Language = ENGLISH) -> str:
         """A sentence that names the command, if there is one."""
-        sentence = Message("{action} with `kitewell {command}`.", action=self.text, command=self.command)
-        return sentence.sentence(language) if self.command else ""
+        sentence = language.gettext(marked("{action} with `kitewell {command}`."))
+        return sentence.format(action=self.text, command=self.command) if self.command else ""
 
 
 class Message:

@@ -38,7 +38,7 @@ def _rich(text: str, /, **arguments: Any) -> Markup:
 
 
 def _filled(html: str, arguments: dict[str, Any]) -> Markup:
-    safe = {
+    safe: dict[str, Any] = {
         name: value if isinstance(value, int | float) else escape(shown(value)) for name, value in arguments.items()
     }
     return Markup(Message(html, **safe).fill(html, READER.get()))
