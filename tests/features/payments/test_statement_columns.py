@@ -103,6 +103,22 @@ async def test_a_file_is_imported_whatever_its_name(office, content):
     assert (await amounts(office), types(office)) == (["-1428.00", "50.00", "-3.50"], ["bank_statement"])
 
 
+@pytest.mark.parametrize("heading", ["Kontoauszug 3/2026", "Kontoauszug Nr. 3", "Kontoauszug|Girokonto"])
+@pytest.mark.parametrize("second_page", ["", "\f"])
+async def test_a_statement_is_not_taken_for_the_invoices_that_its_bookings_name(office, heading, second_page):
+    text = f"""Musterbank
+{heading}
+|alter Kontostand vom 28.02.2026||2.000,00 H
+09.03. 09.03.|Überweisung|1.428,00 S
+|Rechnung RE-2026-0042
+{second_page}16.03. 16.03.|Kartenzahlung|3,50 S
+17.03. 17.03.|Zahlungseingang||50,00 H
+|Rechnung AR-2026-0007
+|neuer Kontostand vom 31.03.2026||618,50 H"""
+    await ingested(office, printed(text), "download")
+    assert (await amounts(office), types(office)) == (["-1428.00", "-3.50", "50.00"], ["bank_statement"])
+
+
 async def test_a_note_that_was_added_at_the_bank_makes_no_second_booking(office):
     for note in ("", "pagado"):
         await ingested(office, f"Fecha;Concepto;Observaciones;Importe\n09.03.2026;Factura 4711;{note};-10,00\n")

@@ -51,6 +51,11 @@ def _may_begin(rows: list[Row], whole: Content) -> bool:
     text, title = " ".join(row.folded for row in rows), title_of(rows)
     if _LATER_PAGE.search(text) and not _FIRST_PAGE.search(text):
         return False
+    if whole.title.kind == "bank_statement":  # its bookings name invoices
+        from kitewell.formats.statements.printed_lines import lines_of
+
+        if any(line.may_be_a_booking or line.kind == "closing" for line in lines_of(rows)):
+            return False
     if title.kind or not _NUMBER_LABEL.search(text):
         return title.kind in _TITLES
     from kitewell.formats.invoice.number import read_numbers

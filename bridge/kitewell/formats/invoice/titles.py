@@ -69,6 +69,8 @@ _REFERS = re.compile(
 )
 _SENTENCE = re.compile(r"[a-z]{4}\.$")
 _FIELD = re.compile(rf"[ ./-]*(?:{NUMBER_WORD}|dat(?:e|um|a)|total|totaal|a[d]+res|to\b|an\b|amount|period|:)")
+_AS_A_FIELD = {"reminder": 0, "credit_note": 0.2, "correction": 0.2, "bank_statement": 0.5, "invoice": 0.7}
+"""What a type's word loses as a heading when a number or a value follows it."""
 
 
 class Title(NamedTuple):
@@ -95,7 +97,7 @@ def title_of(rows: Sequence[Row]) -> Title:
             score += 0.5 * row.text[start:end].isupper() - 0.25 * max(len(re.findall("[a-z]{3,}", rest)) - 2, 0)
             if _FIELD.match(rest) or re.search(r"\d\d", rest) or (not rest and end < len(row.text) and size < 1.2):
                 # It may be a field. Invoices name orders, deliveries and contracts so, and all else names invoices.
-                score -= {"reminder": 0, "credit_note": 0.2, "correction": 0.2, "invoice": 0.7}.get(kind, 1.3)
+                score -= _AS_A_FIELD.get(kind, 1.3)
             score += {"reminder": 1, "credit_note": 0.5, "correction": 0.5}.get(kind, 0)
             if size < 1.2 and (re.search(r"\t.*\d[.,]\d\d(?![.\d])", row.text[start:]) or _SENTENCE.search(rest)):
                 continue  # an item, a booking or running text
