@@ -79,6 +79,15 @@ def test_an_american_receipt_has_the_month_first_and_tax_and_tip_on_top(read):
     assert picked(receipt, "issueDate", "gross", "currency", "review") == ["2026-03-04", "25.65", "USD", []]
 
 
+@pytest.mark.parametrize(
+    "vat", ["MwSt 19 %   Netto 50,00   MwSt 9,50", "GR MWST% TOTAL MWST\n1  19,00  59,50  9,50", "enth. 19% USt\t9,50"]
+)
+def test_vat_is_found_in_each_tills_way_of_printing_it(read, vat):
+    receipt = read(f"Eisen Krause\nRing 1\n50674 Köln\n14.03.2026 08:12\nSumme EUR\t59,50\nEC-Cash\t59,50\n{vat}")
+    assert picked(receipt, "net", "tax", "paymentMeans", "review") == ["50.00", "9.50", "card", []]
+    assert [share["rate"] for share in receipt["vat"]] == ["19"]
+
+
 def test_a_day_for_returns_is_not_the_receipts(read):
     receipt = read(SHOP + "Total\t2.50\nCash\t2.50\nReturn before 13/04/2026")
     assert picked(receipt, "issueDate", "review") == ["2026-03-14", []]

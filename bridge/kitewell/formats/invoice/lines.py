@@ -20,7 +20,8 @@ _WORD = re.compile(r"[^\W\d]{3}")
 
 def items_summing_to(total: Decimal, figures: Sequence[Figure], end: Figure) -> list[Figure]:
     """The amounts of one column above `end` that add up to the total, from the top. Empty if there are none."""
-    above = [f for f in figures if f.line < end.line and f.role != "aside" and (f.in_column or f.role not in _SUMS)]
+    items = [f for f in figures if f.role != "aside" and (f.in_column or f.role not in _SUMS)]
+    above = [figure for figure in items if figure.line < end.line] or items  # a total can head the page
     last_rows = sorted({figure.line for figure in above})[-6:]
     best: list[Figure] = []
     for last in reversed([figure for figure in above if figure.line in last_rows]):

@@ -64,6 +64,8 @@ _VALUE = re.compile(
     r"(?P<hash>#? ?)(?P<number>(?:[A-Z]{1,4}[ -] ?(?=\d))?[^\W_](?:[\w./\\-]*[^\W_])?(?: ?[/-] ?\d[\w/-]*"
     r"| \d[\d/-]*\b)*)"
 )
+_LEADING_LABEL = re.compile(r"n[or](?:[.:]+ ?| )(?=\S*\d)")
+"""As in `No. 42` below the heading."""
 _NOT_A_NUMBER = re.compile(
     r"(?!20[1-4]\d\.\d\d$)[\d.,]*[.,]\d\d|\d+\.? ?(?:von|of|sur|van)\b.*|\d/\d|\d+(?:st|nd|rd|th|er)"
 )
@@ -253,6 +255,8 @@ def _number(row: Row, start: int) -> tuple[str, Place] | None:
         if day.start and row.text[start + day.start - 1] == " ":
             end = start + day.start - 1
             break
+    if word := _LEADING_LABEL.match(row.folded, start, end):
+        start = word.end()
     match = _VALUE.match(row.text, start, end)
     if not match or not re.search(r"\d", number := match["number"]) or len(number) > 40:
         return None

@@ -29,7 +29,8 @@ _ROLL_WIDTH, _TILL_WIDTH = 50, 66
 """Characters across a usual till roll, and the most that a till may print. A letter has about a hundred."""
 _WIDEST_ROLL = 340
 """In points: 120 mm."""
-_HEADING = re.compile(rf"(?:^|\t)[\W]*(?:[a-z]+[ -]?){{0,2}}(?:{RECEIPT})\b")
+_HEADING = re.compile(rf"(?:{RECEIPT})\b")
+_MINUTES = re.compile(r":[0-5]\d")
 _OF_A_TILL = re.compile(
     r"cash[il]er|cash (?:bill|sale|inv)|come again|goods sold|\btable\b|waiter|\bserver\b|served by|terminal|\bpos\b"
     r"|counter"
@@ -56,7 +57,7 @@ _DAY_LABEL = re.compile(r"\bdat[eua]|fecha|tarikh")
 _COMPACT = re.compile(r"(?<![\w-])(\d\d)[/ .-]?(\d\d)[/ .1-]?(20[1-4]\d)(?!\d)")
 _NO_SHOP = re.compile(
     r"welcome|willkommen|bienvenu|thank|shopping (?:at|with)|www\.|danke|\bcopy\b|kopie|duplica|reprint|original"
-    r"|licensee|formerly|member of"
+    r"|manager|licensee|formerly|member of"
     r"|\bcash\b"
     r"|^(?:table|tisch|order|guest|check|bill|date|datum|customer|kunde|page|tax|gst|for|fur|from|von|to|an)\b"
     r"|\bstore ?#"
@@ -77,16 +78,19 @@ def is_receipt(content: Content) -> bool:
     if not rows or len(rows) > _MAX_ROWS or content.title.kind not in (None, "invoice"):
         return False
     text = content.folded
-    is_titled = any(_HEADING.match(row.folded) and len(row.folded) < 60 for row in rows[:15])
+    is_titled = any(map(_is_a_heading, rows[:15]))
     width = _width(content)
     is_narrow = width <= _TILL_WIDTH
-    may_be_one = is_titled or is_narrow or TIME.search(text) or "change" in text or "ruckgeld" in text
+    may_be_one = is_titled or is_narrow or "change" in text or "ruckgeld" in text or _MINUTES.search(text)
     if not may_be_one or _TO_BE_PAID.search(text):
+        return False
+    against = 2 * min(len(set(_OF_AN_INVOICE.findall(text))), 2)
+    if against > 2 and not (is_titled or is_narrow):
         return False
     entries = till.entries_of(rows)
     roles = {entry.role for entry in entries}
     if is_titled and content.title.kind is None and not is_narrow:
-        may_be_unpaid = "tender" not in roles and (_OF_AN_INVOICE.search(text) or "sold to" in text)
+        may_be_unpaid = "tender" not in roles and (against or "sold to" in text)
         return bool(roles - {"item", "aside"}) and not (may_be_unpaid or re.search(r"invoice|rechnung|fa[ct]tu", text))
     paying = [entry for entry in entries if entry.role == "tender" and till.AT_A_TILL.search(entry.label)]
     of_a_till = (
@@ -97,10 +101,17 @@ def is_receipt(content: Content) -> bool:
     )
     others = (
         2 * is_narrow + (width <= _ROLL_WIDTH),
-        -2 * min(len(set(_OF_AN_INVOICE.findall(text))), 2),
+        -against,
         -1 if content.title.kind and not (paying or "change" in roles) else 0,
     )
     return bool(entries) and any(of_a_till) and sum(of_a_till) + sum(others) >= (3 if is_narrow else 4)
+
+
+def _is_a_heading(row: Row) -> bool:
+    """Whether a word for a receipt begins a cell, or follows one or two words, as in `Sales receipt`."""
+    word = _HEADING.search(row.folded) if len(row.folded) < 60 else None
+    before = Place(row, *word.span()).before if word else ""
+    return bool(word) and len(before.split()) < 3 and not re.search(r"(?:on|upon|after|of|for|keep|this) $", before)
 
 
 def is_from_a_till(content: Content) -> bool:
@@ -131,7 +142,7 @@ def read_receipt(content: Content, total: Decimal | None = None) -> InvoiceValue
     shop, shop_doubt = _shop(rows)
     currency, currency_doubt = receipt_currency(text)
     numbers = read_numbers(rows, content.title, by_ocr)
-    number = None if numbers.doubt else numbers.own
+    number = numbers.own if numbers.own and numbers.own.rank < 3 and not numbers.doubt else None
     doubts = {"issueDate": day_doubt, "seller": shop_doubt, "currency": currency_doubt}
     values = InvoiceValues(
         is_receipt=True,
@@ -259,12 +270,12 @@ def _shop(rows: Sequence[Row]) -> tuple[str | None, Message | None]:
                 (4 if is_firm else 1.5 if _TRADE.search(fold(name)) else 0)
                 + (2 if below and _is_address(below[0]) else 1 if any(map(_is_address, below)) else 0)
                 + (1 if row.height > 1.2 * usual else 0)
-                + (0.5 if index < 3 else 0)
+                + (0.75 if index < 3 else 0)
                 - (2 if name.islower() else 0)  # often a note by hand
                 - (0 if is_sure else 0.5)
                 + (1.25 if is_first else 0)
                 - (1 if name[-1].isdigit() else 0)
-                - (0 if not past_the_address else 1 if is_firm else 2.5)
+                - (2.5 if past_the_address and not is_firm else 0)
             )
             found[key] = max(
                 (points + (1 if key in found else 0), name, is_sure and not name.islower()),

@@ -25,7 +25,8 @@ _ROLES: dict[Role, str] = {
     r"|last (?:bill|invoice|statement)|letzte[rn]? rechnung|riporto|suma y sigue|saldo anterior"
     r"|^geg(?:eben)?\b|(?:ruck|wechsel|wissel)geld|^(?:bar|cash|change(?: due)?|especes|rendu|zuruck)$|tendered",
     "prepaid": r"anzahlung|abschlagszahl|abschlagsrechn|vorauszahl|vorkasse|bereits|\b(?:be|ge)zahlt|erhalten|\bpaid"
-    r"|prepa|deposit|advance|down payment|payments? (?:received|made|applied)|\bpayments\b|acompte|deja|\bregle\b"
+    r"|prepa|deposit|advance|down payment|payments? (?:received|made|applied)|\bpayments\b|^(?:less )?payment$|acompte"
+    r"|deja|\bregle\b"
     r"|\bverse|aanbetal|reeds|\bbetaald|voorschot|vooruitbetaald|vorschuss|applied (?:balance|credit)"
     r"|(?:balance|credits?) applied|angeld|acconto|anticipo|\bpaga[td]o|a cuenta|cobrado",
     "rounding": r"rundung|rounding|arrondi|afronding|arrotond|redondeo",

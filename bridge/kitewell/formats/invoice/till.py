@@ -148,10 +148,12 @@ def _role(label: str, amount: Decimal) -> Role:
 def _in_context(entries: list[Entry]) -> Iterator[Entry]:
     """The entries, with those roles mended that a label alone does not tell."""
     largest = max((entry.value for entry in entries if entry.role not in ("tender", "change", "aside")), default=0)
-    is_paid = False
+    is_paid = is_summed = False
     for entry in entries:
-        is_paid = is_paid or entry.role == "tender"
-        if entry.label == "balance" and not is_paid:
+        is_paid, is_summed = is_paid or entry.role == "tender", is_summed or entry.role in ("final", "total")
+        if is_summed and entry.role in ("item", "subtotal") and len(entry.amounts) > 1:
+            yield entry._replace(role="tax")  # a row of the VAT table
+        elif entry.label == "balance" and not is_paid:
             yield entry._replace(role="total")
         elif entry.role == "tax" and entry.amounts == [largest] and largest and re.match(_TOTAL, entry.label):
             yield entry._replace(role="total")  # as in `Total (GST incl.)`
@@ -168,7 +170,9 @@ def payment_means(rows: Sequence[Row], entries: Sequence[Entry]) -> PaymentMeans
     paying = " ".join(entry.label for entry in entries if entry.role == "tender" and entry.value)
     has_change = any(entry.role == "change" and entry.value for entry in entries)
     for text in (paying, "cash" if has_change else "", " ".join(row.folded for row in rows[:_MAX_ROWS])):
-        text = re.sub(r"(?:loyalty|member\w*|kunden|bonus|gift|name|credit note) ?(?:card|karte)?", "", text)
+        text = re.sub(
+            r"(?:loyalty|member\w*|kunden|bonus|gift|name|credit note) ?(?:card|karte)?|(?<=ec).?cash", "", text
+        )
         named: dict[PaymentMeans, str] = {"cash": _CASH, "card": _CARD, "other": _OTHER_MEANS}
         if found := [means for means, words in named.items() if re.search(words, text)]:
             return found[0] if len(found) == 1 else "other" if text is paying else None
@@ -255,6 +259,9 @@ class _Receipt:
         for exact, rounded in product(candidates, repeat=2):
             if 0 < abs(exact - rounded) < 2 * _ROUNDING and exact % _ROUNDING and not rounded % _ROUNDING:
                 yield exact, rounded, 3 if abs(exact - rounded) in roundings or "label" in candidates[rounded] else 1
+        for one, other, both in combinations(self._totals, 3):  # such as one total for each rate
+            if one.value + other.value == both.value and one.value != other.value:
+                yield from ((one.value, both.value, 2), (other.value, both.value, 2))
         for first, second in combinations(self._totals, 2):
             between = self._entries[self._entries.index(first) + 1 : self._entries.index(second)]
             terms = [e.value for e in between if e.value and e.role not in (*_LABEL_POINTS, "tender", "change")]
