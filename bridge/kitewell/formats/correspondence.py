@@ -12,7 +12,10 @@ AMOUNT = re.compile(r"\d[.,]\d\d(?![.\d])|\d[.,]-|[€$£] ?\d|\d ?(?:€|eur)")
 _MAIL = "mail from "
 """How `formats.mail.reading.introduction` begins. The subject is on the next line."""
 _GREETING = re.compile(r"sehr geehrte|guten tag|\bliebe[r]? |\bdear |madame|monsieur|\bchere? |geachte|\bbeste ")
-_FAREWELL = re.compile(r"gru[sß]+e|hochachtung|sincerely|faithfully|regards|salutations|cordialement|agreer|groet")
+_FAREWELLS = (
+    *("gruße", "gruse", "grusse", "hochachtung", "sincerely", "faithfully", "regards", "salutations", "cordialement"),
+    *("agreer", "groet"),
+)
 _REPLY = re.compile(r"\s*(?:re|aw|antw|r|rif|sv) ?:")
 _QUOTATION = re.compile(r"^(?:>|-+ ?(?:original|ursprungliche|message d'origine)|(?:von|from|van|de): )", re.MULTILINE)
 _ENQUIRY = (
@@ -46,7 +49,7 @@ _LABEL_WORDS = 6
 
 
 def is_letter(text: str) -> bool:
-    return bool(_GREETING.search(text) and _FAREWELL.search(text))
+    return any(farewell in text for farewell in _FAREWELLS) and bool(_GREETING.search(text))
 
 
 def only_speaks_of_an_invoice(text: str) -> bool:

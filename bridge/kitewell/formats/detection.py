@@ -120,7 +120,9 @@ def _by_text(text: str, title: Title, file_name: str) -> Detected:
     if re.fullmatch(PAYMENT_ADVICE, title.word):  # it repeats the numbers and sums of the invoices that it pays
         return Detected("letter", "content")
     if kind == "invoice":
-        return Detected("reminder" if _sign_count("reminder", text) == 3 else "invoice", "content")
+        return Detected(
+            "reminder" if all(re.search(sign, text) for sign in _SIGNS["reminder"]) else "invoice", "content"
+        )
     letter = is_letter(text)
     signs = {type: _sign_count(type, text) for type in _SIGNS}
     bills = signs["invoice"] >= 3 and signs["contract"] < 2 and (kind != "other" or _ONLY_ON_INVOICES.search(text))

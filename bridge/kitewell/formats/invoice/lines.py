@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 from decimal import Decimal
-from itertools import permutations
+from itertools import groupby
+from operator import attrgetter
 
-from kitewell.formats.amounts import parse_amount
 from kitewell.formats.invoice.figures import Figure
 from kitewell.formats.invoice.roles import TOTALS
 from kitewell.formats.invoice.values import Line
@@ -13,7 +13,8 @@ from kitewell.formats.pages.layout import Row
 
 _SUMS = (*TOTALS, "net", "tax")
 _QUANTITY = re.compile(r"(\d{1,6}(?:[.,]\d{1,4})?) ?([^\W\d]{1,8}\.?)?")
-_PERCENT = re.compile(r"(\d\d?(?:[.,]\d\d?)?) ?%")
+_NUMBER_WITH_A_UNIT = re.compile(r"(?:[A-Z]{3} ?)?-?[\d.,' ]+[^\W\d]{0,8}\.?")
+_CENT = Decimal("0.01")
 _POSITION = re.compile(r"^(?:\d{1,3}\. |[•·-] ?)")
 _WORD = re.compile(r"[^\W\d]{3}")
 
@@ -41,33 +42,38 @@ def items_summing_to(total: Decimal, figures: Sequence[Figure], end: Figure) -> 
     return best
 
 
-def lines_of(items: Sequence[Figure], rows: Sequence[Row], rates: Collection[Decimal], *, net: bool) -> list[Line]:
+def lines_of(
+    items: Sequence[Figure], figures: Sequence[Figure], rows: Sequence[Row], rates: Collection[Decimal], *, net: bool
+) -> list[Line]:
     """The lines of these amounts, which are either net or gross."""
+    by_line = {line: list(row) for line, row in groupby(figures, attrgetter("line"))}
     lines = []
     for item in items:
         row, amount = item.place.row, -item.value if item.negative else item.value
-        cells = [cell for cell in row.text[: item.place.start].split("\t") if cell.strip()]
-        quantity, unit, price = _factors(cells, item.value)
-        printed = (Decimal(rate.replace(",", ".")) for rate in _PERCENT.findall(row.text))
-        rate = next(iter(rates)) if len(rates) == 1 else next((rate for rate in printed if rate in rates), None)
+        cells = row.text[: item.place.start].split("\t")
+        quantity, unit, price = _factors(cells, item, by_line[item.line])
+        rate = next(iter(rates)) if len(rates) == 1 else item.rate if item.rate in rates else None
         name = _name(cells) or (_name(rows[item.line - 1].text.split("\t")) if item.line else "")
         lines.append(Line(name, quantity, unit, price, amount if net else None, rate, None if net else amount))
     return lines
 
 
 def _name(cells: Sequence[str]) -> str:
-    texts = [
-        cell for cell in cells if _WORD.search(cell) and parse_amount(cell) is None and not _QUANTITY.fullmatch(cell)
-    ]
+    texts = [cell for cell in cells if _WORD.search(cell) and not _NUMBER_WITH_A_UNIT.fullmatch(cell)]
     return _POSITION.sub("", max(texts, key=len, default="")).strip()
 
 
-def _factors(cells: Sequence[str], amount: Decimal) -> tuple[Decimal | None, str | None, Decimal | None]:
-    """The quantity, its unit and the price, if two cells multiply to the amount. The later cells are tried first."""
-    pairs = sorted(permutations(range(len(cells))[-6:], 2), key=lambda pair: (pair[0] > pair[1], -sum(pair)))
-    for first, second in pairs:
-        if (counted := _QUANTITY.fullmatch(cells[first])) and (price := parse_amount(cells[second])):
-            quantity = Decimal(counted[1].replace(",", "."))
-            if abs(quantity * abs(price) - amount) < Decimal("0.01"):
-                return quantity, counted[2], price
+def _factors(
+    cells: Sequence[str], item: Figure, row: list[Figure]
+) -> tuple[Decimal | None, str | None, Decimal | None]:
+    """The quantity, its unit and the price, if a cell and another amount in the row multiply to the item's."""
+    for counted in filter(None, map(_QUANTITY.fullmatch, reversed(cells))):
+        quantity = Decimal(counted[1].replace(",", "."))
+        for price in row:
+            if (
+                price is not item
+                and abs(quantity * price.value - item.value) < _CENT
+                and price.place.text != counted[0]
+            ):
+                return quantity, counted[2], -price.value if item.negative else price.value
     return None, None, None

@@ -38,6 +38,25 @@ _STATED: dict[PaymentMeans, re.Pattern[str]] = {
     "cash": re.compile(rf"{_LABEL}(?:bar\b|barzahlung|cash\b|nachnahme|especes|contant|efectivo)"),
     "other": re.compile(rf"{_LABEL}(?:paypal|amazon ?pay|apple ?pay|google ?pay|ideal\b)"),
 }
+_CUES = (
+    *(
+        "kart",
+        "card",
+        "visa",
+        "amex",
+        "american",
+        "cart",
+        "tarjeta",
+        "cash",
+        "nachnahme",
+        "especes",
+        "contant",
+        "ideal",
+    ),
+    *(" bar", ":bar", "\tbar", "\nbar", "efectivo", "paypal", "amazon", "apple", "google", "lastschrift", "einzug"),
+    *("buch", "gezogen", "ziehen", "mandat", "debit", "prelev", "domicili", "incass", "afgeschreven", "sdd", "adeudo"),
+)
+"""One of these is part of each wording above, and is far quicker to look for."""
 _OR_ANOTHER = re.compile(r"\w*\W+(?:oder|or|ou)\b|\w* (?:\w+ )?(?:zahlen|bezahlen|moe?glich|is available|possible)")
 _ONLY_OFFERED = re.compile(
     r"\b(?:koe?nnen|moe?chten|wue?nschen|erteilen|kein\w*|nicht|oder|auch)\b|rue?ck$"
@@ -54,7 +73,10 @@ def means_of_code(codes: list[str]) -> PaymentMeans | None:
 
 
 def means_in_text(text: str) -> PaymentMeans | None:
-    for part in re.split(r"(?<=[a-z]{3})[.!?]\s|\n\s*\n", _DO_NOT_PAY.sub("", fold(text))):
+    folded = fold(text)
+    if not any(cue in folded for cue in _CUES):
+        return None
+    for part in re.split(r"(?<=[a-z]{3})[.!?]\s|\n\s*\n", _DO_NOT_PAY.sub("", folded)):
         sentence = " ".join(part.split())
         for means, pattern in _STATED.items():
             if (found := pattern.search(sentence)) and not _OR_ANOTHER.match(sentence, found.end()):

@@ -13,6 +13,7 @@ FIRM = re.compile(
     rf"(?<=[ ,])(?:{LEGAL_FORM})\.?(?: ?(?:&|und|\+) ?co\.? ?(?:kg|ohg|kgaa)?| ltd| limited| ?r\.l\.)?(?![\w-])"
 )
 _SOLD_BY = re.compile(rf"^{SOLD} ", re.IGNORECASE)
+_LETTERS = re.compile(r"[^\W\d]")
 _NAME_LABEL = re.compile(r"name|(?:company|business|firma|nom|nombre|naam)[a-z ]{0,6}:")
 _END_OF_A_NAME = re.compile(rf"(?:[&+] ?)?(?:company|co|{LEGAL_FORM})\.?(?: kg| ltd\.?)?")
 FIRM_FIRST = re.compile(r"(?:SARL|SAS|SASU|EURL|SCI|SELARL) [A-ZÉ]")
@@ -67,16 +68,20 @@ def first_name_in(block: list[Place]) -> str | None:
 
 def as_name(text: str) -> str | None:
     text = _SOLD_BY.sub("", text.strip(" ,;:"))
+    if not _LETTERS.search(text):
+        return None
     folded = fold(text)
     if firm := FIRM.search(folded):
         text, folded = text[: firm.end()], folded[: firm.end()]
+    elif re.search(r"\d", text):
+        return None
     words = text.split()
     if not 0 < len(words) < 8 or len(text) < 3 or _NOT_A_NAME.search(folded) or not text[0].isalnum():
         return None
     if _LABEL_WORDS.fullmatch(folded):
         return None
     sentence = sum(word.islower() and len(word) > 3 for word in words[1:]) > 1
-    return None if sentence or (not firm and (TYPE_WORD.search(folded) or re.search(r"\d", text))) else text
+    return None if sentence or (not firm and TYPE_WORD.search(folded)) else text
 
 
 def is_among(name: Place, cells: list[Place]) -> bool:

@@ -161,7 +161,7 @@ def _with_lines(values: InvoiceValues, totals: Totals, figures: list[Figure], ro
     for total in dict.fromkeys(filter(None, (totals.net, *totals.steps, *subtotals, gross.value))):
         if items := items_summing_to(total, figures, gross):
             is_net = total != gross.value or not totals.tax
-            lines = lines_of(items, rows, rates, net=is_net)
+            lines = lines_of(items, figures, rows, rates, net=is_net)
             summed = sum(line.net or 0 for line in lines)
             adjustment = (values.net or values.gross or 0) - summed if is_net else None
             return replace(values, lines=lines, adjustment=adjustment or None)

@@ -67,6 +67,7 @@ _LEAD = re.compile(r"(?:(?:betreff|betr|objet|subject|re|betreft|onderwerp)[.: ]
 _REFERS = re.compile(
     r"\b(?:zu[rm]?|fur|gema[sß]+|laut|lt|to|for|of|on|per|sur|de la|du|selon|op|van|voor|date|data|fecha|n°) $"
 )
+_ENDS_WITH_AN_AMOUNT = re.compile(r"[.,]\d\d\D{0,4}$")
 _SENTENCE = re.compile(r"[a-z]{4}\.$")
 _FIELD = re.compile(rf"[ ./-]*(?:{NUMBER_WORD}|dat(?:e|um|a)|total|totaal|a[d]+res|to\b|an\b|amount|period|:)")
 _AS_A_FIELD = {"reminder": 0, "credit_note": 0.2, "correction": 0.2, "bank_statement": 0.5, "invoice": 0.7}
@@ -85,7 +86,8 @@ def title_of(rows: Sequence[Row]) -> Title:
     first = [row for row in rows[:80] if row.page == rows[0].page]
     usual, scores = median([row.height for row in first] or [1]), dict[Title, float]()
     for index, row in enumerate(first):
-        for start, end in row.cells if TYPE_WORD.search(row.folded) else ():
+        is_an_item = len(row.cells) > 3 and _ENDS_WITH_AN_AMOUNT.search(row.text)
+        for start, end in row.cells if not is_an_item and TYPE_WORD.search(row.folded) else ():
             cell = row.folded[start:end]
             match = TYPE_WORD.search(cell)
             if not match or not _LEAD.fullmatch(lead := cell[: match.start()]) or _REFERS.search(lead):
