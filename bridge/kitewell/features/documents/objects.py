@@ -48,7 +48,9 @@ OBJECTS = Objects(
         Personal("document_texts", "text", "document", "(SELECT id FROM documents WHERE seq = document_texts.seq)"),
         Personal("history", "details", "document", "ref", "kind = 'document'"),
     ],
-    retention=[Retention("document", f"coalesce({DETECTED_TYPE}, 'unknown')", priority=-1)],
+    retention=[
+        Retention("document", f"coalesce(replace({DETECTED_TYPE}, 'receipt', 'invoice'), 'unknown')", priority=-1)
+    ],
     derived_tables="text_index text_index_config text_index_data text_index_docsize text_index_idx",
     impersonal_tables="damaged_documents document_keys set_aside_contents",
     after_erasure=["INSERT INTO text_index (text_index) VALUES ('optimize')"],  # a delete only adds a marker

@@ -61,15 +61,18 @@ def fits(lesson: Lesson, content: Content, read: InvoiceValues) -> bool:
         and not any(spots.is_alike(name_key(read.seller), n, read.source == "ocr") for n in names)
     ):
         return False
+    if marks > 0.6 and read.seller and read.seller == lesson.supplier_as_read and (is_sure or read.is_receipt):
+        return True
     if lesson.name_at:
         places = [spots.anchor_of(content, spot) for spot in spots.mentions(content.rows, lesson.supplier)]
         if any(spots.is_near(place, lesson.name_at) for place in places) or (places and marks > 0.6):
             return True
         if read.source != "ocr":
             return False
+    buyers_marks = 0 if read.is_receipt else 2  # its street and its town
     same_account = bool(lesson.ibans) and lesson.ibans == ibans_of(content)
     same_id = bool(vat_id) and read.seller_vat_id == vat_id
-    return (marks > 0.8 and (len(lesson.marks) > 2 or same_account)) or (same_id and marks > 0.6)
+    return (marks > 0.8 and (len(lesson.marks) > buyers_marks or same_account)) or (same_id and marks > 0.6)
 
 
 def _share(wanted: Sequence[str], found: Sequence[str]) -> float:

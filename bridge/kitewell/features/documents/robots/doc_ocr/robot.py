@@ -1,6 +1,6 @@
 """Stores a document's text, with OCR for the pages that have none."""
 
-from kitewell.core.messages import Message, plural
+from kitewell.core.messages import Message, joined, plural
 from kitewell.core.robots.options import options
 from kitewell.features.documents.records import Document
 from kitewell.features.documents.robot_reading import link_to, unreadable
@@ -12,7 +12,7 @@ from kitewell.sdk.documents import Documents
 from kitewell.sdk.tasks import Tasks
 from kitewell.sdk.texts import Texts
 
-_AFTERWARDS = "Then reprocess the documents, so that the scans which came meanwhile are read."
+_AFTERWARDS = Message("Then reprocess the documents, so that the scans which came meanwhile are read.")
 
 
 def run(ctx: Context) -> Result:
@@ -25,7 +25,9 @@ def run(ctx: Context) -> Result:
         except NoOcr as missing:
             if content.rows:
                 _store(ctx, document, content)
-            task = Tasks(ctx).create("Install Tesseract", key="tesseract", description=f"{missing} {_AFTERWARDS}")
+            task = Tasks(ctx).create(
+                Message("Install Tesseract"), key="tesseract", description=joined(missing.message, _AFTERWARDS)
+            )
             return Result(False, missing.message, [task])
     except Decline as reason:
         return unreadable(ctx, document, reason)
