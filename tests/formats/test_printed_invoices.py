@@ -83,7 +83,7 @@ def test_net_plus_vat_settles_the_total(read, sums):
         (FACTS + "Netto\t66,55\nMwSt 19 %\t13,65\nRechnungsbetrag\t80,20 EUR", "19 % of 66.55 is 12.64"),
         (FACTS + SUMS + "Saldo aus Vormonat\t\t50,00 €\nZu zahlen\t\t169,00 €", "can be 119.00 or 169.00"),
         (FACTS + "Gesamtbetrag\t119,00 €", "Nothing on the page confirms"),
-        (FACTS + SUMS + "\f" + FACTS.replace("1001", "1002") + SUMS, "can be R-1001 or R-1002"),
+        (FACTS + SUMS + "\f" + FACTS.replace("1001", "1002") + SUMS, "first of 2 invoices"),
         ("Invoice R-1001\nDate: 03/04/2026" + SUMS, "can be 2026-04-03 or 2026-03-04"),
         ("Invoice R-1001\nDate: 10/04/2026\nDue date: 10/05/2026" + SUMS, "can be 2026-04-10 or 2026-10-04"),
         ("Jahresabrechnung 2025\nVorgang R-1001\nDatum: 05.03.2026" + SUMS, "may be that of another document"),

@@ -15,7 +15,7 @@ _MARKS = {
     "SG": r"\b(?:(?i:singapore|pte\.? ltd)|UEN)\b|\.com\.sg\b",
     "HK": r"\b(?i:hong kong|kowloon)\b",
     "MX": r"\b(?:(?<!New )M[eé]xico|RFC)\b",
-    "MY": r"\b(?i:malaysia|sdn\.? ?bhd|selangor|kuala lumpur|johor|penang)\b|\bRM(?![A-Za-z])|\.com\.my\b",
+    "MY": r"\b(?i:malaysia|sdn\.?\s*bhd|selangor|kuala lumpur|johor|penang)\b|\bRM(?![A-Za-z])|\.com\.my\b",
     "IN": r"\b(?:India|INDIA|GSTIN|[CSI]GST)\b|₹",
     "GB": r"\b(?:United Kingdom|England|Scotland|GB ?\d{3} ?\d{4} ?\d\d|[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2})\b"
     r"|£|\.co\.uk\b",

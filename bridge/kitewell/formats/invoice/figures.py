@@ -38,7 +38,7 @@ _AMOUNT = _amount_pattern(r"\d(?= ?(?:€|eur))", 13, "")
 _PLAIN_AMOUNT = _amount_pattern(r"\d", 7, r"(?=\t|$)")
 """Any number that ends its cell, such as `1500` or `$250.5`. This is for pages whose total has no other form."""
 _MAY_HOLD_ONE = re.compile(rf"[.,] ?\d\d|[.,]-|{_UNIT}")
-_PERCENT = re.compile(r"(?<![\d.,])(\d\d?(?:[.,]\d{1,3})?) ?%")
+_PERCENT = re.compile(r"(?<![\d,])(?<!\d\.)(\d\d?(?:[.,]\d{1,3})?) ?%")
 
 
 class Figure(Struct, frozen=True, gc=False):

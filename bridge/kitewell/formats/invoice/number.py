@@ -70,7 +70,7 @@ _NOT_A_NUMBER = re.compile(
     r"(?!20[1-4]\d\.\d\d$)[\d.,]*[.,]\d\d|\d+\.? ?(?:von|of|sur|van)\b.*|\d/\d|\d+(?:st|nd|rd|th|er)"
 )
 _PERIOD = re.compile(r"(?:(?:0?[1-9]|1[0-2]|Q[1-4])[/. -])?20[1-4]\d|20[1-4]\d[./-](?:0[1-9]|1[0-2]|20[1-4]\d)")
-_LOOKALIKE = re.compile(r"(?<=\d)[OoIl](?![A-Z])|[OoIl]\d|^[01][A-Z]|[A-Z][01](?![\d/.-]|$)|[^\w/.# -]")
+_LOOKALIKE = re.compile(r"(?<=\d)[OoIl](?![A-Z])|[OoIl]\d|^[01][A-Z]|[A-Z][01](?![\d/.-]|$)|[^\w/.# -]|\d[a-z]{2,}$")
 
 
 class Numbers(NamedTuple):
@@ -215,7 +215,8 @@ def _candidates(rows: Sequence[Row], credit_note: bool) -> Iterator[Found[str]]:
             rank = 3 if match["any"] else 4
         else:
             vague = match["any"] or match["last"] == "id" or match[0].startswith("abrechnungs")
-            rank = 3 if in_an_item or len(label.before.split()) > 2 else 2 if vague else 0 if numbered else 1
+            in_a_sentence = len(label.before.split()) > (2 if numbered or index < 15 else 0)
+            rank = 3 if in_an_item or in_a_sentence else 2 if vague else 0 if numbered else 1
         values = values_of(rows, index, label, _number)
         if numbered and not values:
             yield from (odd._replace(rank=max(rank, 4)) for odd in values_of(rows, index, label, _like_a_date, False))

@@ -71,6 +71,7 @@ _SPREAD_ADDRESS = re.compile(r"\t[·•●|]|\t[^\t\d]+ \d+\t\d{4}")
 _HOLDER = re.compile(
     r"(?:kontoinhaber(?:in)?|account (?:holder|name)|titulaire|t\.n\.v\.?|ten name van)[: \t]+([^\t,\n]+)"
 )
+_DEPARTMENT = re.compile(r"headquarters|office|billing|accounts?\b|support|team|zentrale|buchhaltung|street|stra[sß]")
 _IN_AMERICA = re.compile(r", [a-z]{2},? \d{5}(?:-\d{4})?$")
 """There the sender stands at the top left. In Europe, that is often the place of the envelope's window."""
 _WINDOW = 0.11
@@ -180,8 +181,8 @@ def _join_short_names(found: dict[str, _Candidate]) -> None:
             other
             for other in found.values()
             if other is not short
-            and (is_firm(other.name) or other.reasons.keys() & {"labelled", "payee"})
-            and other.points > 0
+            and (is_firm(other.name) or not _DEPARTMENT.search(fold(other.name)))
+            and other.points >= 0
             and _shortens(key, other.name)
         ]
         if len(fuller) == 1 and short.points > 0 and not is_firm(short.name) and "labelled" not in short.reasons:

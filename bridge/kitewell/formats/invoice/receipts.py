@@ -21,7 +21,7 @@ from kitewell.formats.invoice.names import CONTACT, FIRM, POSTCODE, STREET
 from kitewell.formats.invoice.number import read_numbers
 from kitewell.formats.invoice.spots import TIME, dates
 from kitewell.formats.invoice.titles import RECEIPT, TYPE_WORD
-from kitewell.formats.invoice.values import Doubt, InvoiceValues, Line, name_key
+from kitewell.formats.invoice.values import LEGAL_FORM, Doubt, InvoiceValues, Line, name_key
 from kitewell.formats.pages.layout import Row, fold
 
 _MAX_ROWS = 250
@@ -64,11 +64,15 @@ _NO_SHOP = re.compile(
     r"|^(?:no|lot|unit|level|jalan|jln|taman|tmn|bandar|lorong)\b|\breg(?:istration)?\b|^co(?:mpany)?\.? ?no|posted|:$"
 )
 _OWNER = re.compile(r"^(?:(?:own(?:ed)?|operated|managed) by|betreiber|inh(?:aber(?:in)?|\.))[: ]+", re.IGNORECASE)
-_END_OF_A_NAME = re.compile(r"(?:\(m\) )?(?:sdn|bhd|gmbh|ltd|enterprise|trading)\b|[&+] |co\. ?(?:kg|ltd|sdn|\(m)")
 _TRADE = re.compile(
     r"enterprise|trading|restaura|restoran|market|markt|\bmart\b|store|shop|bakery|backerei|caf[eé]|hardware|station"
     r"|pharma|farma|apotheke|kedai|\btaxi|hotel|tankstelle|supplies|services?\b|centre|center|perniagaan|syarikat"
+    r"|bistro|book|\bbar\b|grill|imbiss|metzgerei|pizzeria"
 )
+_END_OF_A_NAME = re.compile(
+    rf"[&+] .*|(?:\W*(?:[a-z]*(?:{_TRADE.pattern})[a-z]*|m|co|and|und|{LEGAL_FORM})\b)+(?:\W*|\W+\w*\d.*)"
+)
+"""A line that only names a trade or a legal form."""
 _REGISTRATION = re.compile(r"^\W*(?:[a-z. ]{0,20}no\W*)?[a-z]{0,2} ?\d{5,12} ?[-.]? ?[a-z]?\W*$")
 
 
@@ -274,6 +278,7 @@ def _shop(rows: Sequence[Row]) -> tuple[str | None, Message | None]:
                 - (2 if name.islower() else 0)  # often a note by hand
                 - (0 if is_sure else 0.5)
                 + (1.25 if is_first else 0)
+                + (1.25 if any(key.startswith(other) and key != other for other in found) else 0)  # it goes on
                 - (1 if name[-1].isdigit() else 0)
                 - (2.5 if past_the_address and not is_firm else 0)
             )
@@ -292,10 +297,10 @@ def _shop(rows: Sequence[Row]) -> tuple[str | None, Message | None]:
 
 
 def _shop_name(rows: Sequence[Row], index: int) -> str | None:
-    cell = max(rows[index].text.split("\t"), key=lambda text: sum(map(str.isalpha, text)))
+    cell = _wording(rows[index])
     name = re.split(r" ?[·•|] ?| - ", _OWNER.sub("", cell).strip(" *=-_#<>~"))[0]
-    if index and _END_OF_A_NAME.match(fold(name)):
-        name = rows[index - 1].text.rpartition("\t")[2] + " " + name
+    if index and len(name) < 40 and _END_OF_A_NAME.fullmatch(fold(name)) and (first := _shop_name(rows, index - 1)):
+        name = f"{first} {name}"
     if firm := _firm_in(name):
         name = name[: firm.end()]
     else:
@@ -305,6 +310,14 @@ def _shop_name(rows: Sequence[Row], index: int) -> str | None:
         return None
     is_other_text = TYPE_WORD.search(folded) or re.search(rf"{RECEIPT}|\d{{4}}|: ", folded) or _is_address(folded)
     return name if firm or not is_other_text else None
+
+
+def _wording(row: Row) -> str:
+    """A row's text without the numbers beside it. Large letters can be so far apart that they look like columns."""
+    cells = row.text.split("\t")
+    if not re.search(r"[\d:]", row.text) and len(row.text) < 30:
+        return " ".join(cells)
+    return max(cells, key=lambda text: sum(map(str.isalpha, text)))
 
 
 def _firm_in(name: str) -> re.Match[str] | None:

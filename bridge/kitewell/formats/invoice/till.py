@@ -58,6 +58,7 @@ _AMOUNT = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?:[.,']\d{3})+|\d{1,7}|(?<![a-z])|(?<=rm))"
     r"(?:(?: ?[.,] ?|(?<=\d) (?=\d\d(?:\t|$)))(?P<cents>[\do]{2})|(?<=\d)[.,]--?)(?![\d/:]|[.,-]\d| ?%)(?P<after>-)?"
 )
+_ZERO_AS_A_LETTER = re.compile(r"(?:(?<![a-z])|(?<=rm))o(?=[.,]\d\d)")
 _WHOLE_AMOUNT = re.compile(
     r"(?<![\d.,:/-])(?P<minus>-)?(?P<whole>[1-9]\d{0,2}(?:[., ]\d{3})+"
     r"|\d{1,7})(?P<cents>)(?P<after>)(?= ?[^\d\s]{0,3}$)"
@@ -112,7 +113,7 @@ def entries_of(rows: Sequence[Row]) -> list[Entry]:
 def _entries(rows: Sequence[Row], pattern: re.Pattern[str]) -> Iterator[Entry]:
     above, in_tax_table = "", 0
     for row in rows:
-        matches = list(pattern.finditer(row.folded))[:8]
+        matches = list(pattern.finditer(_ZERO_AS_A_LETTER.sub("0", row.folded)))[:8]
         label = _label(row.folded)
         if not matches:
             above, in_tax_table = label, 6 if _TAX_TABLE.search(label) else max(in_tax_table - 1, 0)

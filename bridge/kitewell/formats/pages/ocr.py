@@ -36,6 +36,10 @@ _FULL_PAGE, _SHORT_LINE, _MOST_SQUEEZED = 700, 8, 0.7
 """The first two are lengths of text, in heights of its lines."""
 _SURE_LETTER, _SURE_DIGIT = 0.9, 0.99
 """The least probabilities in a word that counts as certain. The model is very sure of each digit that it reads well."""
+_LOST_SPACE = re.compile(
+    r"(?<=[a-z]{4})(?=N[or]\.)|(?<=\d{3})(?=vom)|(?<=vom)(?=\d\d?\.)|(?<=[./-]20\d\d)(?=\d\d:\d\d)"
+)
+"""The model leaves out some narrow spaces. These are the places where that would change a number or a date."""
 _EXPECTED = re.compile("[ -~¡-ſȘ-ț–—‘’“”•‰₠-₿™\u3001\u3002\u3040-\u30ff\u4e00-\u9fff]")
 """The model also knows symbols and Greek letters that look like Latin ones, and must not choose those."""
 
@@ -165,8 +169,13 @@ def _words(line: list[_Character], box: Array) -> Iterator[Word]:
     height, middle = 0.85 * float(tall), float(start[1] + end[1]) / 2
     pitch = median(np.diff([character.middle for character in ink])) if len(ink) > 2 else 0.45 * height / length
     groups: list[list[_Character]] = [[]]
-    for character in line:
-        if character.text == " " or (groups[-1] and character.middle - groups[-1][-1].middle > 2.6 * pitch):
+    lost_spaces = {match.start() for match in _LOST_SPACE.finditer("".join(character.text for character in line))}
+    for index, character in enumerate(line):
+        if (
+            character.text == " "
+            or index in lost_spaces
+            or (groups[-1] and character.middle - groups[-1][-1].middle > 2.6 * pitch)
+        ):
             groups.append([])
         if character.text != " ":
             groups[-1].append(character)
