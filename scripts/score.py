@@ -86,6 +86,12 @@ def scan(path: Path, expected: Json, scratch: Path) -> Verdict:
     return invoice_verdict(read(scratch / "scan.pdf", "invoice"), expected, KEY_FIELDS)
 
 
+def sample(path: Path, expected: Json, scratch: Path) -> Verdict:
+    """A value that the page does not tell, or that the labels lack, is not compared."""
+    fields = KEY_FIELDS | {"currency": "currency"}
+    return invoice_verdict(read(path, "invoice"), expected, {k: v for k, v in fields.items() if expected.get(v)})
+
+
 def statement(path: Path, expected: Json, scratch: Path) -> Verdict:
     found = read(path, "statement")
     amounts = [amount for part in expected["statements"] for amount in part["amounts"]]
@@ -101,6 +107,8 @@ KINDS: dict[str, tuple[Callable[[Path, Json, Path], Verdict], tuple[str, ...], i
     "statements": (statement, ("statement",), 100),
     "plain": (plain_pdf, ("invoice-pdf", "einvoice-pdf"), 90),
     "scans": (scan, ("invoice-pdf", "einvoice-pdf"), 80),
+    "samples": (sample, ("invoice-samples",), 95),
+    "receipts": (sample, ("receipt",), 90),
 }
 
 
@@ -117,7 +125,7 @@ def score(kind: str, corpus: Path, verbose: bool) -> bool:
     silent = sum(bool(verdict.wrong and not verdict.review) for verdict in verdicts)
     share = 100 * right / len(verdicts)
     print(f"{kind}: {right} of {len(verdicts)} right ({share:.0f} %, target {target} %), {flagged} flagged, ", end="")
-    print(f"{silent} wrong without a flag")
+    print(f"{sum(not (v.wrong or v.review) for v in verdicts)} right with no review, {silent} wrong without a flag")
     return share >= target and not silent
 
 

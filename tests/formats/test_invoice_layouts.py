@@ -156,3 +156,34 @@ def test_values_on_the_right_belong_to_headings_on_the_left(tmp_path):
 def test_neither_a_trade_a_town_nor_a_marketplace_is_the_supplier(read, sender, name):
     invoice = read(FACTS + SUMS, sender + "\n")
     assert (invoice["seller"], invoice["review"]) == (name, [])
+
+
+ITEMS = "Description\tQty\tPrice\tAmount\nDesign\t2\t$40.00\t$80.00\nHosting\t1\t$20.00\t$20.00\n"
+
+
+@pytest.mark.parametrize(
+    ("facts", "sums", "total"),
+    [
+        ("INVOCE\nReference: #R-1001\nDate: March 5, 2026\n", "Total\t\t\t$100.00", "100.00"),
+        ("INVOICE\nR-1001\nDrawn up March 5, 2026\n", "Subtotal\t$100.00\nSales tax\t3%\nTotal\t$103.00", "103.00"),
+        (
+            ENGLISH + "Invoice ID: 1001\n",
+            "Subtotal\t$100.00\nDiscount\t$10.00\nShipping\t$5.00\nTotal\t$95.00",
+            "95.00",
+        ),
+        ("Invoice No\tInvoice Date\tTerms\n\n\nR-1001\tMarch 5, 2026\tNone\n", "Total\t\t\t$100.00", "100.00"),
+    ],
+)
+def test_unknown_labels_are_weighed_and_items_are_read_where_they_add_up(read, facts, sums, total):
+    invoice = read(facts + ITEMS + sums)
+    assert [invoice[name] for name in ("number", "issueDate", "gross", "review")] == ["R-1001", "2026-03-05", total, []]
+    lines = [[line[name] for name in ("name", "quantity", "price", "net")] for line in invoice["lines"]]
+    assert lines == [["Design", "2", "40.00", "80.00"], ["Hosting", "1", "20.00", "20.00"]]
+
+
+def test_items_that_do_not_add_up_are_left_out(read):
+    assert read(ENGLISH + ITEMS.replace("$80", "$70") + DOLLARS)["lines"] == []
+
+
+def test_a_canadian_postcode_puts_its_dollars_in_doubt(read):
+    assert "CAD or USD" in " ".join(read(ENGLISH + DOLLARS, "Maple Inc., 4 King St, Hamilton L8P 1A1\n")["review"])
