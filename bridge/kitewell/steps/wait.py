@@ -78,6 +78,12 @@ class WaitStep(Action, frozen=True, kw_only=True):
     def awaited_event(self) -> str | None:
         return self.wait.event
 
+    @property
+    def written_filter(self) -> EventFilter | None:
+        """Its event and the fields of its `where`, with those patterns that hold no reference."""
+        where = {field: [each for each in patterns if "${" not in each] for field, patterns in self.wait.where.items()}
+        return EventFilter(name=self.wait.event, where=where) if self.wait.event else None
+
     async def execute(self, attempt: Attempt) -> Outcome:
         wait, now = self.wait, attempt.project.clock.now()
         if wait.event:

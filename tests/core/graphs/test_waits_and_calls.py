@@ -77,6 +77,19 @@ async def test_a_run_can_wait_for_the_end_of_another(graphs):
     assert (await graphs.ended(run.run_id)).ok
 
 
+def test_a_command_raises_the_event_that_ends_a_wait_once_for_each_key(bridge):
+    wait = "{for_each: [1, 2], id: both, wait: {event: deploy.confirmed, where: {region: eu}}}"
+    bridge.workflow("job", f"steps: [{wait}]\noutputs: {{got: '${{steps.both.output}}'}}")
+    bridge.write("body.json", '{"n": 1}')
+    command = f"{BIN}/kitewell raise deploy.confirmed region=eu --payload body.json --key $KITEWELL_STEP_KEY"
+    bridge.workflow("confirm", f"steps: [{{run: '{command}; {command}'}}]")
+    run_id = bridge.start().run("job")["runId"]
+    assert bridge.run("confirm")["steps"][0]["output"].endswith("deploy.confirmed was raised before with this key.")
+    assert bridge.cli("raise", "deploy.confirmed", "region=eu").stdout == "Raised deploy.confirmed.\n"
+    got = bridge.get(f"/runs/{run_id}?wait=30")["outputs"]["got"]
+    assert got == [{"n": 1, "region": "eu"}, {"region": "eu"}]
+
+
 async def test_a_wait_keeps_its_deadline_over_a_restart(bridge):
     bridge.write("workflows/job.yaml", "steps: [{wait: 1d}, {run: echo after}]")
     bridge.start()

@@ -60,6 +60,8 @@ A, LOOP = {"id": "a", "run": "true"}, {"id": "loop", "for_each": [1], "steps": [
             "'url'",
         ),
         ({"steps": [{"id": "a", "http": "http://127.0.0.1:1"}, using("${steps.a.output.items}")]}, "body, headers"),
+        ({"steps": [{"wait": {"event": "invoice.paid", "where": {"nummer": "${run.id}"}}}]}, "Did you mean 'number'"),
+        ({"steps": [{"wait": {"event": "order.placed", "where": {"total": ">2000"}}}]}, "cannot compare"),
     ],
 )
 async def test_check_finds_a_mistake(bench, workflow, words):
@@ -125,6 +127,7 @@ async def test_a_dry_run_shows_what_is_known_and_runs_nothing(bench, rest):
     assert [step["prospect"] for step in planned["steps"]] == ["runs", "skipped", "runs", "depends"]
     assert build["action"] == {"run": "touch built", "env": {"REF": "main", "TO": "STAGING"}}
     assert (each["items"], each["action"]["http"]["url"]) == (2, "http://127.0.0.1:1/2")
+    assert maybe["steps"][0]["prospect"] == "depends"
     assert maybe["steps"][0]["action"] == {"approve": "${steps.build.output}?"} and never["action"] == {}
     for payload, words in (({"ref": "dev"}, "`if` is false"), ({}, "event.ref has no value")):
         planned = (await rest("POST", "/workflows/job/dry-run", {"payload": payload})).json
@@ -138,6 +141,15 @@ def test_the_commands_work_while_the_bridge_is_stopped(bridge):
     assert "TO: LIVE" in shown and "REF: ${event.ref}" in shown and "for each of 2 items" in shown
     assert bridge.sql("SELECT * FROM agent_runs") == []
     assert "debounce" in json.loads(bridge.cli("schema", "workflow").stdout)["properties"]
+
+
+def test_a_dry_run_prints_lists_as_yaml_has_them_and_passes_over_a_loop_without_items(bridge):
+    wait = {"wait": {"event": "done", "where": {"target": "staging"}}}
+    post = {"http": {"url": "http://127.0.0.1:1", "json": [{"a": "x", "b": "y"}]}}
+    bridge.workflow("job", json.dumps({"steps": [wait, post, {"for_each": [], "steps": [A]}]}))
+    shown = bridge.cli("run", "job", "--dry-run").stdout
+    assert "target:\n            - staging\n" in shown and "- a: x\n            b: y\n" in shown
+    assert "(after step-2; for each of 0 items): would be skipped" in shown
 
 
 def validator(name):

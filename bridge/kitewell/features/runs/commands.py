@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from typing import BinaryIO
+from urllib.parse import quote
 
 import click
 
@@ -20,7 +21,7 @@ from kitewell.features.runs.terminal import (
     tree_text,
 )
 from kitewell.interfaces.cli.declared import declare
-from kitewell.interfaces.cli.given import key_values
+from kitewell.interfaces.cli.given import json_in, key_values
 from kitewell.interfaces.cli.groups import FeatureGroup, limit_option
 from kitewell.interfaces.cli.output import output_option, written
 from kitewell.interfaces.cli.session import Columns, Failure, Session, path, say, with_session
@@ -142,6 +143,23 @@ def retry(session: Session, run_id: str, fresh: bool, current: bool, wait: bool)
 
 
 cancel = declare("cancel", "POST /runs/{run}/cancel", "End a run, and the processes of its step.", done=run_text)
+
+
+@click.command("raise")
+@click.argument("name", metavar="EVENT")
+@click.argument("pairs", nargs=-1, metavar="[FIELD=VALUE]...")
+@click.option("--payload", type=click.File("rb"), metavar="FILE", help="A JSON object with its fields, or - for stdin.")
+@click.option("--key", metavar="TEXT", help="A repeat with the same key raises nothing.")
+@with_session()
+def raise_event(session: Session, name: str, pairs: tuple[str, ...], payload: BinaryIO | None, key: str | None) -> None:
+    """Raise an event of your own, which starts workflows and ends waits."""
+    fields = json_in(payload) if payload else {}
+    if not isinstance(fields, dict):
+        raise click.BadParameter('Give an object, like {"target": "staging"}.', param_hint="--payload")
+    body = {"name": name, "payload": fields | key_values(pairs, "FIELD=VALUE")}
+    raised = session.call("POST", "/events", body=body, headers={"Idempotency-Key": quote(key)} if key else None)
+    first_line = f"{name} was raised before with this key." if raised["duplicate"] else f"Raised {name}."
+    session.show(raised, lambda _: "\n".join([plain(first_line), *(f"  Run {id}" for id in raised["runIds"])]))
 
 
 @click.command()

@@ -1,12 +1,12 @@
 """`kitewell run --dry-run`: prints the steps that a run would take, as a tree."""
 
-import json
 import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from kitewell.core.messages import plural
-from kitewell.interfaces.cli.session import Failure, Session, path, say, with_session
+from kitewell.interfaces.cli.given import json_in
+from kitewell.interfaces.cli.session import Session, path, say, with_session
 from kitewell.interfaces.cli.wording import Json, outline, problem_text
 from kitewell_shared.tables import plain
 
@@ -17,10 +17,7 @@ _SECTIONS = {"on_failure": "If a step fails:", "finally": "At the end, in any ca
 @with_session(offline=True)
 def show_dry_run(session: Session, id: str, inputs: dict[str, str], sample: BinaryIO | None, event: str | None) -> None:
     """Exits with 1 if the run is known to fail."""
-    try:
-        payload = json.loads(sample.read()) if sample else None
-    except ValueError as error:
-        raise Failure(f"The payload is not JSON: {error}.", 400) from None
+    payload = json_in(sample) if sample else None
     planned = session.post(path("workflows", id, "dry-run"), inputs=inputs, payload=payload, event=event)
     session.show(planned, lambda _: "\n".join(map(plain, _lines(planned))))
     if not session.as_json:

@@ -18,7 +18,7 @@ from kitewell.core.operations import Route, operation
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Payload, Problem, Record
 from kitewell.features.workflows.call_checks import call_problems
-from kitewell.features.workflows.event_checks import filter_problems, unraised_events
+from kitewell.features.workflows.event_checks import filter_problems, filters_of, unraised_events
 from kitewell.features.workflows.lint import lint
 from kitewell.features.workflows.reference_checks import reference_problems
 
@@ -77,7 +77,7 @@ async def verdicts_on(project: OpenProject, entries: Sequence[WorkflowEntry], qu
         remarks = [
             *reference_problems(catalog, workflow),
             *call_problems(catalog, entry.id, workflow),
-            *filter_problems(workflow.on.events, "on.events"),
+            *filter_problems(filters_of(workflow)),
         ]
         problems += [remark.located(catalog, entry) for remark in remarks]
         for node in workflow.graph.actions:

@@ -35,7 +35,7 @@ class PlannedStep(Record, frozen=True):
     section: Section
     needs: list[str]
     prospect: Prospect
-    """`depends` if its `if` reads something that only a real run has."""
+    """`depends` if its `if`, or that of a group around it, reads something that only a real run has."""
     reason: Message | None = None
     action: Payload = {}
     """Its own keys, with the references filled in that are known. In a loop, this is for the first item that runs."""
@@ -78,7 +78,7 @@ async def dry_run(
         reason = start_rules.why_filtered(workflow)
     starts = prospect in ("runs", "depends")
     sections = workflow.graph.sections.values() if starts else ()
-    steps = [planner.plan(node) for nodes in sections for node in nodes if node.role != "outputs"]
+    steps = [_within(prospect, planner.plan(node)) for nodes in sections for node in nodes if node.role != "outputs"]
     [verdict] = await verdicts_on(project, [entry], quick=True)
     ok = verdict.will_run and prospect != "fails" and not any(map(_fails, steps))
     return DryRun(id, ok, prospect, reason, known["inputs"], steps, verdict.problems)
@@ -86,6 +86,12 @@ async def dry_run(
 
 def _fails(step: PlannedStep) -> bool:
     return step.prospect == "fails" or any(map(_fails, step.steps))
+
+
+def _within(outer: Prospect, step: PlannedStep) -> PlannedStep:
+    """A step is no surer to run than the group or the workflow around it."""
+    prospect = outer if step.prospect == "runs" else step.prospect
+    return replace(step, prospect=prospect, steps=[_within(prospect, inner) for inner in step.steps])
 
 
 def _sample_event(project: OpenProject, workflow: Workflow, name: str, payload: Any) -> Any:
@@ -137,8 +143,10 @@ class _Planner:
             )
             running = [each for each in each_item if each.test(body.condition)[0] != "skipped"]
             planner, count = next(iter(running), planner), len(running)
+        if count == 0:
+            return replace(step, prospect="skipped", reason=Message("No item would run"), for_each=True, items=0)
         first = planner.plan(body)
-        outer = step if first.prospect == "runs" or count == 0 else first
+        outer = step if first.prospect == "runs" else first
         return replace(
             first, needs=step.needs, prospect=outer.prospect, reason=outer.reason, for_each=True, items=count
         )

@@ -1,7 +1,7 @@
 """Finds the names of events that are never raised, and the `where` patterns that can never fit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 from kitewell.core.checks import Checks, Draft
@@ -9,6 +9,7 @@ from kitewell.core.config.event_filters import EventFilter, name_matches
 from kitewell.core.config.project import ProjectSettings
 from kitewell.core.config.project_files import PROJECT_FILE
 from kitewell.core.config.robots import Input
+from kitewell.core.config.workflow import Workflow
 from kitewell.core.device import Device
 from kitewell.core.engine import journal
 from kitewell.core.events import is_reserved, known_events
@@ -100,16 +101,26 @@ async def _in_endpoints(device: Device, project: OpenProject) -> list[Problem]:
     return [
         Problem(PROJECT_FILE, remark.message, remark.key)
         for name, endpoint in project.settings.webhooks.items()
-        for remark in filter_problems(endpoint.events, f"webhooks.{name}.events")
+        for remark in filter_problems(keyed(endpoint.events, f"webhooks.{name}.events"))
     ]
 
 
-def filter_problems(filters: Sequence[EventFilter], key: str) -> Iterator[Remark]:
+def keyed(filters: Sequence[EventFilter], key: str) -> dict[str, EventFilter]:
+    return {f"{key}[{index}]": wanted for index, wanted in enumerate(filters)}
+
+
+def filters_of(workflow: Workflow) -> dict[str, EventFilter]:
+    """The filters of a workflow's triggers and waits, by their keys in the file."""
+    awaited = {f"{node.key}.wait": getattr(node.step, "written_filter", None) for node in workflow.graph.actions}
+    return keyed(workflow.on.events, "on.events") | {key: wanted for key, wanted in awaited.items() if wanted}
+
+
+def filter_problems(filters: Mapping[str, EventFilter]) -> Iterator[Remark]:
     """The patterns that can never match. More is found for Kitewell's own events, whose fields are known."""
-    for index, wanted in enumerate(filters):
+    for key, wanted in filters.items():
         fields = _own_fields(wanted.name)
         for path, patterns in wanted.where.items():
-            field, place = path.partition(".")[0], f"{key}[{index}].where.{path}"
+            field, place = path.partition(".")[0], f"{key}.where.{path}"
             if fields and field not in fields:
                 hint = field_suggestion(field, fields)
                 yield Remark(
@@ -129,13 +140,13 @@ def filter_problems(filters: Sequence[EventFilter], key: str) -> Iterator[Remark
                     yield Remark(place, message)
 
 
-def filter_advice(filters: Sequence[EventFilter], key: str) -> Iterator[Remark]:
+def filter_advice(filters: Mapping[str, EventFilter]) -> Iterator[Remark]:
     """Advice on odd patterns for the user's own events, whose values may really look like that."""
-    for index, wanted in enumerate(filters):
+    for key, wanted in filters.items():
         for path, patterns in () if _own_fields(wanted.name) else wanted.where.items():
             for pattern in patterns:
                 if not _COMPARISON.fullmatch(pattern) and (message := _other_syntax(pattern)):
-                    yield Remark(f"{key}[{index}].where.{path}", message)
+                    yield Remark(f"{key}.where.{path}", message)
 
 
 def _own_fields(name: str) -> dict[str, str]:

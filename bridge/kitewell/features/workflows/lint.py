@@ -1,7 +1,7 @@
 """What is valid in a project's files, but will hardly do what its writer meant."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 
@@ -18,7 +18,7 @@ from kitewell.core.errors import TooLarge
 from kitewell.core.events import is_reserved, known_events
 from kitewell.core.messages import Message
 from kitewell.core.records import Problem
-from kitewell.features.workflows.event_checks import filter_advice
+from kitewell.features.workflows.event_checks import filter_advice, filters_of, keyed
 from kitewell.features.workflows.reference_checks import Remark, own_event_fields, uses
 from kitewell_shared.transactions import Reader
 
@@ -43,7 +43,7 @@ def lint(
     db: Reader, catalog: Catalog, settings: ProjectSettings, entries: Iterable[WorkflowEntry]
 ) -> Iterator[Problem]:
     for name, endpoint in settings.webhooks.items():
-        for remark in filter_advice(endpoint.events, f"webhooks.{name}.events"):
+        for remark in filter_advice(keyed(endpoint.events, f"webhooks.{name}.events")):
             yield Problem(PROJECT_FILE, remark.message, remark.key)
     for entry in entries:
         if entry.id in catalog.robots:
@@ -52,11 +52,11 @@ def lint(
             )
         if entry.problem or not (workflow := entry.workflow):
             continue
-        yield from (Problem(entry.path, message, "on.events") for message in _in_event_names(workflow.on.events))
         for env in (workflow.env, *(getattr(node.step, "env", {}) for node in workflow.graph.actions)):
             yield from (Problem(entry.path, message, "env") for message in _in_variables(env))
         remarks = [
-            *filter_advice(workflow.on.events, "on.events"),
+            *_in_event_names(filters_of(workflow)),
+            *filter_advice(filters_of(workflow)),
             *_in_schedules(workflow),
             *_in_scripts(workflow),
             *_in_graph(workflow),
@@ -66,13 +66,14 @@ def lint(
         yield from dict.fromkeys(remark.located(catalog, entry) for remark in remarks)
 
 
-def _in_event_names(filters: Iterable[EventFilter]) -> Iterator[Message]:
+def _in_event_names(filters: Mapping[str, EventFilter]) -> Iterator[Remark]:
     known = known_events()
-    for wanted in filters:
+    for key, wanted in filters.items():
         name = wanted.name.lower()
         if not (is_reserved(name) or any(name_matches(name, own) for own in known)):
             for close in get_close_matches(name, known, 1, 0.85):
-                yield Message("Kitewell never raises {name!r}. Did you mean {close!r}?", name=wanted.name, close=close)
+                text = "Kitewell never raises {name!r}. Did you mean {close!r}?"
+                yield Remark(key, Message(text, name=wanted.name, close=close))
 
 
 def _in_variables(env: dict[str, str]) -> Iterator[Message]:

@@ -1,8 +1,9 @@
 """Parses a command's input: key-value pairs, and files to send."""
 
+import json
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -16,6 +17,14 @@ def key_values(pairs: Iterable[str], parameter: str) -> dict[str, str]:
             raise click.BadParameter(message, param_hint=parameter)
         values[key] = value
     return values
+
+
+def json_in(file: BinaryIO) -> Any:
+    """The value in the file of `--payload`."""
+    try:
+        return json.loads(file.read())
+    except ValueError as error:
+        raise click.UsageError(f"The payload is not JSON: {error}.") from None
 
 
 def chunks_of(file: BinaryIO) -> Iterator[bytes]:

@@ -26,10 +26,13 @@ def problem_text(problem: Json) -> str:
 def outline(value: object, label: str, depth: int) -> Iterator[str]:
     """The lines that show a nested value in full, indented by depth."""
     indent = "  " * depth
-    if isinstance(value, dict | list) and value:
+    if isinstance(value, dict) and value:
+        lines = [line for key, inner in value.items() for line in outline(inner, f"{key}:", depth + 1)]
+        yield from [f"{indent}- {lines[0].lstrip()}", *lines[1:]] if label == "-" else [f"{indent}{label}", *lines]
+    elif isinstance(value, list) and value:
         yield f"{indent}{label}"
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
-            yield from outline(inner, f"{key}:", depth + 1)
+        for inner in value:
+            yield from outline(inner, "-", depth + 1)
     elif isinstance(value, str) and "\n" in value:
         yield f"{indent}{label}"
         yield from (f"{indent}  | {line}" for line in value.splitlines())
