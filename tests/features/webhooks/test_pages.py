@@ -116,3 +116,11 @@ def test_requests_are_found_and_replayed_in_the_console_and_the_terminal(bridge)
     bridge.cli("hook", "replay", "in", "--failed", "--since", "1d", "--yes")
     bridge.finished(4)
     assert bridge.cli("hook", "requests", "in").stdout.count("replay succeeded") == 2
+
+
+def test_a_workflow_that_only_takes_files_has_its_pages(bridge):
+    bridge.workflow("in", "on: {webhook: {ingest: true}}")
+    client = Client(bridge.start())
+    send(bridge.url("in"), b"a file")
+    eventually(lambda: b"1 document" in client.get("/p/default/hooks/in").body)
+    assert b"Add a step" in client.get("/p/default/workflows/in").body
