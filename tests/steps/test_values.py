@@ -11,6 +11,7 @@ import pytest
 from kitewell.app.bridge import Bridge, Options
 from kitewell.core.config.home import Home, ProjectPaths
 from kitewell.core.engine.tools import inherited
+from kitewell.core.principals import DEVICE_OWNER
 from kitewell.core.records import Event
 from kitewell.features.access import secrets
 from kitewell.features.approvals import operations as approvals
@@ -52,7 +53,7 @@ async def test_a_later_step_gets_the_true_value_also_after_a_wait_and_nothing_st
         """  # noqa: E501
     )
     assert waiting.steps[0].output == '{"customer": "K-1***0", "pin": ***, "token": "***"}'
-    asked = await approvals.approve(project, "owner", id=waiting.approval_id)
+    asked = await approvals.approve(project, DEVICE_OWNER, id=waiting.approval_id)
     assert asked.title == "Go on with ***?" and "4711" not in json.dumps(asked.details)
     assert (await runs.get_run(project, run_id=waiting.run_id, wait=60)).ok
     assert (bench.folder / "got").read_text() == f"K-147110 4711 {TOKEN}\nK-147110\n"

@@ -7,6 +7,7 @@ import pytest
 
 from kitewell.core import principals
 from kitewell.core.calling import Caller, call
+from kitewell.core.principals import DEVICE_OWNER
 from kitewell.core.records import RunState
 from kitewell.core.robots.calls import RobotCall
 from kitewell.core.robots.host import RobotHost
@@ -195,7 +196,7 @@ def test_a_list_with_namesakes_adds_nobody_the_second_time():
 
 def test_a_robot_that_read_before_an_erasure_does_not_write_the_person_back(meanwhile):
     async def erased(project):
-        await approvals.approve(project, "owner", id=plan.approval_id)
+        await approvals.approve(project, DEVICE_OWNER, id=plan.approval_id)
         while (await runs.get_run(project, run_id=plan.run_id)).state != "succeeded":
             await asyncio.sleep(0.005)
 

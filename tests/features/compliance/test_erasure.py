@@ -16,6 +16,7 @@ from kitewell.core.engine.runs import NewRun
 from kitewell.core.errors import Invalid
 from kitewell.core.messages import Message
 from kitewell.core.outbox.alerts import raise_alert
+from kitewell.core.principals import DEVICE_OWNER
 from kitewell.core.records import Event, Origin, Produced
 from kitewell.features.approvals import operations as approvals
 from kitewell.features.compliance import holds
@@ -63,7 +64,7 @@ async def planned(office, **inputs):
 
 
 async def approved(office, plan, note=None):
-    await approvals.approve(office.project, "owner", id=plan.approval_id, digest=plan.digest, note=note)
+    await approvals.approve(office.project, DEVICE_OWNER, id=plan.approval_id, digest=plan.digest, note=note)
     run = await runs.get_run(office.project, run_id=plan.run_id, wait=60)
     await at_rest(office)
     return run
@@ -112,7 +113,7 @@ async def test_after_an_erasure_no_byte_of_the_person_is_left_and_others_are_unt
     os.utime(orphan, (0, 0))
     assert (await start(office, "gdpr-guard", email=EMAIL)).ok
     rejected = await planned(office)
-    await approvals.reject(project, "owner", id=rejected.approval_id)
+    await approvals.reject(project, DEVICE_OWNER, id=rejected.approval_id)
     keys = office.sql("SELECT * FROM event_keys")
 
     plan = await planned(office)
@@ -248,7 +249,7 @@ async def test_it_declines_without_a_person_or_a_find(office):
     assert run.state == "declined" and run.summary.endswith("could not be searched: 1.")
     plan = await planned(office)
     with pytest.raises(Invalid, match="cannot be edited"):
-        await approvals.approve(office.project, "owner", id=plan.approval_id, edits={"person": ["Erika"]})
+        await approvals.approve(office.project, DEVICE_OWNER, id=plan.approval_id, edits={"person": ["Erika"]})
 
 
 async def test_an_erasure_as_a_workflow_s_step_blanks_the_steps_before_it(office):
@@ -288,7 +289,7 @@ async def test_nothing_is_erased_under_a_run_that_is_at_work(office):
     await office.project.refresh()
     [slow] = (await delivered(office, "one", EMAIL.encode(), "slow")).run_ids
     run = await runs.start_run(office.project, "owner", id="gdpr-guard", inputs={"email": EMAIL, "erase": True})
-    await approvals.approve(office.project, "owner", id=run.approval_id)
+    await approvals.approve(office.project, DEVICE_OWNER, id=run.approval_id)
     assert f"run {slow} is at work" in (await runs.get_run(office.project, run_id=run.run_id, wait=60)).summary
     assert office.sql("SELECT 1 FROM erasures") == []
 

@@ -6,11 +6,12 @@ from contextlib import closing
 
 import pytest
 
-from kitewell.core.approvals import listed as listed_approvals
 from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.outbox import deliveries as outbox
+from kitewell.core.principals import DEVICE_OWNER
 from kitewell.core.store.database import MIGRATIONS
 from kitewell.features.approvals import operations as approvals
+from kitewell.features.approvals.inbox import list_approvals
 from kitewell.features.cases.search import open_case
 from kitewell.features.cases.store import add_to_case, timeline
 from kitewell.features.mail import receipts as mail_receipts
@@ -30,7 +31,7 @@ REPLYING = {"mail-reply": {"config": {"template": TEMPLATE}}}
 
 async def drafted(office):
     await soon(lambda: office.db.execute("SELECT 1 FROM approvals WHERE state = 'waiting'").fetchone())
-    (approval,) = listed_approvals(office.project.db.quick).items
+    (approval,) = (await list_approvals(office.project, DEVICE_OWNER)).items
     return approval
 
 
@@ -90,11 +91,11 @@ async def test_a_reply_leaves_only_as_approved_in_its_thread_under_one_id_and_wi
     )
     for wrong in ({"to": "a@example.com\r\nBcc: eve@example.net"}, {"from": "boss@example.org"}, {"txt": ""}):
         with pytest.raises(Invalid):
-            await approvals.approve(office.project, "owner", id=approval.approval_id, edits=wrong)
+            await approvals.approve(office.project, DEVICE_OWNER, id=approval.approval_id, edits=wrong)
     assert deliveries(office) == smtp.envelopes == []
 
     smtp.hang_ups = 1
-    await approvals.approve(office.project, "owner", id=approval.approval_id, edits={"text": "Danke schön\n.\n"})
+    await approvals.approve(office.project, DEVICE_OWNER, id=approval.approval_id, edits={"text": "Danke schön\n.\n"})
     await soon(lambda: deliveries(office, "mail_copy") == [("delivered", 1)])
     first, second = smtp.envelopes
     assert first.content == second.content and (second.mail_from, second.rcpt_tos) == (
@@ -119,7 +120,7 @@ async def test_a_second_reply_waits_until_it_is_asked_for_and_a_later_draft_says
         await runs.start_run(office.project, "owner", id="mail-reply", inputs={"mailId": mail.mail_id, "text": text})
 
     async def approve(approval, **edits):
-        await approvals.approve(office.project, "owner", id=approval.approval_id, edits=edits)
+        await approvals.approve(office.project, DEVICE_OWNER, id=approval.approval_id, edits=edits)
         return await runs.get_run(office.project, run_id=approval.run_id, wait=60)
 
     await office.start(smtp=smtp.settings(), sent_folder=False)
@@ -127,7 +128,7 @@ async def test_a_second_reply_waits_until_it_is_asked_for_and_a_later_draft_says
     (mail,) = await office.read(1)
     await draft()
     await draft(text)
-    written, automatic = listed_approvals(office.project.db.quick).items
+    written, automatic = (await list_approvals(office.project, DEVICE_OWNER)).items
     assert (await approve(written)).ok
     with pytest.raises(Conflict, match="Another reply"):
         await approve(automatic, subject="Edited")
@@ -146,7 +147,7 @@ async def test_a_reply_counts_as_sent_only_once_the_server_has_taken_it(office, 
     async def answer(refusal):
         smtp.refusals["ada@example.com"] = refusal
         await runs.start_run(office.project, "owner", id="mail-reply", inputs={"mailId": mail.mail_id})
-        await approvals.approve(office.project, "owner", id=(await drafted(office)).approval_id)
+        await approvals.approve(office.project, DEVICE_OWNER, id=(await drafted(office)).approval_id)
         await soon(lambda: office.mails(state="outgoing") and refusal[:3] in str(reply().reason))
         return outbox.listed(office.db, None, None, 1, None).items[0].delivery_id
 

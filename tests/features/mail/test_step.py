@@ -2,6 +2,7 @@
 
 import json
 
+from kitewell.core.principals import DEVICE_OWNER
 from kitewell.features.access import secrets
 from kitewell.features.approvals import operations as approvals
 from kitewell.features.runs import operations as runs
@@ -50,5 +51,5 @@ async def test_an_approval_s_title_names_the_edited_recipient(office, imap, smtp
     imap.deliver(message())
     [mail] = await office.read(1)
     run = await runs.start_run(office.project, "owner", id="mail-reply", inputs={"mailId": mail.mail_id, "text": "Hi"})
-    decided = await approvals.approve(office.project, "owner", id=run.approval_id, edits={"to": "bob@example.org"})
+    decided = await approvals.approve(office.project, DEVICE_OWNER, id=run.approval_id, edits={"to": "bob@example.org"})
     assert decided.title == "Send a reply to bob@example.org?"
