@@ -25,7 +25,7 @@ class Respond(Action, frozen=True, kw_only=True):
     def form_fields(cls, context: StepContext, robot_id: str) -> list[Field]:
         return [
             Field("respond.text", "Text", "Such as ${steps.ID.output}", box="prose"),
-            Field("respond.json", "Or JSON", 'Such as {"text": "${steps.ID.output}"}', "json", box="code"),
+            Field("respond.json", "Or JSON", 'Such as {"text": "${steps.ID.output}"}', "value", box="code"),
             Field("respond.status", "Status", "200 by default", "value", attributes=WITH_REFERENCES),
         ]
 

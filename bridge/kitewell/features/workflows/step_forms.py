@@ -85,7 +85,8 @@ class StepForm(Form):
         changes = super().changes(given)
         if isinstance(needs := changes.get(("needs",)), list):
             changes["needs",] = [id for id in needs if id != _AT_ONCE]
-        if isinstance(body := changes.get(("http", "json")), str) and body.startswith(("{", "[")):
+        body = changes.get(("http", "json")) or changes.get(("respond", "json"))
+        if isinstance(body, str) and body.startswith(("{", "[")):
             raise Invalid(
                 'The body is not valid JSON. Put names and texts in double quotes, as in {"id": "${event.id}"}.'
             )
