@@ -1,10 +1,10 @@
 """A run's steps as a person sees them: the tree of its graph with each step's state, and the items of its loops."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from kitewell.core.config.graph import Graph, Node, Section
 from kitewell.core.config.step_kinds import kind_name
@@ -15,6 +15,8 @@ from kitewell.core.errors import NotFound
 from kitewell.core.messages import Message, from_stored, suggestion
 from kitewell.core.records import Explained, Page, RunState, moment
 from kitewell_shared.transactions import Reader
+
+View = TypeVar("View")
 
 _SELECT = (
     "SELECT item, state, attempts, summary, iif(length(output) > ?, NULL, output) AS output, exit_code, started_at,"
@@ -179,7 +181,7 @@ class StepTree:
         return {state: count for state, count in counts.items() if count}
 
     def _values(self, loop: Node, items: list[Item]) -> dict[Item, Any]:
-        values = {}
+        values: dict[Item, Any] = {}
         for outer, some in groupby(items, lambda item: item[:-DIGITS]):
             indexes = [int(item[-DIGITS:]) for item in some]
             found = loop_items.shown(self._db, Place(self._run, loop.position, outer), indexes)
@@ -217,7 +219,7 @@ def _declared(node: Node) -> dict[str, Any]:
     }
 
 
-def _filled(view: Any, row: sqlite3.Row | None, /, **own: Any) -> Any:
+def _filled(view: Callable[..., View], row: sqlite3.Row | None, /, **own: Any) -> View:
     if row is None:
         return view(**own)
     summary: Message = from_stored(row["summary"])
