@@ -10,6 +10,7 @@ from kitewell.core.errors import Conflict
 from kitewell.core.field_errors import FieldError
 from kitewell.features.contacts import store as contacts
 from kitewell.features.dunning import decisions, drafting, overview
+from kitewell.features.payments import matches
 from tests.support.banking import OWN
 from tests.support.books import CUSTOMER, OURS, WE
 from tests.support.clocks import DAY, jump
@@ -196,3 +197,24 @@ def test_the_commands_and_the_console_remind_and_hold(bridge):
     (id,) = (each["reminderId"] for each in bridge.get("/dunning/reminders"))
     assert "1 reminder is approved" in press(client, "dunning", "approve", **{f"reminder.{id}": "on"}).json["notice"]
     assert [each["state"] for each in bridge.json("dunning", "sent")] == ["queued", "queued"]
+
+
+async def test_what_was_paid_on_a_cancelled_invoice_is_taken_off_the_one_that_replaces_it(payer):
+    await set_up(payer, interest=10)
+    wrong = await bill(payer, "AR-2026-1", "1000.00", due=-30)
+    paid = await payer.pay("400.00", "AR-2026-1", **FROM_THE_CUSTOMER)
+    await payer.do(matches.confirm_match, match_id=paid.match.match_id)
+    await bill(payer, "GS-1", "1000.00", type_code="381", refers_to="AR-2026-1")
+    assert payer.read(wrong).open == 600
+    assert await standings(payer) == {"AR-2026-1": "credited"} and await drafts(payer) == []
+
+    await bill(payer, "AR-2026-2", "900.00", due=-73)
+    (reminder,) = await drafts(payer)
+    assert (reminder.open, reminder.interest) == (Decimal("500.00"), Decimal("10.00"))
+    assert [(claim.number, claim.open) for claim in reminder.claims] == [
+        ("AR-2026-2", 900),
+        ("AR-2026-1", 600),
+        ("GS-1", -1000),
+    ]
+    assert reminder.subject.endswith(": AR-2026-2") and "Rechnung AR-2026-1 " in reminder.text
+    assert len((await approve(payer, reminder)).approved) == 1

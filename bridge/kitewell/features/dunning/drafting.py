@@ -66,7 +66,7 @@ def outdated_among(db: Reader, letters: Sequence[Letter]) -> set[int]:
         item, now = items.get(claim.invoice_id), overdue.get(claim.invoice_id)
         if item is None or item.open != claim.open or item.direction != "outgoing":
             return False
-        return now is None or (now.standing in levels.REMINDABLE and now.level + 1 == claim.level)
+        return now is None or not claim.level or (now.standing in levels.REMINDABLE and now.level + 1 == claim.level)
 
     return {index for index, letter in enumerate(letters) if not all(map(holds, letter.claims))}
 
@@ -77,6 +77,12 @@ async def _due_letters(project: OpenProject) -> list[Letter]:
     await follow_company(project)
     config, today = overview.config_of(project), project.clock.today()
     return await project.db.read(lambda db: _Drafter(db, company, config, today).letters())
+
+
+def _exceeded(invoices: Sequence[OpenItem], credits: Sequence[OpenItem]) -> list[OpenItem]:
+    """The invoices whose own credit notes exceed what is open, as when one is cancelled after a part was paid."""
+    single = [credit for credit in credits if "," not in (credit.refers_to or "")]
+    return [each for each in invoices if each.open < each.credited_by(single)]
 
 
 class _Drafter:
@@ -107,14 +113,17 @@ class _Drafter:
     def _letter(self, items: Sequence[OpenItem], due: dict[str, Overdue]) -> Letter | None:
         """`items` are all that is open of one customer in one currency."""
         credits = [item for item in items if item.is_credit]
-        debts = [item for item in items if item.invoice_id in due and item.open > item.credited_by(credits)]
+        debts = [item for item in items if item.invoice_id in due]
         if not debts or any(not credit.cleared or credit.payment_proposed for credit in credits):
             return None
-        # A credit note for an open invoice that is not reminded now stays with that invoice.
+        # A credit note for an open invoice that is not reminded now stays with that invoice, unless it exceeds it.
         reminded = {debt.invoice_id for debt in debts}
         others = [item for item in items if not item.is_credit and item.invoice_id not in reminded]
+        ended = _exceeded(others, credits)
+        others = [other for other in others if other not in ended]
         credits = [credit for credit in credits if not any(other.credited_by([credit]) for other in others)]
-        unassigned = -sum((credit.open for credit in credits), _NOTHING) - sum(
+        taken_off = [*(each for each in ended if each.credited_by(credits)), *credits]
+        unassigned = -sum((each.open for each in taken_off), _NOTHING) - sum(
             each.credited_by(credits) for each in debts
         )
         claims = []
@@ -124,7 +133,8 @@ class _Drafter:
             unassigned -= taken
             claims.append(self._claim(debt, due[debt.invoice_id], rest - taken))
         claims += (
-            Claim(each.invoice_id, each.number, each.issue_date, None, each.open, 0, _NOTHING) for each in credits
+            Claim(each.invoice_id, each.number, each.issue_date, each.due_date, each.open, 0, _NOTHING)
+            for each in taken_off
         )
         open = sum((claim.open for claim in claims), _NOTHING)
         if open <= 0:

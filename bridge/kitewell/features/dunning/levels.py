@@ -1,12 +1,13 @@
 """Where each overdue invoice stands: which reminder it had last, and whether and when the next one is drafted."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
 
 from kitewell.core.messages import Message
 from kitewell.features.dunning import store
 from kitewell.features.dunning.records import Overdue, Standing
-from kitewell.features.invoices.open_items import OpenItem
+from kitewell.features.invoices.open_items import OpenItem, credit_notes
 from kitewell.features.payments.settling import invoices_in_doubt
 from kitewell.formats.wording import day
 from kitewell_shared.transactions import Reader
@@ -19,6 +20,7 @@ _EXPLANATIONS: dict[Standing, Message] = {
     "customer_hold": Message("The customer is on hold."),
     "payment_seen": Message("A payment may be for it, and waits for your decision."),
     "not_cleared": Message("The invoice is not cleared, or names no customer."),
+    "credited": Message("Credit notes cover what is open, so there is no reminder."),
 }
 REMINDABLE = ("due", "drafted")
 
@@ -27,6 +29,10 @@ def assess(db: Reader, items: Sequence[OpenItem], after_days: Sequence[int], tod
     ids = [item.invoice_id for item in items]
     reminded, drafted, held = store.reminded(db, ids), store.in_drafts(db, ids), store.held(db, ids)
     customers, in_doubt = store.customers(db, {item.buyer or "" for item in items}), invoices_in_doubt(db, ids)
+    credits: dict[tuple[str, str | None], list[OpenItem]] = defaultdict(list)
+    for credit in credit_notes(db) if items else ():
+        if credit.cleared:
+            credits[credit.party_key, credit.currency].append(credit)
     found = []
     for item in items:
         last, due = reminded.get(item.invoice_id), item.overdue_after or today
@@ -41,6 +47,8 @@ def assess(db: Reader, items: Sequence[OpenItem], after_days: Sequence[int], tod
             standing = "payment_seen"
         elif not (item.cleared and item.buyer):
             standing = "not_cleared"
+        elif item.open <= item.credited_by(credits[item.party_key, item.currency]):
+            standing, next_on = "credited", None
         elif last and last.is_queued:
             standing, next_on = "waiting", None
         elif next_on is None:

@@ -14,11 +14,13 @@ ROBOT = "dunning"
 
 Language = Literal["de", "en", "fr", "nl"]
 ReminderState = Literal["draft", "queued", "sent", "by_post", "failed", "stopped"]
-Standing = Literal["due", "drafted", "waiting", "exhausted", "hold", "customer_hold", "payment_seen", "not_cleared"]
+Standing = Literal[
+    "due", "drafted", "waiting", "exhausted", "hold", "customer_hold", "payment_seen", "not_cleared", "credited"
+]
 
 
 class Claim(Record, frozen=True):
-    """An overdue invoice in a reminder, or a credit note that is taken off, with a negative amount and level 0."""
+    """An overdue invoice in a reminder. A credit note that is taken off has level 0, as has an invoice that it ends."""
 
     invoice_id: str
     number: str | None

@@ -148,7 +148,7 @@ def subject_and_text(letter: Letter, terms: Terms) -> tuple[str, str]:
         return value.strftime(phrases.day) if value else "-"
 
     def line(claim: Claim) -> str:
-        template = phrases.invoice if claim.level else phrases.credit_note
+        template = phrases.invoice if claim.open > 0 else phrases.credit_note
         return template.format(
             number=claim.number or "", issued=day(claim.issue_date), due=day(claim.due_date), amount=money(claim.open)
         )

@@ -84,6 +84,11 @@ def receivable(db: Reader) -> list[OpenItem]:
     return _items(db, "+direction = 'outgoing'", [])
 
 
+def credit_notes(db: Reader) -> list[OpenItem]:
+    """Our open credit notes."""
+    return _items(db, "+direction = 'outgoing' AND seq IN (SELECT seq FROM invoices WHERE payable_cents < 0)", [])
+
+
 def overdue(db: Reader, today: date, limit: int, offset: int) -> list[OpenItem]:
     """A page of our overdue invoices, the longest overdue first."""
     sql = f"SELECT id FROM {_OVERDUE} ORDER BY {_OVERDUE_AFTER} LIMIT ? OFFSET ?"
