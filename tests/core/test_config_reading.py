@@ -9,11 +9,13 @@ import pytest
 from kitewell.app.state import refuse_network_share
 from kitewell.core.config.device import DeviceSettings
 from kitewell.core.config.editing import edited, save, version_of
+from kitewell.core.config.project import ProjectSettings
 from kitewell.core.config.reading import BrokenFile, read_settings
 from kitewell.core.config.values import Duration
 from kitewell.core.engine.catalog import read_file
 from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.messages import Message
+from kitewell.features.issuing.drafts import Draft
 from kitewell.features.mail.settings import Address
 
 CLEAN = "on:\n  webhook: {verify: github, secret: [a], events: [push]}\nsteps:\n  - run: 'true'\n    timeout: 90s\n"
@@ -200,3 +202,25 @@ def test_messages_are_compared_by_their_parts():
 
     assert len({unknown("a"), unknown("a"), unknown("b")}) == 2
     assert unknown("a") != Message(str(unknown("a")))
+
+
+@pytest.mark.parametrize("line", ["{text: A, price: 80,05}", "{text: Oil, tyres, price: 5}", '{"price": 8, "5": null}'])
+def test_a_comma_that_cuts_a_value_short_is_named(line):
+    with pytest.raises(BrokenFile, match="put quotes around that value"):
+        read_settings(f"lines: [{line}]".encode(), Draft, "invoice.yaml")
+
+
+def robot_setting(value):
+    content = f"robots: {{dunning: {{config: {{fees: {value}}}}}}}".encode()
+    return read_settings(content, ProjectSettings, "project.yaml").robots["dunning"].config["fees"]
+
+
+@pytest.mark.parametrize("fees", ["[0, 2,50]", "[2,50, 5]"])
+def test_a_decimal_comma_in_a_robots_list_is_not_read_as_two_numbers(fees):
+    with pytest.raises(BrokenFile, match=r"2,50 can be one number or two\. Write 2\.50"):
+        robot_setting(fees)
+
+
+def test_lists_of_numbers_that_are_clear_are_read():
+    assert robot_setting("[7,14,14]") == robot_setting("[7, 14, 14]") == [7, 14, 14]
+    assert robot_setting('[0,"50", "2,50"]') == [0, "50", "2,50"]

@@ -14,6 +14,7 @@ import typing
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -38,6 +39,9 @@ _C_PARSER_BYTES = 16 * 1024
 _QUOTING = "Check the indentation, and put quotes around text that holds ': ' or starts with * or @."
 _NO_BREAK = "\xa0".encode()
 _MISPLACED_NO_BREAK = re.compile(rb"(?m)^(?:[ -]*+(?:[\w.-]++:?)?|[^#\n]*?[:,])" + _NO_BREAK)
+_COMMA_IN_VALUE = Message(
+    "Unknown key. If it is a part of the value before it, put quotes around that value, since a comma ends it here."
+)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 Variants = Mapping[type, Callable[[Collection[str]], type]]
@@ -192,6 +196,19 @@ def _join_halves(node: Node) -> None:
             ) from None
 
 
+def _refuse_decimal_comma(items: list[Node]) -> None:
+    """`[2,50, 5]` is three numbers to YAML. Where other commas have a space, its writer may have meant two."""
+    pairs = [(a, b) for a, b in pairwise(items) if a.end_mark and b.start_mark]
+    tight = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
+    for a, b in tight if len(tight) < len(pairs) else ():
+        if str(a.tag).endswith(":int") and not getattr(b, "style", None) and re.fullmatch(r"\d\d", str(b.value)):
+            raise BadValue(
+                "{whole},{part} can be one number or two. Write {whole}.{part}, or put a space after the comma.",
+                whole=a.value,
+                part=b.value,
+            )
+
+
 def _is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, msgspec.Struct)
 
@@ -236,6 +253,8 @@ class _Reader:
         if origin in (typing.Union, types.UnionType):
             return self._either(node, arguments, key)
         if origin is list:
+            if key.startswith("robots.") and isinstance(node, SequenceNode):  # their settings have lists of amounts
+                _refuse_decimal_comma(node.value)
             items = node.value if isinstance(node, SequenceNode) else [] if _is_null(node) else [node]
             return [self.read(item, arguments[0], f"{key}[{index}]") for index, item in enumerate(items)]
         if origin is dict:
@@ -285,6 +304,8 @@ class _Reader:
         for name, (name_node, value, inner) in entries.items():
             if name not in fields:
                 unknown = Message("Unknown key.{hint}", hint=suggestion(name, fields))
+                if _is_null(value) and (name[:1].isdigit() or (getattr(node, "flow_style", False) and not value.value)):
+                    unknown = _COMMA_IN_VALUE
                 raise self._broken(name_node, inner, getattr(kind, "moved", {}).get(name, unknown))
             if not _is_null(value) or types.NoneType in plain_types(fields[name].type):
                 values[fields[name].name] = self.read(value, fields[name].type, inner)
