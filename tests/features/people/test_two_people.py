@@ -153,6 +153,16 @@ def test_the_check_names_a_rule_that_cannot_be_met(office, step, cause):
     assert cause in office.bridge.api("GET", "/workflows:check?id=odd").body.decode()
 
 
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [({"by": ["bookeeper"]}, "bookeeper is no owner"), ({"by": ["approver"], "count": 3}, "does not have that many")],
+)
+def test_the_check_names_a_rule_for_invoices_that_cannot_be_met(office, rule, cause):
+    office.configure([*RULES, rule])
+    (line,) = [line for line in office.bridge.cli("check", status=1).stderr.splitlines() if "approvals[" in line]
+    assert "approvals[1]" in line and cause in line
+
+
 def test_an_invoice_above_the_limit_is_cleared_by_two_people_in_either_way(office):
     office.configure()
     invoice = office.invoice()

@@ -40,7 +40,7 @@ _NOT_APPROVED = ("doubts", "evidence", "learned", "source")
 
 def missing(db: Reader, project: Project, invoice: Invoice) -> Quorum | None:
     """Whose approval the invoice needs, unless it has that for its present values."""
-    if not (rules := _rules(project)):
+    if not (rules := rules_of(project)):
         return None
     earlier = approvals.about(db, invoice.invoice_id)
     if invoice.direction == "outgoing" and not (earlier or _parties_were_corrected(db, invoice)):
@@ -63,7 +63,7 @@ def _parties_were_corrected(db: Reader, invoice: Invoice) -> bool:
     return any(each.details.keys() & {"direction", "seller", "buyer"} for each in corrections)
 
 
-def _rules(project: Project) -> list[Rule]:
+def rules_of(project: Project) -> list[Rule]:
     """Raises if the config is wrong, since a misspelt rule must not let an invoice through."""
     if not may_have_rules(project):
         return []
