@@ -11,6 +11,7 @@ from kitewell.core import approvals, principals
 from kitewell.core.calling import Caller, call
 from kitewell.core.errors import Conflict, KitewellError
 from kitewell.core.field_errors import FieldErrors
+from kitewell.core.languages import language
 from kitewell.features.closing import operations, store
 from kitewell.features.closing.records import Month
 from kitewell.features.closing.robots.month_close import robot
@@ -302,3 +303,10 @@ async def test_a_workflow_closes_the_month_and_drafts_its_mail(firm):
     await firm.buy("E-1")
     run = await firm.do(start_run, id="close")
     assert approvals.get(firm.project.db.quick, run.approval_id).details["subject"] == f"{WE}: Monatsabschluss {MARCH}"
+
+
+async def test_the_open_points_are_in_german_like_the_rest_of_the_package(firm, monkeypatch):
+    german = {"There is no bank statement for {month}.": "Für {month} fehlt der Kontoauszug."}
+    monkeypatch.setattr(language("de"), "gettext", lambda text: german.get(text, text))
+    await firm.buy("E-100001")
+    assert ["Für 2026-03 fehlt der Kontoauszug.", ""] in rows_of(await firm.close(), "Offene_Punkte")

@@ -3,6 +3,9 @@
 from datetime import date
 from functools import partial
 
+from msgspec.structs import replace
+
+from kitewell.core.languages import language
 from kitewell.core.messages import Advice, Message, plural
 from kitewell.core.operations import operation
 from kitewell.core.principals import only_robot
@@ -47,8 +50,9 @@ async def for_package(project: OpenProject, month: str) -> Survey:
     def read(db: Reader) -> Survey:
         found, postings = outlook(db, period, books, _MOST_LISTED)
         earlier, last = store.standing(db, month)
+        points = [*checklist(db, period, books, _MOST_LISTED).points, *found.points]
         return Survey(
-            points=[*checklist(db, period, books, _MOST_LISTED).points, *found.points],
+            points=[replace(point, text=_in_german(point.text)) for point in points],
             postings=postings,
             vat=found.vat,
             open_items=list(periods.open_on(db, period.last, settled_after(db, period.last))),
@@ -57,6 +61,11 @@ async def for_package(project: OpenProject, month: str) -> Survey:
         )
 
     return await project.db.read(read)
+
+
+def _in_german(text: Message) -> Message:
+    """The package's files are in German, whoever closes the month."""
+    return Message("{text}", text=text.sentence(language("de")))
 
 
 def outlook(db: Reader, month: Month, books: Books, most: int = MOST_SHOWN) -> tuple[Outlook, list[Posting]]:
