@@ -79,7 +79,7 @@ class Engine:
         """Recover the runs that the last bridge left running, and start claiming queued runs."""
         db = self._project.db.quick
         runs = db.execute("SELECT * FROM agent_runs WHERE state = 'running'").fetchall()
-        cut_off = [step for run in runs for step in self._cut_off(run)]
+        cut_off = [step for run in runs for step in self._cut_off(run)] if self.context.processes.ran_here() else []
         await asyncio.to_thread(self.context.processes.open, {(run_id, node.id) for run_id, node, _ in cut_off})
         await asyncio.gather(*(self._clear_up(node, name) for _, node, name in cut_off))
         await asyncio.to_thread(shutil.rmtree, self._project.paths.scratch, ignore_errors=True)

@@ -11,6 +11,7 @@ from typing import BinaryIO
 from kitewell.core.engine.child import TERM_SECONDS, Child, Sink, end_group
 
 _ENTRY = struct.Struct("qd")
+"""A process's id and start. The first entry names the ledger's own file instead, by a negative number."""
 
 
 class Processes:
@@ -18,7 +19,7 @@ class Processes:
 
     def __init__(self, ledger: Path) -> None:
         self._path = ledger
-        self._slot_count = 0
+        self._slot_count = 1
         self._free_slots: list[int] = []
         self._ledger: BinaryIO | None = None
 
@@ -56,24 +57,38 @@ class Processes:
         self._enter(slot, 0)
         self._free_slots.append(slot)
 
+    def ran_here(self) -> bool:
+        """Whether an earlier bridge worked in this very folder.
+
+        An import, a restore or a copy has the original's run ids, but their processes are still the original's.
+        """
+        return self._path.exists() and all(pid >= 0 or pid == self._mark() for pid in self._entries())
+
     def open(self, cut_off: Collection[tuple[str, str]]) -> None:
         """End what an earlier bridge left running, and wait until it is gone. Blocks.
 
         `cut_off` are the run and step ids that were under way. Their variables also give away a child that had not
         reached the ledger yet, or whose group has lost its leader.
         """
-        entries = self._path.read_bytes() if self._path.exists() else b""
-        started = {pid: at for pid, at in _ENTRY.iter_unpack(entries[: len(entries) & -_ENTRY.size]) if pid}
+        started = {pid: at for pid, at in self._entries().items() if pid > 0} if self.ran_here() else {}
         if started or cut_off:
             _end_leftovers(started, cut_off)
         self._ledger = open(self._path, "wb", buffering=0)  # noqa: SIM115
         with suppress(OSError):
             self._ledger.write(bytes(256 * _ENTRY.size))  # so that entries need no room once the disk is full
+        self._enter(0, self._mark())
 
     def close(self) -> None:
         if self._ledger:
             self._ledger.close()
             self._ledger = None
+
+    def _entries(self) -> dict[int, float]:
+        entries = self._path.read_bytes()
+        return dict(_ENTRY.iter_unpack(entries[: len(entries) & -_ENTRY.size]))
+
+    def _mark(self) -> int:
+        return -1 - self._path.stat().st_ino % 2**62
 
     def _enter(self, slot: int, pid: int) -> None:
         if self._ledger:
