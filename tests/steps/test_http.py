@@ -1,10 +1,15 @@
 """The `http` step, against a real server on loopback."""
 
 import json
+import ssl
 
 import pytest
+import trustme
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from kitewell.features.access.secrets import set_secret
+from kitewell.features.integrations import kept_connections
 from kitewell.features.runs import operations as runs
 from tests.support.processes import write
 from tests.support.receiver import Receiver
@@ -142,3 +147,25 @@ async def test_a_cancel_ends_a_request_that_gets_no_answer(bench, erp):
 )
 async def test_check_names_a_mistake(bench, erp, http, words):
     assert words in await bench.problems(f"secrets: {{KEY: erp}}\nsteps: [{{http: {http}}}]")
+
+
+@pytest.mark.parametrize(("retry", "connections"), [(0, 3), (1, 1)])
+async def test_over_tls_only_steps_that_can_retry_share_a_connection(bench, monkeypatch, retry, connections):
+    monkeypatch.setattr(kept_connections, "IDLE_SECONDS", 60)
+    authority, context, peers = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(bench.folder / "ca.pem")
+
+    async def answer(request):
+        peers.append(request.transport.get_extra_info("peername"))
+        return web.Response()
+
+    server = RawTestServer(answer)
+    await server.start_server(ssl=context)
+    try:
+        url, loop = str(server.make_url("/in")), {"for_each": [1, 2, 3], "retry": {"limit": retry, "delay": 0}}
+        assert (await bench.request([loop | {"http": {"url": url, "ca_file": "ca.pem"}}], b"{}")).ok
+        assert "is not trusted" in (await bench.request([loop | {"http": url}], b"{}")).summary
+    finally:
+        await server.close()
+    assert (len(peers), len(set(peers))) == (3, connections)

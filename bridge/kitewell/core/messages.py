@@ -117,7 +117,10 @@ class Message:
     def in_full(self, language: Language = ENGLISH) -> str:
         """The message, followed by its advice as a command."""
         sentence, advice = self.sentence(language), self.advice(language)
-        return f"{sentence} {advice.as_command(language)}".lstrip() if advice and advice.command else sentence
+        if not (advice and advice.command):
+            return sentence
+        stop = "." if sentence[-1:].isascii() and (sentence[-1:].isalnum() or sentence.endswith(")")) else ""
+        return f"{sentence}{stop} {advice.as_command(language)}".lstrip()
 
     def __repr__(self) -> str:
         return f"Message({str(self)!r})"

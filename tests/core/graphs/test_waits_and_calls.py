@@ -116,7 +116,7 @@ async def test_parents_that_fill_the_queue_hold_no_slot_and_get_their_childrens_
 async def test_a_retry_of_the_parent_goes_on_with_the_same_child_and_only_the_parent_is_a_failure(graphs):
     graphs.save("steps: [{run: echo once >> trace}, {id: second, run: '[ -e fixed ]'}]", "child")
     run = await graphs.play({"steps": [{"workflow": "child", "retry": {"limit": 1, "delay": "1ms"}}]})
-    assert run.summary.startswith("Step step-1: child: Step second: Exited with status 1")
+    assert run.summary.startswith("Step step-1: child: Step second: Exited with status 1. See its run")
     assert failures.unresolved(graphs.project.db.quick) == [run.run_id]
     graphs.save("steps: [{run: echo once >> trace}, {id: second, run: echo mended >> trace}]", "child")
     assert (await graphs.retry(run.run_id, current=True)).ok and graphs.lines() == ["once", "mended"]

@@ -18,9 +18,12 @@ class NotReached(Unavailable):
     """There was no connection, so nothing was sent. After any other failure the request may have arrived."""
 
 
-def new_session() -> aiohttp.ClientSession:
+def new_session(connector: aiohttp.BaseConnector | None = None) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "Kitewell"}, middlewares=(_once,)
+        connector=connector,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": "Kitewell"},
+        middlewares=(_once,),
     )
 
 

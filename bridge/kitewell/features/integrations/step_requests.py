@@ -16,6 +16,7 @@ from kitewell.core.outbox import client
 from kitewell.core.queries import to_json
 from kitewell.core.records import RunState
 from kitewell.features.integrations.adapters import HttpAdapter
+from kitewell.features.integrations.kept_connections import shared_session
 from kitewell.features.integrations.records import Request, Response
 from kitewell.features.integrations.settings import Adapter
 from kitewell.formats.exact_json import decode_leniently
@@ -39,7 +40,8 @@ async def carry_out(
         attempt.log.say(str(sent))
         return await adapter.send(session, sent)
 
-    async with client.new_session() as session:
+    can_retry = attempt.step.failures < attempt.node.step.retry.limit
+    async with shared_session() if can_retry else client.new_session() as session:
         answer = await send(session, request.url)
         body, seen, size = _body(answer), set[str](), len(answer.body)
         while pages and answer.ok and answer.next_url:
