@@ -52,3 +52,25 @@ async def test_results_and_logs_follow_their_steps_to_new_positions(graphs):
     assert journal.has_changed(graphs.project.db.quick, graphs.project.engine.catalog, run.run_id)
     run = await graphs.retry(run.run_id, current=True)
     assert (await graphs.log(run)).splitlines() == ["── a ──", "kept", "── b ──", "got kept"]
+
+
+async def test_a_skipped_step_whose_if_was_mended_is_tested_again_unless_the_run_has_built_on_it(graphs):
+    text = """\
+steps:
+  - {id: kept, if: 1 == 2, run: echo kept >> trace}
+  - {id: done, run: echo done >> trace}
+  - {id: build, if: 1 == 2, run: echo build >> trace}
+  - {id: sign, if: steps.build.ok, run: echo sign >> trace}
+  - {id: ship, run: grep -q sign trace}
+  - id: each
+    needs: []
+    for_each: [1, 2, 3]
+    if: item == 2 or 1 == 2
+    run: test -e fixed; echo $KITEWELL_ITEM >> items
+"""
+    run = await graphs.play(text)
+    assert run.state == "failed"
+    (graphs.folder / "fixed").touch()
+    graphs.save(text.replace("1 == 2", "1 == 1"))
+    assert (await graphs.retry(run.run_id, current=True)).ok
+    assert (graphs.lines(), graphs.lines("items")) == (["done", "build", "sign"], ["1", "2", "3"])

@@ -221,6 +221,7 @@ async def test_each_item_can_wait_for_its_own_approval(graphs):
         ("- {id: a, run: x}\n- steps:\n  - {id: a, run: x}", 4, "Two steps have the id 'a'"),
         ("- {run: x, limit: 3}", 2, "needs `for_each`"),
         ("- {run: x, for_each: a.txt}", 2, "like ${steps.list.output}."),
+        ("- {run: x, depends: [a]}", 2, "Write `needs`."),
         ("- steps: []", 2, "at least one step"),
         ("- wait: soon", 2, "not a duration"),
         ("- wait: {event: a, until: 2027-01-01}", 2, "needs a duration"),

@@ -1,5 +1,6 @@
 """The keys that every step of a workflow has, and the group, which is a step made of steps."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from msgspec import NODEFAULT, Meta, Struct, field
@@ -8,6 +9,7 @@ from msgspec.structs import FieldInfo, fields
 from kitewell.core.config.values import Duration, Name, Settings
 from kitewell.core.engine.expressions import Condition
 from kitewell.core.errors import BadValue
+from kitewell.core.messages import Message
 
 MAX_AT_ONCE = 256
 """The most steps of one run that work at the same time."""
@@ -46,6 +48,14 @@ class Step(Settings, frozen=True, kw_only=True):
     """The keys that every kind of step has. The kinds are in `kitewell.steps`."""
 
     example: ClassVar[str] = "`- run: echo hello`"
+    moved: ClassVar[Mapping[str, Message]] = {
+        "depends": Message("Write `needs`."),
+        "with": Message("Write `inputs` for a robot or a workflow, and `env` for a command."),
+        **dict.fromkeys(
+            ("matrix", "strategy", "parallel"),
+            Message("Write `for_each` with a list, and `limit` for how many items run at a time."),
+        ),
+    }
     gives_json: ClassVar[bool] = False
     """Whether its output is a list or an object that is stored as JSON, and not text that a program has printed."""
 

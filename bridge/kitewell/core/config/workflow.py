@@ -1,6 +1,7 @@
 """workflows/<id>.yaml: when to start, how many runs at a time, and the steps."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -15,6 +16,7 @@ from kitewell.core.config.values import Duration, Name, Settings, Variable
 from kitewell.core.config.webhook import Webhook
 from kitewell.core.engine.expressions import Condition
 from kitewell.core.errors import BadValue
+from kitewell.core.messages import Message
 
 DEFAULT_TIMEOUT = Duration(3600)
 
@@ -40,6 +42,11 @@ def _key(text: str) -> str:
 
 class Concurrency(Settings, frozen=True, kw_only=True):
     """Limits the unfinished runs that have the same key. A run keeps its turn while it waits."""
+
+    moved: ClassVar[Mapping[str, Message]] = {
+        "group": Message("Write `key`."),
+        "cancel-in-progress": Message("Write `policy: cancel`."),
+    }
 
     key: Annotated[str, _key] = ""
     """Without one, all the workflow's runs count together."""

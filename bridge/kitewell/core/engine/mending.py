@@ -14,6 +14,7 @@ from kitewell.core.config.steps import Step
 from kitewell.core.engine import held_reasons, step_rows
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.logs import log_path
+from kitewell.core.engine.step_rows import AT, DIGITS, Item
 from kitewell.core.engine.walk import passes
 from kitewell.core.errors import Conflict, Invalid
 from kitewell.core.messages import Message
@@ -62,6 +63,9 @@ def switch_to_current(tx: Transaction, project: Project, catalog: Catalog, row: 
     sql = "UPDATE run_steps SET position = -1 - ?, id = iif(id = ?, ?, id) WHERE run = ? AND position = ?"
     tx.executemany(sql, [(node.position, old.nodes[was].id, node.id, run, was) for was, node in moved.items()])
     tx.execute("UPDATE run_steps SET position = -1 - position WHERE run = ? AND position < 0", (run,))
+    for was, node in moves.items():
+        if was.condition != node.condition and not all_passed(tx, run, new.sections[node.section]):
+            _forget_skips(tx, run, node)
     if not catalog.saved:
         catalog.save(tx)
     tx.execute("UPDATE agent_runs SET definition = ? WHERE seq = ?", (entry.hash, run))
@@ -172,6 +176,24 @@ def _forget_attempts(tx: Transaction, run: int, was: Node, node: Node) -> None:
             " WHERE run = ?1 AND position = ?2 AND state != 'succeeded'",
             (run, was.position),
         )
+
+
+def _forget_skips(tx: Transaction, run: int, node: Node) -> None:
+    """A step's `if` was edited. It is tested again, except where the run has built on the step's being skipped."""
+
+    def state_of(other: Node, item: Item) -> str | None:
+        return step_rows.states(tx, run, [other], item[: len(other.loops) * DIGITS]).get(other.position)
+
+    sql = "SELECT item FROM run_steps WHERE run = ? AND position = ? AND state = 'skipped'"
+    for (item,) in tx.execute(sql, (run, node.position)).fetchall():
+        later = {other: state_of(other, item) for other in node.downstream}
+        skipped = [node, *(other for other, state in later.items() if state == "skipped")]
+        around = {outer: state_of(outer, item) for outer in node.lineage()[:-1]}
+        if not any(passes(other, state) for other, state in (later | around).items() if other not in skipped):
+            places = [(run, each.position, item) for each in skipped]
+            # An item keeps its row, since a loop begins only those after its last.
+            change = "UPDATE run_steps SET state = 'cancelled'" if node.is_body else "DELETE FROM run_steps"
+            tx.executemany(f"{change} WHERE {AT}", places)
 
 
 def _move_logs(logs: Path, run_id: str, positions: dict[int, int]) -> None:
