@@ -8,7 +8,7 @@ from kitewell.formats.amounts import CURRENCIES, CURRENCY
 from kitewell.formats.invoice.countries import CURRENCY_OF, DOLLARS, countries_in
 from kitewell.formats.invoice.figures import Figure
 
-_ANY = re.compile(rf"(?<![A-Za-z])(?:{CURRENCY}|Euro)(?![A-Za-z-])")
+_ANY = re.compile(rf"(?<![A-Za-z])(?:{CURRENCY}|Euro|Kč|zł)(?![A-Za-z-])")
 _IN_WORDS = {"USD": "us dollar", "GBP": "sterling", "CHF": "franken", "EUR": "euros"}
 _DOLLARS = re.compile(r"\b(?:CAD|AUD|NZD|SGD|HKD|MXN)\b")
 _NOT_AMERICAN = re.compile(r"\b(?:GST|IVA|CUIT|RUT|NIT|TRN)\b")

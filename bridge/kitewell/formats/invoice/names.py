@@ -9,15 +9,28 @@ from kitewell.formats.invoice.values import LEGAL_FORM
 from kitewell.formats.pages.layout import fold
 
 SOLD = r"(?:verkauft (?:von|durch)|sold by|vendu par|verkocht door|venduto da|vendido por)"
+_FORM = f"{LEGAL_FORM}|mbb"
 FIRM = re.compile(
-    rf"(?<=[ ,])(?:{LEGAL_FORM})\.?(?: ?(?:&|und|\+) ?co\.? ?(?:kg|ohg|kgaa)?| ltd| limited| ?r\.l\.)?(?![\w-])"
+    rf"(?<=[ ,])(?:{_FORM})\.?(?: ?(?:&|und|\+) ?co\.? ?(?:kg|ohg|kgaa)?| ltd| limited| ?r\.l\.| mbb)?(?![\w-])"
 )
 _SOLD_BY = re.compile(rf"^{SOLD} ", re.IGNORECASE)
 _LETTERS = re.compile(r"[^\W\d]")
 _NAME_LABEL = re.compile(r"name|(?:company|business|firma|nom|nombre|naam)[a-z ]{0,6}:")
 _END_OF_A_NAME = re.compile(rf"(?:[&+] ?)?(?:company|co|{LEGAL_FORM})\.?(?: kg| ltd\.?)?")
+_LINK = r"&|\+|und|and|et|of|for|fur|zu[mr]?|a[mn]|im|in|von|van|de[rnl]?|du|des|la|le|di|the"
+_OF_A_BODY = re.compile(r"[a-z]{6} (?:der|des|fur|of|for) [a-z]")
+"""As in `Verband der Druckereien`, which is no person's name."""
+_OPEN_END = re.compile(rf"(?:\w-| (?:{_LINK}))$")
+_GOES_ON_TO_A_FIRM = re.compile(
+    rf"(?:{_LINK}) |(?:(?:[a-z-]*(?:gesellschaft|technik|handels?|vertriebs?|betriebs|verwaltungs?|beratung|anwalte"
+    r"|berater|partners?|partnerschaft|services?|systeme?s?|solutions|technolog[a-z]+)|private|consulting|holdings?"
+    r"|group|international|deutschland|europe|trading|enterprises?|company|co)\b[ .,&]*)+"
+    rf"(?:{_FORM})\b"
+)
+"""The second line of a name: it begins with a linking word, or has only a trade before its legal form."""
 FIRM_FIRST = re.compile(r"(?:SARL|SAS|SASU|EURL|SCI|SELARL) [A-ZÉ]")
-PARTS = re.compile(r"\t| ?[·•●|∙▪] ?| [-*+»«] |, (?!(?i:inc|ltd|llc)\b)|: ")
+_AFTER_A_COMMA = r"(?i:inc|corp|ltda?|limited|ll[cp]|lda|l\.l\.c|s\.[al](?:\.u)?|s\.r\.[lo])\b"
+PARTS = re.compile(rf"\t| ?[·•●|∙▪] ?| [-*+»«] |, (?!{_AFTER_A_COMMA})|: ")
 STATE = re.compile(r", [a-z]+(?: [a-z]+)?,? \d{5}(?:-\d{4})?(?=\t|$)")
 POSTCODE = re.compile(
     r"\b(?:\d{4,5}(?<!\d[./]\d{4}) ?(?:[a-z]{2} )?[a-z]{2}|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}\b|[a-z]{2},? \d{5}\b)"
@@ -50,6 +63,7 @@ STREET = re.compile(
 )
 CONTACT = re.compile(
     r"\btel|phone|\bfon\b|fax|@|www\.|\bkvk\b|siret|siren|\brcs\b|\bhr[ab]\b|iban|geschaftsf|p\. ?iva|\b[cn]if\b"
+    r"|^(?:\+\d[\d ()./-]{8,}|\(\d{3}\) ?\d{3}-\d{4})$"
 )
 
 
@@ -62,8 +76,19 @@ def first_name_in(block: list[Place]) -> str | None:
         parts = PARTS.split(place.text)
         if name := as_name(parts[-1] if _NAME_LABEL.match(place.folded) else parts[0]):
             rest = following.text if following and name == place.text else ""
-            return f"{name} {rest}" if _END_OF_A_NAME.fullmatch(fold(rest)) else name
+            return f"{name} {rest}" if goes_on(name, rest) else name
     return None
+
+
+def goes_on(name: str, next_line: str) -> bool:
+    """Whether the words of two lines show that they are one name."""
+    folded = fold(next_line)
+    if _END_OF_A_NAME.fullmatch(folded):
+        return True
+    ends_a_firm = is_firm(next_line) and (_GOES_ON_TO_A_FIRM.match(folded) or _OF_A_BODY.search(fold(name)))
+    if not (ends_a_firm or _OPEN_END.search(fold(name))):
+        return False
+    return not is_firm(name) and as_name(f"{name} {next_line}") == f"{name} {next_line}"
 
 
 def as_name(text: str) -> str | None:
@@ -76,7 +101,7 @@ def as_name(text: str) -> str | None:
     elif re.search(r"\d", text):
         return None
     words = text.split()
-    if not 0 < len(words) < 8 or len(text) < 3 or _NOT_A_NAME.search(folded) or not text[0].isalnum():
+    if not 0 < len(words) < (10 if firm else 8) or len(text) < 3 or _NOT_A_NAME.search(folded) or not text[0].isalnum():
         return None
     if _LABEL_WORDS.fullmatch(folded):
         return None

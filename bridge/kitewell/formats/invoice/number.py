@@ -55,6 +55,8 @@ _CITED = re.compile(
 )
 _OTHER_NUMBER = r"(?:kunden|kd|auftrags|debitoren|customer|account|order|client|klant)[a-z. -]{0,9}"
 _TWO_LABELS = re.compile(rf"\b{_OTHER_NUMBER}/|/ ?{_OTHER_NUMBER}")
+_DEDUCTED = re.compile(r"\t- ?\d[\d.,' ]*$")
+"""The amount of an earlier part invoice, which a final invoice takes off."""
 _YOURS = re.compile(r"\b(?:ihre|your|votre|uw) $")
 _OURS = re.compile(rf"\b(?:unsere|our|notre|ons) (?:{NUMBER_WORD})")
 _GOES_ON = re.compile(r"[^\s.,;:)]|[.,:]\S|(?: [a-z]{0,2}[-/]?\d\S*)+$| [a-z]$")
@@ -64,6 +66,8 @@ _VALUE = re.compile(
     r"(?P<hash>#? ?)(?P<number>(?:[A-Z]{1,4}[ -] ?(?=\d))?[^\W_](?:[\w./\\-]*[^\W_])?(?: ?[/-] ?\d[\w/-]*"
     r"| \d[\d/-]*\b)*)"
 )
+_SERIES = re.compile(r"F[AKSV]? |FVS ")
+"""In Poland, a number is such a prefix, a count, the month and the year: `FV 12/03/2026`."""
 _LEADING_LABEL = re.compile(r"n[or](?:[.:]+ ?| )(?=\S*\d)")
 """As in `No. 42` below the heading."""
 _NOT_A_NUMBER = re.compile(
@@ -209,7 +213,8 @@ def _candidates(rows: Sequence[Row], credit_note: bool) -> Iterator[Found[str]]:
         cited = _CITED.search(label.before) or _WITHIN.match(match[0]) or of_an_earlier_invoice(rows, index, label)
         cited = cited or bool(_YOURS.search(label.before) and any(_OURS.search(row.folded) for row in rows[:45]))
         in_an_item = re.search(r"\t.*\d[.,]\d\d(?![.\d])", label.row.text[label.end + len(label.after) :])
-        if cited or (in_an_item and index > 12) or bool(match["credit"]) > credit_note:
+        is_deducted = in_an_item and _DEDUCTED.search(in_an_item[0])
+        if cited or is_deducted or (in_an_item and index > 12) or bool(match["credit"]) > credit_note:
             rank = 5
         elif credit_note and not match["credit"]:
             rank = 3 if match["any"] else 4
@@ -253,6 +258,8 @@ def _number(row: Row, start: int) -> tuple[str, Place] | None:
     for day in find_dates(row.text[start:end]):
         if day.start == 0 and not re.match(r"[-/\w]", row.text[start + day.end : end]):
             return None
+        if _SERIES.fullmatch(row.text, start, start + day.start):
+            break
         if day.start and row.text[start + day.start - 1] == " ":
             end = start + day.start - 1
             break

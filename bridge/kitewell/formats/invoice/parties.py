@@ -33,7 +33,8 @@ from kitewell.formats.invoice.names import (
     is_firm,
 )
 from kitewell.formats.invoice.titles import TYPE_WORD
-from kitewell.formats.invoice.values import letters_and_digits, name_key
+from kitewell.formats.invoice.values import name_key
+from kitewell.formats.invoice.wrapped_names import LARGE, longer_name, whole_name
 from kitewell.formats.pages.layout import Row, corners, fold
 
 _DETAILS = r"(?:'s)?(?: (?:details|info|information|address|name))?"
@@ -61,6 +62,8 @@ _SENDER = re.compile(
     r"(?:rechnungs|aussteller|absender|von|(?:bill[a-z]* |invoice )?from|issue|sender|our|emetteur|de\b|afz|van|mitt"
     r"|emis)"
 )
+_SLIP = re.compile(r"(?:payment|remittance) (?:advice|slip|stub|coupon)\b")
+_FACT = re.compile(r"[a-z .-]*(?:number|nummer|date|datum|\bn[or]\.?):?")
 _DELIVERY = re.compile(r"liefer|waren|ship|deliver|livraison|aflever")
 _IN_A_SENTENCE = re.compile(
     r"\b(?:von|from|van|(?i:lieferant|supplier|vendor|seller|firma):?) (?:der )?([A-ZÄÖÜ].{2,60})"
@@ -102,19 +105,26 @@ class _Sign(NamedTuple):
 
 def read_parties(content: Content, known: Knowledge) -> Parties:
     rows, folded_text = _outer_pages(content.rows), content.folded
-    ours = list(_blocks(rows, _BUYER))
+    ours, payees = list[tuple[str, list[Place]]](), [block for _, block in _blocks(rows, _PAYEE)]
+    for label, block in _blocks(rows, _BUYER):
+        if block and label.rstrip(" :") == "to" and _is_on_a_payment_slip(rows, block[0]):
+            payees.append(block)
+        else:
+            ours.append((label, block))
     billed = [block for label, block in ours if not _DELIVERY.search(label)]
     sellers = [(label, first_name_in(block)) for label, block in _blocks(rows, _SELLER)]
     vat_id = read_vat_id(rows, [cell for _, block in ours for cell in block])
     signs = [
         _Sign(known.vat_ids_owner, "known VAT id", 6),
         *(_Sign(name, "labelled", 6) for _, name in sellers),
-        *(_Sign(first_name_in(block[:2]), "payee", 3.5) for _, block in _blocks(rows, _PAYEE)),
+        *(_Sign(first_name_in(block[:2]), "payee", 3.5) for block in payees),
         *(_Sign(first_name_in(block), "buyer" if block in billed else "delivery", -6) for _, block in ours),
         *_in_sentences(rows[:10]),
         *_by_position(content, rows, [cell for block in billed for cell in block]),
     ]
     seller, doubt = _chosen(_candidates(signs, folded_text, known))
+    if seller and not doubt and name_key(seller) not in known.suppliers and (longer := longer_name(rows, seller)):
+        doubt = Message("The supplier can be {name} or {other}.", name=seller, other=longer.rstrip("."))
     buyers = (block for label, block in ours if block in billed and not label.startswith("zahlungs"))  # not the payee
     buyer = next(filter(None, map(addressee, buyers)), None)
     if buyer is None and seller and not doubt:
@@ -134,6 +144,12 @@ def read_parties(content: Content, known: Knowledge) -> Parties:
 def possible_names(rows: Sequence[Row]) -> list[str]:
     rows = _outer_pages(rows)
     return [place.text for _, place, _, _ in _names(rows, sum(row.page == rows[0].page for row in rows))][:200]
+
+
+def _is_on_a_payment_slip(rows: Sequence[Row], place: Place) -> bool:
+    """The buyer tears such a slip off and sends it back, so it is addressed to the seller."""
+    index = rows.index(place.row)
+    return index > 8 and any(_SLIP.match(row.folded) for row in rows[index - 5 : index])
 
 
 def _outer_pages(rows: Sequence[Row]) -> list[Row]:
@@ -190,7 +206,7 @@ def _join_short_names(found: dict[str, _Candidate]) -> None:
 
 
 def _shortens(key: str, name: str) -> bool:
-    words = [letters_and_digits(word) for word in re.sub(r"(?i)^the ", "", name).split()]
+    words = [name_key(word) for word in re.sub(r"(?i)^the | (?:und|and)\b", "", name).split()]
     return len(key) > 2 and (key in accumulate(words) or "".join(word[:1] for word in words).startswith(key))
 
 
@@ -232,6 +248,8 @@ def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[tuple[str, 
             under = next(neighbours(rows, index, place, 1, 2), None)
             if place.after.strip() or under is None or under.text.endswith(":"):
                 place = beside
+        elif start < len(row.text) and _is_in_a_list_of_facts(rows, index, place):
+            place = Place(row, *row.cell_at(start))
         block = [place] if place.start == start else []
         for cell in islice(neighbours(rows, index, place, 1, 2.4, 0 if block else 4), 9):
             if _is_a_label(cell.folded):
@@ -242,22 +260,30 @@ def _blocks(rows: Sequence[Row], label: re.Pattern[str]) -> Iterator[tuple[str, 
         yield match[0], block
 
 
+def _is_in_a_list_of_facts(rows: Sequence[Row], index: int, label: Place) -> bool:
+    """Whether a label with no colon has a name beside it, and below it the label of a number or a date."""
+    under = next(neighbours(rows, index, label, 1, 2), None)
+    beside = label.row.text[slice(*label.row.cell_at(label.end + 1))]
+    return bool(under and _FACT.fullmatch(under.folded) and as_name(beside))
+
+
 def _by_position(content: Content, rows: Sequence[Row], buyers_cells: list[Place]) -> Iterator[_Sign]:
     first = [row for row in rows if row.page == rows[0].page]
     usual, topmost, first_ends = median_high([row.height for row in first] or [1]), True, math.inf
     highest: tuple[str, int] | None = None
     for index, place, firm, rest in _names(rows, len(first)):
-        name, row = place.text, place.row
+        row = place.row
         at_top, at_foot = index < min(TOP_ROWS, len(first)), _is_at_foot(rows, index)
         below = [cell.folded for cell in islice(neighbours(rows, index, place, 1, 2.2, 3.5 if index < 3 else 0), 6)]
         one_line = _begins_an_address(place, firm, rest)
         addressed = not place.before and (any(map(POSTCODE.search, below[:4])) or any(map(STREET.search, below[:2])))
         if addressed and not firm:  # a trade or a contact can stand between a name and its street
             addressed = bool(re.search(r"\d", " ".join(below[:2]))) and not _follows_a_name(rows, index, place)
-        large = at_top and index < 6 and row.words_in(place.start, place.end)[0].height > 1.25 * usual
+        large = at_top and index < 6 and row.words_in(place.start, place.end)[0].height > LARGE * usual
         reachable = not place.before and any(map(CONTACT.search, below[:2])) and not _follows_a_name(rows, index, place)
         if not (firm or one_line or addressed or large or (reachable and at_top)):
             continue
+        name = whole_name(rows, index, place, usual)
         on_picture = corners(content.sheets[row.page], row.words_in(place.start, place.end)[0])
         x, y = on_picture[0] if on_picture else (1, 1)
         heads_a_block = (firm or addressed) and at_top and not place.before and len(below) > 1
@@ -274,7 +300,7 @@ def _by_position(content: Content, rows: Sequence[Row], buyers_cells: list[Place
             "contact": (1.5, (addressed or reachable) and any(map(CONTACT.search, below))),
             "signature": (2, _CLOSING.search(place.before + (rows[index - 1].folded if index else ""))),
         }
-        yield _Sign(name, "firm", 1 if firm else 0)
+        yield _Sign(name, "firm", 1 if firm or is_firm(name) else 0)
         yield from (_Sign(name, reason, points) for reason, (points, holds) in signs.items() if holds)
         if highest and heads_a_block and addressed and index > highest[1] + 2 and y > _WINDOW:
             yield _Sign(highest[0], "above the window", 1.5)
@@ -319,7 +345,8 @@ def _is_at_foot(rows: Sequence[Row], index: int) -> bool:
 def _begins_an_address(name: Place, firm: bool, rest: list[str]) -> bool:
     """Whether the name begins an address on a single line, as above an envelope's window."""
     goes_on = name.after.strip() or _SPREAD_ADDRESS.match(name.row.text, name.end)
-    return bool((firm or len(rest) > 1) and goes_on and not name.before and POSTCODE.search(fold(" ".join(rest[:3]))))
+    has_a_street = len(rest) > 1 and not rest[0].isdigit()  # unlike `Stuttgart, 70173, DE`
+    return bool((firm or has_a_street) and goes_on and not name.before and POSTCODE.search(fold(" ".join(rest[:3]))))
 
 
 def _follows_a_name(rows: Sequence[Row], index: int, place: Place) -> bool:

@@ -17,7 +17,7 @@ from kitewell.formats.invoice.accounts import read_tax_number, read_vat_id
 from kitewell.formats.invoice.countries import countries_in
 from kitewell.formats.invoice.currency import receipt_currency
 from kitewell.formats.invoice.labels import Found, Place
-from kitewell.formats.invoice.names import CONTACT, FIRM, POSTCODE, STREET
+from kitewell.formats.invoice.names import CONTACT, FIRM, POSTCODE, STREET, goes_on
 from kitewell.formats.invoice.number import read_numbers
 from kitewell.formats.invoice.spots import TIME, dates
 from kitewell.formats.invoice.titles import RECEIPT, TYPE_WORD
@@ -63,6 +63,7 @@ _NO_SHOP = re.compile(
     r"|\bstore ?#"
     r"|^(?:no|lot|unit|level|jalan|jln|taman|tmn|bandar|lorong)\b|\breg(?:istration)?\b|^co(?:mpany)?\.? ?no|posted|:$"
 )
+_SLOGAN = re.compile(r"(?: [a-zäöüß]{3,},?){3}|(?: [a-zäöüß]+){2}[.!]$")
 _OWNER = re.compile(r"^(?:(?:own(?:ed)?|operated|managed) by|betreiber|inh(?:aber(?:in)?|\.))[: ]+", re.IGNORECASE)
 _TRADE = re.compile(
     r"enterprise|trading|restaura|restoran|market|markt|\bmart\b|store|shop|bakery|backerei|caf[eé]|hardware|station"
@@ -143,7 +144,7 @@ def read_receipt(content: Content, total: Decimal | None = None) -> InvoiceValue
     sums = till.sums_of(rows, entries, total)
     countries = countries_in(text)
     day, day_doubt = _day(rows, countries, text)
-    shop, shop_doubt = _shop(rows)
+    shop, shop_doubt = _shop(rows, by_ocr)
     currency, currency_doubt = receipt_currency(text)
     numbers = read_numbers(rows, content.title, by_ocr)
     number = numbers.own if numbers.own and numbers.own.rank < 3 and not numbers.doubt else None
@@ -258,7 +259,7 @@ def _compact_day(rows: Sequence[Row]) -> tuple[Found[date] | None, Message]:
     return None, Message("No date was found.")
 
 
-def _shop(rows: Sequence[Row]) -> tuple[str | None, Message | None]:
+def _shop(rows: Sequence[Row], by_ocr: bool) -> tuple[str | None, Message | None]:
     """The name at the top that most looks like a business's, and stands above its address."""
     found: dict[str, tuple[float, str, bool]] = {}
     usual = median(row.height for row in rows)
@@ -269,13 +270,14 @@ def _shop(rows: Sequence[Row]) -> tuple[str | None, Message | None]:
         if name and (key := name_key(name)):
             below = [other.folded for other in rows[index + 1 : index + 3]]
             is_firm, is_sure = bool(_firm_in(name)), _is_mostly_sure(row)
-            is_first = is_sure and not name.islower() and not any(sure for _, _, sure in found.values())
+            is_a_note = by_ocr and name.islower()  # often written by hand
+            is_first = is_sure and not is_a_note and not any(sure for _, _, sure in found.values())
             points = (
                 (4 if is_firm else 1.5 if _TRADE.search(fold(name)) else 0)
                 + (2 if below and _is_address(below[0]) else 1 if any(map(_is_address, below)) else 0)
                 + (1 if row.height > 1.2 * usual else 0)
                 + (0.75 if index < 3 else 0)
-                - (2 if name.islower() else 0)  # often a note by hand
+                - (2 if is_a_note else 0)
                 - (0 if is_sure else 0.5)
                 + (1.25 if is_first else 0)
                 + (1.25 if any(key.startswith(other) and key != other for other in found) else 0)  # it goes on
@@ -283,7 +285,7 @@ def _shop(rows: Sequence[Row]) -> tuple[str | None, Message | None]:
                 - (2.5 if past_the_address and not is_firm else 0)
             )
             found[key] = max(
-                (points + (1 if key in found else 0), name, is_sure and not name.islower()),
+                (points + (1 if key in found else 0), name, is_sure and not is_a_note),
                 found.get(key, (-9, "", False)),
             )
         past_the_address = past_the_address or bool(found and _is_address(row.folded) and not row.folded.isdigit())
@@ -299,7 +301,8 @@ def _shop(rows: Sequence[Row]) -> tuple[str | None, Message | None]:
 def _shop_name(rows: Sequence[Row], index: int) -> str | None:
     cell = _wording(rows[index])
     name = re.split(r" ?[·•|] ?| - ", _OWNER.sub("", cell).strip(" *=-_#<>~"))[0]
-    if index and len(name) < 40 and _END_OF_A_NAME.fullmatch(fold(name)) and (first := _shop_name(rows, index - 1)):
+    ends_a_name = index and (_END_OF_A_NAME.fullmatch(fold(name)) or goes_on(_wording(rows[index - 1]), name))
+    if ends_a_name and len(name) < 40 and (first := _shop_name(rows, index - 1)):
         name = f"{first} {name}"
     if firm := _firm_in(name):
         name = name[: firm.end()]
@@ -309,7 +312,7 @@ def _shop_name(rows: Sequence[Row], index: int) -> str | None:
     if len(re.findall("[a-z]", folded)) < 3 or len(name.split()) > 8 or _NO_SHOP.search(folded):
         return None
     is_other_text = TYPE_WORD.search(folded) or re.search(rf"{RECEIPT}|\d{{4}}|: ", folded) or _is_address(folded)
-    return name if firm or not is_other_text else None
+    return name if firm or not (is_other_text or _SLOGAN.search(name)) else None
 
 
 def _wording(row: Row) -> str:

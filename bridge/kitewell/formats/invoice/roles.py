@@ -13,7 +13,7 @@ TOTALS = ("gross", "due", "total")
 
 TAX = (
     r"(?:mw ?st|u ?st|umsatzsteuer|mehrwertsteuer|steuer|vat|v a t|tax(?:es|e)?|tva|t v a|btw|b t w|gst|hst|pst|qst"
-    r"|omzetbelasting|iva|ausgangssteuer|[csi]gst|i v a|igic|imposta|impuestos?)"
+    r"|omzetbelasting|iva|ausgangssteuer|[csi]gst|i v a|igic|imposta|impuestos?|moms|mva)"
 )
 _ROLES: dict[Role, str] = {
     "aside": r"kapital|capital|kapitaal|ubertrag|forward|carried|a reporter|\breport\b|transport van|skonto|escompte"
@@ -33,7 +33,7 @@ _ROLES: dict[Role, str] = {
     "due": r"zu zahlen|zu bezahlen|zahlbetrag|zahlungsbetrag|offene[rn]? |restbetrag|falliger|uberweis|forderung"
     r"|\bdue\b|balance|payable|to pay|please pay|outstanding|a payer|a regler|reste|restant|solde|\bdu$|a deduire"
     r"|te betalen|te voldoen|openstaand|te ontvangen|noch offen|^offen$|\bd?a pagar|dovuto|pendiente|do zap[lł]aty"
-    r"|k uhrade|att betala|\bsaldo\b",
+    r"|^nachzahlung$|k uhrade|att betala|\bsaldo\b",
     "gross": r"brutto|\bttc\b|\bt t c\b|\btvac\b|toutes taxes|\bgross\b|[ti]va (?:compr[ie]s|inclu)"
     rf"|\b(?:in[ck]l?[a-z]*|mit|with|einschl[a-z]*) (?:[a-z]+ )?{TAX}\b",
     "net": r"netto|\bnet\b|\bht\b|\bh t\b|\bhtva\b|hors t|zwischensumme|sub ?tota|sous total|tussentotaal|warenwert"

@@ -10,7 +10,7 @@ from kitewell.formats.invoice.values import InvoiceValues, letters_and_digits, n
 from kitewell.formats.pages.layout import Row
 
 _PAGE = attrgetter("page")
-_NUMBER_LABEL = re.compile(r"rechnungs-? ?n|invoice\W*(?:n[ou]|#)|fa[ct]tu+r[ae]?\W*n")
+_NUMBER_LABEL = re.compile(r"(?:rechnungs|beleg)-? ?n|(?:invoice|receipt|bill)\W*(?:n[ou]|#)|fa[ckt]tu+r[ae]?\W*n")
 _TITLES = ("invoice", "credit_note", "correction")
 _LATER_PAGE = re.compile(r"\b(?:seite|blatt|page|pagina|blad|pag\.)[ :\t]*0?(?:[2-9]|[1-9]\d)\b(?![.,]\d)")
 _FIRST_PAGE = re.compile(r"\b(?:seite|blatt|page|pagina|blad|pag\.)[ :\t]*0?1\b")

@@ -154,6 +154,8 @@ def _in_context(entries: list[Entry]) -> Iterator[Entry]:
         is_paid, is_summed = is_paid or entry.role == "tender", is_summed or entry.role in ("final", "total")
         if is_summed and entry.role in ("item", "subtotal") and len(entry.amounts) > 1:
             yield entry._replace(role="tax")  # a row of the VAT table
+        elif is_summed and entry.role == "item" and _INCLUDED.search(entry.label) and 4 * entry.value < largest:
+            yield entry._replace(role="tax")  # as in `inkl. 7 % MwSt`
         elif entry.label == "balance" and not is_paid:
             yield entry._replace(role="total")
         elif entry.role == "tax" and entry.amounts == [largest] and largest and re.match(_TOTAL, entry.label):

@@ -85,7 +85,7 @@ def _has_debits(rows: list[Row]) -> bool:
 
 def _by_names(rows: list[Row]) -> _Start | None:
     for at, row in enumerate(rows[:HEADER_WITHIN]):
-        if _ABN_AMRO_ROW.match("\t".join(row.cells)):
+        if len(row.cells) >= len(_ABN_AMRO) and _ABN_AMRO_ROW.match("\t".join(row.cells)):
             return _Start(0, _ABN_AMRO, 0, 0)
         if Columns(row.cells).usable and not any(map(is_day, row.cells)):
             return _Start(0, row.cells, at, at + 1)
