@@ -83,8 +83,12 @@ async def test_each_year_has_its_series_and_one_goes_on_after_another_program(fi
     with pytest.raises(Invalid, match="continueAfter"):
         await issue(firm)
     await firm.configure(settings(invoice_issue=QUICK | {"continueAfter": f"RE-{YEAR}-0119"}))
-    numbers = [(await issue(firm, issue_date=day)).number for day in ("today", f"30.12.{YEAR - 1}", "today")]
-    assert numbers == [f"RE-{YEAR}-0120", f"RE-{YEAR - 1}-0001", f"RE-{YEAR}-0121"]
+    assert (await issue(firm)).number == f"RE-{YEAR}-0120"
+    with pytest.raises(Invalid, match=f"RE-{YEAR - 1}-0001, which your previous program may have used"):
+        await issue(firm, issue_date=f"30.12.{YEAR - 1}")
+    await firm.configure(settings(invoice_issue=QUICK | {"continueAfter": f"RE-{YEAR - 1}-0873"}))
+    numbers = [(await issue(firm, issue_date=day)).number for day in (f"30.12.{YEAR - 1}", "today")]
+    assert numbers == [f"RE-{YEAR - 1}-0874", f"RE-{YEAR}-0121"]
 
 
 @pytest.mark.parametrize(

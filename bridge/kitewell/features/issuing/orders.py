@@ -182,6 +182,14 @@ class _Orders:
         config, day = self._config, sale.issue_date
         series = config.series(day)
         position = max(store.last_position(self._db, series), config.used_elsewhere(day)) + 1
+        if position == 1 and config.was_left_elsewhere(day):
+            raise FieldError(
+                "issue_date",
+                "This date gives the number {number}, which your previous program may have used. Choose a later date,"
+                " or set `continueAfter` to the last number of that series while you issue this invoice.",
+                number=config.number(day, position),
+                advice=_SETTINGS,
+            )
         if self._own_invoice(number := config.number(day, position)):
             raise Invalid(
                 "The next number is {number}, and you have an invoice with that number already. Set `continueAfter`"

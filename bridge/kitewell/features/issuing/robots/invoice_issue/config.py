@@ -8,12 +8,14 @@ from msgspec import Meta
 
 from kitewell.core.errors import BadValue
 from kitewell.core.robots.options import Options, hint
+from kitewell.features.issuing.drafts import months_later
 from kitewell.formats.issuing.sale import Format
 
 _COUNTER = re.compile(r"\{n(?::0?([1-9]))?\}")
 _OTHER_PARTS = re.compile(r"(?:[A-Za-z0-9/-]|\{year\}|\{month\})*")
 """DATEV and SEPA both take these characters."""
 _MAX_LENGTH = 30
+_MONTHS_COMPARED = 120
 
 
 def _pattern(text: str) -> str:
@@ -61,6 +63,12 @@ class Config(Options, frozen=True):
         before, _, after = map(re.escape, self.series(day).partition("{n}"))
         found = re.fullmatch(rf"{before}(\d{{1,9}}){after}", self.continue_after or "")
         return int(found[1]) if found else 0
+
+    def was_left_elsewhere(self, day: date) -> bool:
+        """Whether the previous program has gone on to a later series, and its last number in this one is unknown."""
+        if not self.continue_after or self.used_elsewhere(day):
+            return False
+        return any(self.used_elsewhere(months_later(day, months)) for months in range(1, _MONTHS_COMPARED))
 
     def number(self, day: date, position: int) -> str:
         return _COUNTER.sub(lambda counter: str(position).zfill(int(counter[1] or 1)), self._dated(day))
