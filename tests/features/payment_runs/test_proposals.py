@@ -84,6 +84,18 @@ async def test_a_discount_is_taken_only_if_it_holds_on_the_day_that_the_bank_pay
         await payer.do(decisions.approve, run_id=proposal.run_id)
 
 
+async def test_a_credit_note_that_comes_after_the_proposal_is_not_passed_over(payer):
+    await payer.owe("RE-1", "119.00")
+    proposal = await payer.propose()
+    await payer.owe("GS-1", "59.50", type_code="381", refers_to="RE-1")
+    with pytest.raises(Conflict, match="has changed"):
+        await payer.do(decisions.approve, run_id=proposal.run_id)
+
+    proposal = await payer.propose()
+    await payer.owe("S-G", "10.00", type_code="381", seller="Südwind AG", iban=OTHER)
+    assert (await payer.do(decisions.approve, run_id=proposal.run_id)).amount == Decimal("59.50")
+
+
 def test_the_bank_pays_on_banking_days():
     assert sepa.next_banking_day(date(2026, 4, 3)) == date(2026, 4, 7)  # from Good Friday
 

@@ -30,7 +30,7 @@ def assess(db: Reader, items: Sequence[OpenItem], after_days: Sequence[int], tod
     reminded, drafted, held = store.reminded(db, ids), store.in_drafts(db, ids), store.held(db, ids)
     customers, in_doubt = store.customers(db, {item.buyer or "" for item in items}), invoices_in_doubt(db, ids)
     credits: dict[tuple[str, str | None], list[OpenItem]] = defaultdict(list)
-    for credit in credit_notes(db) if items else ():
+    for credit in credit_notes(db, "outgoing") if items else ():
         if credit.cleared:
             credits[credit.party_key, credit.currency].append(credit)
     found = []

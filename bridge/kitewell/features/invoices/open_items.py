@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -84,9 +85,9 @@ def receivable(db: Reader) -> list[OpenItem]:
     return _items(db, "+direction = 'outgoing'", [])
 
 
-def credit_notes(db: Reader) -> list[OpenItem]:
-    """Our open credit notes."""
-    return _items(db, "+direction = 'outgoing' AND seq IN (SELECT seq FROM invoices WHERE payable_cents < 0)", [])
+def credit_notes(db: Reader, direction: Literal["incoming", "outgoing"]) -> list[OpenItem]:
+    """Those that are open."""
+    return _items(db, "+direction = ? AND seq IN (SELECT seq FROM invoices WHERE payable_cents < 0)", [direction])
 
 
 def overdue(db: Reader, today: date, limit: int, offset: int) -> list[OpenItem]:

@@ -38,7 +38,7 @@ def approve(change: Change, run_id: str) -> PaymentRun:
         raise Conflict("The account {iban} is no longer the company's.", iban=terms.debtor.iban, advice=_PROPOSE_AGAIN)
     terms = replace(terms, execute_on=sepa.next_banking_day(max(terms.execute_on, change.project.clock.today())))
     invoice_ids = [item.invoice_id for transfer in transfers for item in transfer.items]
-    still_right = set(map(_substance, planning.plan_again(change.tx, change.project, terms, invoice_ids).transfers))
+    still_right = set(map(_substance, planning.plan_again(change.tx, change.project, terms, transfers).transfers))
     if changed := next((each for each in transfers if _substance(each) not in still_right), None):
         raise Conflict(
             "What is to be paid to {payee} has changed since this run was proposed, so nothing is approved.",

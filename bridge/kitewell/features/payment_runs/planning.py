@@ -25,10 +25,13 @@ def plan(db: Reader, project: Project, terms: Terms) -> Plan:
     return _Planner(db, project, terms).plan(open_items.payable_by(db, terms.due_by))
 
 
-def plan_again(db: Reader, project: Project, terms: Terms, invoice_ids: Sequence[str]) -> Plan:
-    """What would be proposed now for only these invoices."""
+def plan_again(db: Reader, project: Project, terms: Terms, proposed: Sequence[PlannedTransfer]) -> Plan:
+    """What would be proposed now for the invoices of these transfers, less any credit note that has come since."""
+    ids = {item.invoice_id for transfer in proposed for item in transfer.items}
+    if len(proposed) < MAX_TRANSFERS:  # a full run may have left credit notes out
+        ids |= {credit.invoice_id for credit in open_items.credit_notes(db, "incoming")}
     return _Planner(db, project, terms).plan(
-        item for item in open_items.with_ids(db, invoice_ids) if item.direction == "incoming"
+        item for item in open_items.with_ids(db, ids) if item.direction == "incoming"
     )
 
 
