@@ -70,7 +70,7 @@ def _in_german(text: Message) -> Message:
 
 def outlook(db: Reader, month: Month, books: Books, most: int = MOST_SHOWN) -> tuple[Outlook, list[Posting]]:
     waiting, booked, held = exports.waiting_ids(db, *month), list[Booking](), list[Produced]()
-    for invoice in periods.cleared(db, *month):
+    for invoice in invoices.cleared_between(db, *month):
         try:
             booked += _bookings(db, books, invoice)
         except ExpenseWaits:  # the checklist has a point for those

@@ -36,7 +36,9 @@ _OTHER_KEYS = (
 _CANDIDATES = (
     f"SELECT * FROM (SELECT seq, id, state, as_exported, ({_STAND_IN}) AS stand_in, {_OTHER_KEYS} AS other_keys"
     " FROM datev_invoices d CROSS JOIN invoices i ON id = invoice_id"
-    f" WHERE as_exported IS NOT NULL OR +state IN {SET_ASIDE} OR {_OTHER_KEYS})"
+    " WHERE invoice_id IN (SELECT invoice_id FROM datev_invoices WHERE as_exported IS NOT NULL OR keys_changed"
+    f" UNION ALL SELECT id FROM invoices WHERE state IN {SET_ASIDE})"
+    f" AND (as_exported IS NOT NULL OR +state IN {SET_ASIDE} OR {_OTHER_KEYS}))"
 )
 _CUSTOMER, _SUPPLIER = Message("customer"), Message("supplier")
 _DIRECTIONS = {

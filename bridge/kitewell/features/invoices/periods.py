@@ -6,10 +6,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from kitewell.core.records import Produced
-from kitewell.features.invoices import store
 from kitewell.features.invoices.objects import INVOICE
 from kitewell.features.invoices.open_amounts import OPEN, money, stated
-from kitewell.features.invoices.records import CLEARED, Invoice
+from kitewell.features.invoices.records import CLEARED
 from kitewell_shared.transactions import Reader
 
 _UNDECIDED = "FROM invoices WHERE state IN ('new', 'review') AND coalesce(+issue_date BETWEEN ? AND ?, 1)"
@@ -32,11 +31,6 @@ def undecided(db: Reader, first: date, last: date, most: int) -> tuple[int, list
     (count,) = db.execute(f"SELECT count(*) {_UNDECIDED}", days).fetchone()
     rows = db.execute(f"SELECT id, {INVOICE.title} {_UNDECIDED} LIMIT ?", (*days, most))
     return count, [Produced("invoice", id, title) for id, title in rows]
-
-
-def cleared(db: Reader, first: date, last: date) -> list[Invoice]:
-    sql = f"SELECT id FROM invoices WHERE issue_date BETWEEN ? AND ? AND +state IN {CLEARED}"
-    return [store.get(db, id) for (id,) in db.execute(sql, (str(first), str(last))).fetchall()]
 
 
 def paid_on_the_spot(db: Reader, first: date, last: date) -> list[tuple[Decimal, date, str]]:

@@ -34,6 +34,8 @@ TWINS = (
 )
 """Tables that give each invoice `own` with every other of its supplier and number."""
 _decode = msgspec.json.decode
+_lines = msgspec.json.Decoder(list[Line]).decode
+_messages = msgspec.json.Decoder(list[Message], dec_hook=decode_stored).decode
 
 
 def _select(lines: str = "'[]'") -> str:
@@ -56,14 +58,14 @@ def _payable(values: InvoiceValues, expense: bool) -> Decimal | None:
 def _invoice(row: sqlite3.Row) -> Invoice:
     corrections = _decode(row["corrections"])
     values = _corrected(row["reading"], corrections) if corrections else from_json(row["reading"], InvoiceValues)
-    values = msgspec.structs.replace(values, lines=_decode(row["lines"], type=list[Line]))
+    values = msgspec.structs.replace(values, lines=_lines(row["lines"]))
     return Invoice(
         **msgspec.structs.asdict(values),
         invoice_id=row["id"],
         document_id=row["document_id"],
         state=row["state"],
-        review=from_json(row["review"], list[Message]),
-        notes=from_json(row["notes"], list[Message]),
+        review=_messages(row["review"]),
+        notes=_messages(row["notes"]),
         duplicate_of=row["duplicate_of"],
         corrected=list(corrections),
         payable=_payable(values, row["expense"]),
@@ -98,6 +100,12 @@ def get(db: Reader, invoice_id: str) -> Invoice:
         advice = Advice("List the invoices", "invoices", "invoices")
         raise NotFound("There is no invoice {id!r}.", id=invoice_id, advice=advice)
     return _invoice(row)
+
+
+def cleared_between(db: Reader, first: date, last: date) -> list[Invoice]:
+    """Without their lines."""
+    sql = f"{_select()} WHERE issue_date BETWEEN ? AND ? AND +state IN {CLEARED} ORDER BY issue_date"
+    return list(map(_invoice, db.execute(sql, (str(first), str(last))).fetchall()))
 
 
 @operation(READ, Route("GET", "/invoices/{id:invoice_id}/history"))

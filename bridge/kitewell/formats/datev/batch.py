@@ -15,6 +15,7 @@ VOUCHER_LENGTH = 36
 TEXT_LENGTH = 60
 VAT_ID_LENGTH = 15
 _SPELLED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ß": "ss"})
+_USUAL_VOUCHER = re.compile(r"[A-Za-z0-9][A-Za-z0-9/-]{0,34}[A-Za-z0-9]")
 _STROKED = str.maketrans("ŁłĐđıĦħ", "LlDdiHh")
 
 
@@ -71,6 +72,8 @@ class Booking(NamedTuple):
 
 def voucher_number(number: str) -> str:
     """The number for Belegfeld 1: umlauts spelled out, forbidden characters as hyphens, and cut to the last 36."""
+    if _USUAL_VOUCHER.fullmatch(number):
+        return number
     plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFC", number).translate(_SPELLED).translate(_STROKED))
     allowed = re.sub(r"[^A-Za-z0-9$&%*+/-]+", "-", "".join(c for c in plain if not unicodedata.combining(c)))
     return allowed.rstrip("-")[-VOUCHER_LENGTH:].lstrip("+-")

@@ -95,7 +95,7 @@ class Ledger:
 
     def supplier(self, invoice: Invoice) -> Supplier:
         """The settings of the invoice's supplier, found by VAT id or else by name. They are empty if there are none."""
-        keys = _keys(invoice.seller_vat_id, invoice.seller)
+        keys = _keys(invoice.seller_vat_id, invoice.seller) if self._suppliers else []
         return next((self._suppliers[key] for key in keys if key in self._suppliers), Supplier())
 
     def entry_name(self, *names: str | None) -> str | None:
@@ -109,7 +109,7 @@ class Ledger:
         return supplier.expense or self._expense
 
     def debtor(self, invoice: Invoice) -> int:
-        keys = _keys(invoice.buyer_vat_id, invoice.buyer)
+        keys = _keys(invoice.buyer_vat_id, invoice.buyer) if self._debtors else []
         return next((self._debtors[key] for key in keys if key in self._debtors), self._debtor)
 
     def year_start(self, day: date) -> date:

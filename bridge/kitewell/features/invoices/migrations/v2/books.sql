@@ -34,3 +34,6 @@ UPDATE tasks SET state = 'open', completed_at = NULL, completed_by = NULL, versi
     WHERE i.state = 'review' AND t.kind = 'review' AND json_extract(t.links, '$[0].ref') = i.id
     GROUP BY i.id HAVING NOT max(t.state = 'open')
 );
+
+-- Tells which invoices of a month wait for an export, without reading their rows.
+CREATE INDEX invoices_of_period ON invoices (issue_date, state, id);
