@@ -29,8 +29,8 @@ def test_it_is_read_with_no_review(tmp_path, text, values):
 
 
 def test_crowns_are_known_by_their_sign(tmp_path):
-    text = f"{SENDER}Faktura 31\nDatum: 03.03.2026{SUMS.replace('€', 'Kč')}"
-    assert inspected(tmp_path, text.encode())["invoice"]["currency"] == "CZK"
+    text = f"{SENDER}Rechnung Nr. 31\nDatum: 03.03.2026{SUMS.replace('€', 'Kč')}"
+    assert inspected(tmp_path, text.encode(), "invoice.txt")["invoice"]["currency"] == "CZK"
 
 
 def test_the_vat_that_a_fare_includes_confirms_it(tmp_path):
