@@ -28,6 +28,18 @@ def test_it_is_read_with_no_review(tmp_path, text, values):
     assert {name: invoice[name] for name in [*values, "review"]} == values | {"review": []}
 
 
+def test_a_yen_sign_with_cents_may_be_the_yuan(tmp_path):
+    text = "Invoice No. 82\nDate: March 5, 2026\nSubtotal\t¥1,000.00\nTax 13%\t¥130.00\nTotal\t¥1,130.00"
+    assert inspected(tmp_path, pdf_of(SENDER + text))["invoice"]["review"] == ["Its currency can be CNY or JPY."]
+
+
+def test_the_date_after_a_short_number_counts(tmp_path):
+    invoice = inspected(tmp_path, pdf_of(f"{SENDER}Hamburg, 20.04.2026\nRechnung Nr. 75 vom 05.03.2026{SUMS}"))[
+        "invoice"
+    ]
+    assert invoice["issueDate"] == "2026-03-05"
+
+
 def test_crowns_are_known_by_their_sign(tmp_path):
     text = f"{SENDER}Rechnung Nr. 31\nDatum: 03.03.2026{SUMS.replace('€', 'Kč')}"
     assert inspected(tmp_path, text.encode(), "invoice.txt")["invoice"]["currency"] == "CZK"

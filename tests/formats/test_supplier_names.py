@@ -29,6 +29,11 @@ def read(tmp_path):
         "Verband der Druckereien\nSüdwest e.V.",
         "Northwind Plumbing and\nHeating",
         "Silva & Filhos, Lda",
+        "Institut für Angewandte\nWerkstoffprüfung und\nBauphysik GmbH",
+        "Meyer, Roth & Partner GmbH",
+        "Kühne + Vogel GmbH",
+        "Garten - und Landschaftsbau Ott GmbH",
+        "Datenbank Service Nord GmbH",
     ],
 )
 def test_a_suppliers_name_is_read_whole(read, lines):
@@ -57,6 +62,11 @@ def test_a_payment_slip_is_addressed_to_the_supplier(read):
     slip = "PAYMENT ADVICE\t\tCustomer\tBeispiel GmbH\nTo: Harbour Lane Ltd\t\tInvoice Number\tINV-0482"
     invoice = read(pdf_of(head + facts + sums + slip))
     assert (invoice["seller"], invoice["buyer"], invoice["review"]) == ("Harbour Lane Ltd", "Beispiel GmbH", [])
+
+
+def test_the_only_address_in_an_envelopes_window_may_be_the_buyers(read):
+    invoice = read(pdf_of("\n" * 7 + "Beispiel GmbH" + ADDRESS + BODY))
+    assert invoice["review"] == ["It is not clear that Beispiel GmbH is the supplier."]
 
 
 def test_a_town_before_its_postcode_is_no_supplier(read):

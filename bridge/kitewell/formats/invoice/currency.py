@@ -17,6 +17,8 @@ _EURO_AS_A_LETTER = re.compile(r"\d,\d\d [e¤]$", re.MULTILINE)
 """The text layer that TeX's euro fonts leave."""
 _GERMAN_OR_FRENCH = re.compile(r"(?i)\b(?:mwst|ust|rückgeld|quittung|tva|btw)\b")
 _ANOTHER_SIGN = re.compile(r"[\u20a0-\u20bf]|\b(?!VAT|TTC|BTW|IVA|TVA|UST|GST)[A-Z]{3}\b|\b[^\W\d]{1,3}\.? ?\d+[.,]")
+_OF_CHINA = re.compile(r"\b(?:CNY|RMB|China|CHINA|[Yy]uan)\b|元|¥ ?[\d,]+\.\d\d")
+"""`¥` is also the yuan, which has cents."""
 _CROWNS = re.compile(r"\b(?:SEK|NOK|DKK)\b")
 
 
@@ -65,6 +67,8 @@ def _chosen(mentions: list[str], text: str, *, is_beside: bool) -> tuple[str | N
     currency = named[0] if named else None
     if len(named) > 1 and not is_beside:
         return currency, Message("Its currency can be {one} or {other}.", one=named[0], other=named[1])
+    if currency == "JPY" and "JPY" not in text and _OF_CHINA.search(text):
+        return "CNY", Message("Its currency can be {one} or {other}.", one="CNY", other="JPY")
     if currency == "USD" and "USD" not in text and "US$" not in text:
         if other := _DOLLARS.search(text):
             return other[0], None

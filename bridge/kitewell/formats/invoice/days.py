@@ -143,6 +143,7 @@ def _issue_dates(rows: Sequence[Row], number: Found[str] | None) -> Iterator[Fou
         yield from (found._replace(rank=rank) for found in values_of(rows, index, label, _date))
     for index, row in enumerate(rows):
         start = row.text.find(number.value) if number and len(number.value) > 2 else -1
+        start = number.place.start if number and start < 0 and row is number.place.row else start
         if number and start >= 0 and (word := _AFTER_NUMBER.match(row.folded, start + len(number.value))):
             label = Place(row, start, word.end() - 1)
             rank = 1 if number.rank < 4 else 4

@@ -30,7 +30,11 @@ _GOES_ON_TO_A_FIRM = re.compile(
 """The second line of a name: it begins with a linking word, or has only a trade before its legal form."""
 FIRM_FIRST = re.compile(r"(?:SARL|SAS|SASU|EURL|SCI|SELARL) [A-ZÉ]")
 _AFTER_A_COMMA = r"(?i:inc|corp|ltda?|limited|ll[cp]|lda|l\.l\.c|s\.[al](?:\.u)?|s\.r\.[lo])\b"
-PARTS = re.compile(rf"\t| ?[·•●|∙▪] ?| [-*+»«] |, (?!{_AFTER_A_COMMA})|: ")
+PARTS = re.compile(
+    r"\t| ?[·•●|∙▪] ?| [*»«] | - (?!und |u\. )| \+ (?=[^\t·•|,+-]*\d)|(?<=\d)(?: \+|,) "
+    rf"|, (?!{_AFTER_A_COMMA}|[^\W\d]+(?:, [^\W\d]+)? (?:&|\+|und) [A-ZÄÖÜ])|: "
+)
+"""What separates a name from its address. `Kühne + Vogel` and `Meyer, Roth & Partner` stay whole."""
 STATE = re.compile(r", [a-z]+(?: [a-z]+)?,? \d{5}(?:-\d{4})?(?=\t|$)")
 POSTCODE = re.compile(
     r"\b(?:\d{4,5}(?<!\d[./]\d{4}) ?(?:[a-z]{2} )?[a-z]{2}|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}\b|[a-z]{2},? \d{5}\b)"
@@ -38,7 +42,9 @@ POSTCODE = re.compile(
 )
 TOP_ROWS = 25
 """How many rows count as the top of a page."""
-BANK = re.compile(r"bank|sparkasse|banque|credit|caisse|\bing\b|abn|paypal|\bbnp\b|societe generale|hsbc|barclays")
+BANK = re.compile(
+    r"(?<!daten)(?<!werk)bank|sparkasse|banque|credit|caisse|\bing\b|abn|paypal|\bbnp\b|societe generale|hsbc|barclays"
+)
 _NOT_A_NAME = re.compile(
     r"\d{3}|@|www\.|:$|^(?:page|seite|pagina|name|nummer|anschrift|original|cop[yi]|kopie|firma$)|nummer|\bnr\b|number"
     rf"|datum|\bdate\b|^(?:{RECEIPT})$|^inh(?:\.|aber)|^(?:{ITEMS.pattern})[a-z]*$|on behalf of"

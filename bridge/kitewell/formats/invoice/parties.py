@@ -222,7 +222,9 @@ def _chosen(ranked: list[_Candidate]) -> tuple[str | None, Message | None]:
     # The first firm on a page may be ours: below a logo, or in the envelope's window beside the sender.
     alone = all("delivery" in other.reasons for other in others)
     beside = any("further right" in other.reasons and other.points > 0 for other in others)
-    if best.points < 3 or ((alone or beside) and best.reasons.keys() == {"firm", "first"}):
+    has_only_its_place = best.reasons.keys() - {"in the window"} == {"firm", "first"}
+    below_a_logo = best.reasons.keys() == {"firm", "first", "in the window", "contact"}
+    if best.points < 3 or ((alone or beside) and has_only_its_place) or (alone and below_a_logo):
         return best.name, Message("It is not clear that {name} is the supplier.", name=best.name)
     return best.name, None
 
@@ -294,6 +296,7 @@ def _by_position(content: Content, rows: Sequence[Row], buyers_cells: list[Place
             "first": (2, topmost and index < 4),
             "not the buyer's block": (2, heads_a_block and buyers_cells and not is_among(place, buyers_cells)),
             "further right": (0, heads_a_block and index < 10 and row.reach(place.start, place.end)[0] > first_ends),
+            "in the window": (0, index == 0 and x < 0.3 and 1.3 * _WINDOW < y < 0.3),
             "address in one line": (1, addressed and _STREET_AND_TOWN.match(below[0])),
             "left in America": (1, topmost and heads_a_block and x < 0.3 and any(map(_IN_AMERICA.search, below))),
             "beside the heading": (1, topmost and index < 3 and y < _WINDOW and _is_beside_the_heading(rows, index)),

@@ -1,7 +1,8 @@
-"""A firm's name that runs over two lines."""
+"""A firm's name that runs over two or three lines."""
 
 import re
 from collections.abc import Sequence
+from itertools import islice, pairwise
 
 from kitewell.formats.invoice.labels import Place, neighbours
 from kitewell.formats.invoice.names import TOP_ROWS, as_name, goes_on, is_firm
@@ -14,14 +15,17 @@ _OTHER_TEXT = re.compile(r"[:!.]$")
 
 
 def whole_name(rows: Sequence[Row], index: int, name: Place, usual_height: float) -> str:
-    """The name with its other line, above or below it, if it has one."""
+    """The name with its other lines, above or below it, if it has any."""
     if name.before:
         return name.text
-    under = None if name.after.strip() else next(neighbours(rows, index, name, 1, 3), None)
-    if under and (joined := _joined(name, under, usual_height)):
-        return joined
-    over = next(neighbours(rows, index, name, -1, 3), None)
-    return (over and _joined(over, name, usual_height)) or name.text
+    over = list(islice(neighbours(rows, index, name, -1, 3), 2))[::-1]
+    lines = [*over, name, *islice(neighbours(rows, index, name, 1, 3), 0 if name.after.strip() else 2)]
+    for start in range(len(lines) - 2):
+        first, second, third = (line.text for line in lines[start : start + 3])
+        if goes_on(second, third) and as_name(first) == first and goes_on(first, f"{second} {third}"):
+            return as_name(f"{first} {second} {third}") or name.text
+    pairs = [pair for pair in pairwise(lines) if name in pair]
+    return next(filter(None, (_joined(*pair, usual_height) for pair in reversed(pairs))), name.text)
 
 
 def longer_name(rows: Sequence[Row], name: str) -> str | None:
@@ -31,16 +35,13 @@ def longer_name(rows: Sequence[Row], name: str) -> str | None:
             lower = next(neighbours(rows, index, upper, 1, 2), None)
             firm = as_name(lower.text) if lower and _are_set_alike(upper, lower) else None
             if firm and is_firm(firm) and name_key(name) not in name_key(firm):
-                return f"{name} {firm}"
+                return firm if set(name.split()) & set(firm.split()) else f"{name} {firm}"
     return None
 
 
 def _joined(upper: Place, lower: Place, usual_height: float) -> str | None:
-    if as_name(upper.text) != upper.text:
-        return None
-    if goes_on(upper.text, lower.text) or _are_one_heading(upper, lower, usual_height):
-        return as_name(f"{upper.text} {lower.text}")
-    return None
+    is_one = goes_on(upper.text, lower.text) or _are_one_heading(upper, lower, usual_height)
+    return as_name(f"{upper.text} {lower.text}") if is_one and as_name(upper.text) == upper.text else None
 
 
 def _are_one_heading(upper: Place, lower: Place, usual_height: float) -> bool:
