@@ -199,6 +199,11 @@ async def test_a_failure_in_finally_fails_the_run_and_a_retry_repeats_only_that(
     assert (await graphs.retry(run.run_id)).ok and graphs.lines() == ["main", "tidy"]
 
 
+async def test_a_run_that_goes_on_after_its_last_step_has_failed_names_that_step(graphs):
+    run = await graphs.play({"steps": [{"id": "last", "run": "exit 2", "continue_on_error": True}]})
+    assert (run.state, run.summary) == ("succeeded", "Step last: Exited with status 2")
+
+
 async def test_each_item_can_wait_for_its_own_approval(graphs):
     body = [{"approve": "Pay ${item}?"}, {"run": 'echo "$KITEWELL_ITEM" >> trace'}]
     run = await graphs.play({"steps": [{"for_each": ["Ada", "Ben"], "limit": 2, "steps": body}]})

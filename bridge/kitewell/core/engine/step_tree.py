@@ -16,7 +16,7 @@ from kitewell.core.messages import Message, from_stored, suggestion
 from kitewell.core.records import Explained, Page, RunState, moment
 from kitewell_shared.transactions import Reader
 
-View = TypeVar("View")
+View = TypeVar("View", bound="Result")
 
 _SELECT = (
     "SELECT item, state, attempts, summary, iif(length(output) > ?, NULL, output) AS output, exit_code, started_at,"

@@ -47,7 +47,10 @@ def ending_of(db: Reader, run: int, nodes: Sequence[Node], item: Item = "") -> E
     assert row
     if stopped and node.role == "group" and row["total"] is not None:
         return ending_of(db, run, node.children, item)
-    return Ending(state, from_stored(row["summary"]), node)
+    summary = from_stored(row["summary"])
+    if not stopped and row["state"] == "failed":  # with `continue_on_error`
+        summary = Message("Step {step}: {summary}", step=node.id, summary=summary)
+    return Ending(state, summary, node)
 
 
 class Walk:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../../state/schemas/workflow.json
 # Drafts the reminders that are due, and reports transfers that no statement shows. It sends and pays nothing.
 name: Watch what is unpaid
 on:
