@@ -94,24 +94,29 @@ async def test_cmd_is_not_given_lines_that_it_would_drop(bench):
     assert "only the first line" in await bench.problems('steps: [{shell: cmd, run: "a\\nb"}]')
 
 
-async def test_a_large_body_is_whole_in_the_script_and_named_to_its_programs(bench):
+@pytest.mark.parametrize("body", [LARGE, LARGE * 3], ids=["held by the run", "read in pieces"])
+async def test_a_large_body_is_whole_in_the_script_and_named_to_its_programs(bench, body):
     write(bench.folder / "import.sh", 'echo "$WEBHOOK_PAYLOAD"')
     script = """
         printf %s "$WEBHOOK_PAYLOAD" > a; printf %s "${WEBHOOK_PAYLOAD:-none}" > b
         echo ${#WEBHOOK_PAYLOAD} \\$WEBHOOK_PAYLOAD
         sh ./import.sh; sh -c 'echo "$WEBHOOK_PAYLOAD"'"""
     python = "import os; print(os.environ['WEBHOOK_PAYLOAD'])"
-    done = await bench.request([{"run": script}, {"run": python, "shell": "python3"}], LARGE)
-    assert (bench.folder / "a").read_bytes() == (bench.folder / "b").read_bytes() == LARGE
+    done = await bench.request([{"run": script}, {"run": python, "shell": "python3"}], body)
+    assert (bench.folder / "a").read_bytes() == (bench.folder / "b").read_bytes() == body
     length, *seen = "\n".join(step.output for step in done.steps).splitlines()
-    assert length == f"{len(LARGE)} $WEBHOOK_PAYLOAD"
+    assert length == f"{len(body)} $WEBHOOK_PAYLOAD"
     assert len(seen) == 3 and all("does not fit a variable. Read the file /" in line for line in seen)
 
 
 @pytest.mark.parametrize(
     ("body", "script", "cause"),
-    [(b"a\0b", 'echo "$WEBHOOK_PAYLOAD"', "NUL byte"), (LARGE, "WEBHOOK_PAYLOAD=x; env", "cannot assign")],
-    ids=["nul", "large"],
+    [
+        (b"a\0b", 'echo "$WEBHOOK_PAYLOAD"', "NUL byte"),
+        (LARGE * 3 + b"\0", 'echo "$WEBHOOK_PAYLOAD"', "NUL byte"),
+        (LARGE, "WEBHOOK_PAYLOAD=x; env", "cannot assign"),
+    ],
+    ids=["nul", "late nul", "large"],
 )
 async def test_a_script_that_cannot_get_the_body_fails_and_others_run(bench, body, script, cause):
     done = await bench.request([{"run": 'cp "$WEBHOOK_PAYLOAD_FILE" copy'}, {"run": script}], body)

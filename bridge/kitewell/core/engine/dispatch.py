@@ -10,12 +10,12 @@ from msgspec import Struct
 from kitewell.core import subjects
 from kitewell.core.change import Change
 from kitewell.core.config.event_filters import name_matches
-from kitewell.core.engine import start_rules
+from kitewell.core.engine import event_bodies, start_rules
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.chains import Chain, admit, chain_after
 from kitewell.core.engine.event_waits import EventWaits
 from kitewell.core.engine.queues import Queues
-from kitewell.core.engine.runs import RUN_ACTOR, NewRun
+from kitewell.core.engine.runs import RUN_ACTOR, SMALL_BODY, NewRun
 from kitewell.core.events import WEBHOOK_RECEIVED
 from kitewell.core.outbox.alerts import raise_alert
 from kitewell.core.outbox.subscriptions import deliver_event, has_subscribers
@@ -62,6 +62,7 @@ class Dispatch:
         if first := _first_with_keys(tx, event, event_id):
             run_ids = [row[0] for row in tx.execute("SELECT id FROM agent_runs WHERE event_id = ?", (first,))]
             return Recorded(first, run_ids, duplicate=True)
+        large_body = event.body if event.body and len(event.body) > SMALL_BODY else None
         tx.execute(
             "INSERT INTO events (id, name, source, at, payload, body, depth, cause, chain, looping_runs,"
             " file_generation) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -71,7 +72,7 @@ class Dispatch:
                 event.source,
                 now,
                 to_json(event.payload),
-                event.body,
+                None if large_body else event.body,
                 chain.depth,
                 chain.cause,
                 chain.cause and to_json(chain.actors),
@@ -79,6 +80,8 @@ class Dispatch:
                 chain.file_generation,
             ),
         )
+        if large_body:
+            event_bodies.store_large(tx, event_id, large_body)
         if event.name != WEBHOOK_RECEIVED:
             subjects.store_for_event(tx, event_id, [event.payload, *(run.inputs for run in runs)])
         added = (self._add(tx, event_id, event, run, now) for run in runs)

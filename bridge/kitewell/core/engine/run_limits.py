@@ -24,7 +24,7 @@ _THROTTLED = f"agent_runs INDEXED BY runs_throttled WHERE held = '{held_reasons.
 def assign_key(tx: Transaction, project: Project, run: ActiveRun, rule: Concurrency) -> str:
     """Store the run's key, as a hash since it may name a person. Raises a KitewellError if it has no value."""
     try:
-        value = as_text(fill(rule.key, Scopes(project, run)))
+        value = as_text(fill(rule.key, Scopes(project, run, db=tx)))
     except NoValue:
         if run.origin not in (Origin.REQUEST, Origin.SCHEDULE):
             raise

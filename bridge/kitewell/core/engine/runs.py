@@ -17,9 +17,12 @@ from kitewell.formats import exact_json
 Kind = Literal["workflow", "robot"]
 RUN_ACTOR = "run:"
 """Followed by a run's id, the actor of a request that one of its steps has made."""
+SMALL_BODY = 512 * 1024
+"""A run holds its event's body up to this size, which is above what any variable takes."""
 WITH_EVENT = (
     "SELECT r.seq, r.id, kind, target, origin, trigger, queue, scheduled_at, round, parent, inputs, event_id,"
-    " e.name, e.payload, e.body, e.file_generation, definition, state, urgent, started_at, concurrency, has_turn"
+    f" e.name, e.payload, length(e.body) AS size, CASE WHEN length(e.body) <= {SMALL_BODY} THEN e.body END AS body,"
+    " e.file_generation, definition, state, urgent, started_at, concurrency, has_turn"
     " FROM agent_runs r {index} JOIN events e ON e.id = r.event_id"
 )
 """The query for `active_run`, with the columns that a claim needs too."""
@@ -64,7 +67,9 @@ class ActiveRun(Struct):
     event_id: str
     event_name: str
     event_payload: str
-    event_body: bytes | None
+    small_body: bytes | None
+    has_large_body: bool
+    """Such a body stays in the database. `event_bodies` reads both kinds."""
     file_generation: int | None
     """Set if it follows from a file in a watched folder."""
     workflow: Workflow
@@ -92,7 +97,8 @@ def active_run(row: sqlite3.Row, workflow: Workflow) -> ActiveRun:
         event_id=row["event_id"],
         event_name=row["name"],
         event_payload=row["payload"],
-        event_body=row["body"],
+        small_body=row["body"],
+        has_large_body=(row["size"] or 0) > SMALL_BODY,
         file_generation=row["file_generation"],
         workflow=workflow,
     )

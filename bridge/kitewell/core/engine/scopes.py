@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from kitewell.core.config.graph import Node
-from kitewell.core.engine import loop_items, step_results
+from kitewell.core.engine import event_bodies, loop_items, step_results
 from kitewell.core.engine.references import NoValue, structured
 from kitewell.core.engine.runs import ActiveRun, ActiveStep
 from kitewell.core.engine.step_rows import DIGITS, Place, indexes_of
@@ -46,7 +46,8 @@ class Scopes:
             return run.inputs
         if root == "event":
             if root not in run.cache:
-                run.cache[root] = event_scope(self._db, run.origin, run.event_name, event_payload(run), run.event_body)
+                body = event_bodies.whole(self._db, run)
+                run.cache[root] = event_scope(self._db, run.origin, run.event_name, event_payload(run), body)
             return run.cache[root]
         if root == "run":
             return self._about_run()

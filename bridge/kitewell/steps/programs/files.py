@@ -4,18 +4,27 @@ import asyncio
 import os
 import re
 import shutil
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
+from kitewell.core.engine import event_bodies
 from kitewell.core.engine.step import Attempt, payload_path, remove_payload_file
 from kitewell.core.errors import NotFound
 from kitewell.core.records import Origin
+from kitewell.core.store.blobs import CHUNK
 
 
-def private_file(path: Path, content: bytes, *, exclusive: bool = False) -> Path:
+def private_file(path: Path, content: bytes | Iterable[bytes], *, exclusive: bool = False) -> Path:
     """Write a file that only its owner can read. Use `exclusive` in a shared folder: it raises if the name is taken."""
     with open(path, "xb" if exclusive else "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
+        file.writelines([content] if isinstance(content, bytes) else content)
     return path
+
+
+def body_pieces(attempt: Attempt) -> Iterator[bytes]:
+    with event_bodies.opened(attempt.project.db.quick, attempt.run) as body:
+        yield from iter(partial(body.read, CHUNK), b"")
 
 
 async def run_files(attempt: Attempt) -> dict[str, Path]:
@@ -43,11 +52,11 @@ async def _document_file(attempt: Attempt, document_id: str) -> Path | None:
 
 def _payload_file(attempt: Attempt) -> Path:
     """Write the body to a file, in memory if possible: a file on disk can cost as much as the whole run."""
-    body, path = attempt.run.event_body or b"", payload_path(attempt.step.file_name)
+    path = payload_path(attempt.step.file_name)
     try:
-        private_file(path, body, exclusive=True)
+        private_file(path, body_pieces(attempt), exclusive=True)
     except OSError:
         remove_payload_file(attempt.step.file_name)
-        return private_file(attempt.scratch("payload"), body)
+        return private_file(attempt.scratch("payload"), body_pieces(attempt))
     attempt.files.append(path)
     return path

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kitewell.core.engine.step import Attempt
 from kitewell.core.errors import KitewellError
-from kitewell.steps.programs.files import private_file, run_files
+from kitewell.steps.programs.files import body_pieces, private_file, run_files
 from kitewell.steps.programs.shells import Shell
 from kitewell.steps.programs.variables import variables
 
@@ -42,6 +42,9 @@ async def hand_over(
     A value that no variable can hold goes into a file, and the variable says so: a program never finds it empty.
     """
     values, named = variables(attempt, env), await run_files(attempt)
+    has_nul = {}  # for each value that is in a file
+    if attempt.run.has_large_body and "WEBHOOK_PAYLOAD_FILE" in named and "WEBHOOK_PAYLOAD" not in values:
+        has_nul["WEBHOOK_PAYLOAD"] = any(b"\0" in piece for piece in body_pieces(attempt))
     for name, value in values.items():
         if "\0" not in value and fits(f"{name}={value}"):
             continue
@@ -51,8 +54,10 @@ async def hand_over(
             )
         if (file_variable := f"{name}_FILE") not in named:
             named[file_variable] = private_file(attempt.scratch(f"{name}.value"), os.fsencode(value))
-        path = seen_at(named[file_variable])
+        has_nul[name] = "\0" in value
+    for name in has_nul:
+        path = seen_at(named[f"{name}_FILE"])
         values[name] = f"Kitewell: {name} does not fit a variable. Read the file {path}"
-        script = shell.without(script, name) if "\0" in value else shell.loading(script, name, path)
+        script = shell.without(script, name) if has_nul[name] else shell.loading(script, name, path)
     paths = {name: seen_at(path) for name, path in named.items()}
     return Handover(paths | values, shell.strict(script), list(named.values()))

@@ -23,15 +23,16 @@ def identity(attempt: Attempt) -> dict[str, str]:
 
 
 def variables(attempt: Attempt, env: Mapping[str, str]) -> dict[str, str]:
-    """A program's variables, except those that name files. A body that is not text is kept intact by `os.fsdecode`."""
+    """A program's variables, except a large body and those that name files. `os.fsdecode` keeps any bytes intact."""
     run = attempt.run
     values = {**identity(attempt), "KITEWELL_PROJECT": attempt.project.name}
     if run.origin == Origin.WEBHOOK:
         values["WEBHOOK_HEADERS"] = to_json(attempt.event["headers"])
         values["WEBHOOK_QUERY"] = attempt.event["query"]
         values["WEBHOOK_EVENT"] = attempt.event["event"].replace("\0", "")
-        body = run.event_body or b""
-        values["WEBHOOK_PAYLOAD"] = os.fsdecode(body) if os.name == "posix" else body.decode(errors="replace")
+        if not run.has_large_body:
+            body = run.small_body or b""
+            values["WEBHOOK_PAYLOAD"] = os.fsdecode(body) if os.name == "posix" else body.decode(errors="replace")
     elif run.origin == Origin.EVENT:
         values["KITEWELL_EVENT"] = run.event_payload
     if attempt.item:
