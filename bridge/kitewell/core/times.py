@@ -3,10 +3,13 @@
 import re
 from datetime import date, datetime, time, timedelta
 
+from kitewell.core.clock import Clock
 from kitewell.core.errors import Invalid
 from kitewell.formats.dates import typed_day
+from kitewell_shared.durations import parse_duration
 
 _WITH_CLOCK = re.compile(r"(.+?)(?:(?<=\d)t(?=\d)|\s+(?=\d\d?:))(.+)", re.IGNORECASE)
+_FINER_THAN_DAYS = re.compile(r"\d\s*(h|m(?!o)|s)", re.IGNORECASE)
 _LONGEST = 100
 _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 1, 1)
 
@@ -26,11 +29,16 @@ def typed_time(text: str, today: date, direction: int) -> date | datetime:
         ) from None
 
 
-def typed_instant(text: str | None, today: date, days_after: int) -> float | None:
-    """One end of a range in the past, in Unix seconds. A day alone means its start, so many days later."""
+def typed_instant(text: str | None, clock: Clock, days_after: int) -> float | None:
+    """One end of a range in the past, in Unix seconds. A day alone means its start, so many days later.
+
+    A distance such as `2h` or `30m` counts back from now.
+    """
     if not text:
         return None
-    typed = typed_time(text, today, -1)
+    if len(text) < _LONGEST and _FINER_THAN_DAYS.search(text) and (seconds := parse_duration(text)) is not None:
+        return clock.now() - seconds
+    typed = typed_time(text, clock.today(), -1)
     day = min(max(typed.date() if isinstance(typed, datetime) else typed, _FIRST_DAY), _LAST_DAY)
     if isinstance(typed, datetime):
         return datetime.combine(day, typed.timetz()).timestamp()

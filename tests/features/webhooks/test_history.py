@@ -119,3 +119,13 @@ def test_a_large_body_s_event_is_read_without_decoding_all_of_it(as_form):
         assert [sender.event(Delivery(headers, body)) for sender in (SENDERS["github"], PLAIN)] == [
             "issues.open ed"
         ] * 2
+
+
+async def test_a_range_can_be_given_in_hours_and_minutes(hooked, project):
+    await hooked.define(FAST)
+    [(hook_id,)] = project.db.quick.execute("SELECT id FROM hooks").fetchall()
+    entries = [Entry(hook_id, new_id(), time.time() - 60 * ago, str(ago), 0, "stored") for ago in (200, 100, 10)]
+    await project.db.write(lambda tx: requests.remember(tx, entries))
+    ranges = [{"since": "30m"}, {"since": "2 Hours"}, {"since": "4h", "until": "1h30m"}]
+    found = [[request.event for request in await hooked.listed(**each)] for each in ranges]
+    assert found == [["10"], ["10", "100"], ["100", "200"]]

@@ -96,8 +96,7 @@ async def _query(
     unresolved: bool = False,
 ) -> Query[Run]:
     await require_known(project, id)
-    today = project.clock.today()
-    since, until = typed_instant(from_, today, 0), typed_instant(to, today, 1)
+    since, until = typed_instant(from_, project.clock, 0), typed_instant(to, project.clock, 1)
     if since is not None and until is not None and since >= until:
         raise Invalid("The range is empty: it starts at {start} and ends at {end}.", start=from_, end=to)
     query = partial(

@@ -140,8 +140,7 @@ async def replay_requests(
 
 
 def _search(project: OpenProject, text: str | None, failed: bool, since: str | None, until: str | None) -> Search:
-    today = project.clock.today()
-    start, end = typed_instant(since, today, 0), typed_instant(until, today, 1)
+    start, end = typed_instant(since, project.clock, 0), typed_instant(until, project.clock, 1)
     if start is not None and end is not None and end < start:
         raise Invalid("The range ends before it begins: {since} is later than {until}.", since=since, until=until)
     return Search((text or "").strip() or None, None, failed, start, end)
