@@ -131,3 +131,30 @@ def test_a_wrong_setting_is_named(settings, problem):
 )
 def test_a_hook_s_largest_body(settings, limit):
     assert read_settings(settings.encode(), Webhook, "webhook.yaml").body_limit == limit
+
+
+async def test_a_sender_whose_run_is_skipped_does_not_wait(hooked, project):
+    await hooked.define(PATIENT, UNTIL_GO, {"respond": "Done"}, concurrency={"policy": "skip"})
+    first = asyncio.create_task(hooked.post())
+    await soon(lambda: project.db.quick.execute("SELECT count(*) FROM hook_requests").fetchone()[0])
+    async with asyncio.timeout(20):
+        assert (await hooked.post()).body == b"Working on it"
+    write(project.paths.folder / "go", "")
+    assert (await first).body == b"Done"
+
+
+async def test_a_debounced_sender_never_gets_the_answer_to_another_s_request(hooked, project):
+    await hooked.define(PATIENT, {"respond": "For ${event.who}"}, debounce={"wait": "1h"})
+    first = asyncio.create_task(hooked.post(b'{"who": "Ada"}'))
+    await soon(lambda: project.db.quick.execute("SELECT count(*) FROM hook_requests").fetchone()[0])
+    last = asyncio.create_task(hooked.post(b'{"who": "Ben"}'))
+    async with asyncio.timeout(20):
+        assert (await first).body == b"Working on it"
+    await project.db.write(lambda tx: project.engine.dispatch.end_bursts(tx, project.clock.now() + 7200))
+    assert (await last).body == b"For Ben"
+
+
+async def test_start_rules_and_references_read_a_large_body(hooked):
+    rules = {"if": "event.who == 'Ada'", "concurrency": {"key": "${event.who}"}}
+    await hooked.define(PATIENT | {"max_body": "2MiB"}, {"respond": "Hello ${event.who}"}, **rules)
+    assert (await hooked.post(json.dumps({"filler": "x" * 3 * MAX_BODY, "who": "Ada"}).encode())).body == b"Hello Ada"

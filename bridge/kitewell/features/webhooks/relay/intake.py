@@ -72,6 +72,9 @@ class Intake:
             for each in arrived:
                 entry = self._request(tx, each, read.get(each.message.id), prepared.get(each.message.id))
                 entries += [entry] if entry else []
+                if entry and entry.run_id and entry.outcome == "started" and self._responds(entry.hook_id):
+                    # With `debounce` the run may have had another request, whose sender must not get this one's answer.
+                    tx.after_commit(partial(self._senders.dismiss, entry.run_id))
                 if each.request and each.request.answer_key:
                     self._let_sender_wait(tx, Sender(each.message.id, each.request.answer_key), entry)
             requests.remember(tx, entries)
@@ -111,10 +114,13 @@ class Intake:
             )
         return set_aside.add(tx, self.project, message, reason)
 
+    def _responds(self, hook_id: str) -> bool:
+        return bool((hook := self.hooks.by_id.get(hook_id)) and hook.settings.respond)
+
     def _let_sender_wait(self, tx: Transaction, sender: Sender, entry: Entry | None) -> None:
-        """A sender's repeat waits for the first request's run, if that has not ended."""
+        """A sender waits unless the run has ended: that of the request which it repeats, or its own, if skipped."""
         run_id = entry.run_id if entry else None
-        if run_id and entry and entry.outcome == "duplicate":
+        if run_id:
             run = unfinished.standings(tx, [run_id]).get(run_id)
             run_id = run_id if run and not run.state.finished else None
         tx.after_commit(partial(self._senders.add, run_id, sender))

@@ -41,8 +41,12 @@ class WaitingSenders:
     def release(self, run: Ended) -> None:
         """Give `else` to the senders of a run that has come to rest without answering."""
         if self._by_run:
-            for sender in self._take(run.run_id):
-                self.add(None, sender)
+            self.dismiss(run.run_id)
+
+    def dismiss(self, run_id: str) -> None:
+        """Give `else` to the senders that have waited for a run so far."""
+        for sender in self._take(run_id):
+            self.add(None, sender)
 
     def waits_for(self, run_id: str) -> bool:
         return run_id in self._by_run
