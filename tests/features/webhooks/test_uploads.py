@@ -1,8 +1,10 @@
 """A hook with `ingest` makes documents of what it is sent."""
 
 import base64
+import gzip
 import json
 import random
+import zlib
 
 import aiohttp
 import pytest
@@ -152,3 +154,13 @@ async def test_no_malformed_form_blocks_the_requests_behind_it(hooked, head):
     if head.isascii() and head.decode().isprintable():
         named = {"Content-Disposition": f"attachment; {head.decode()}"}
         assert (await hooked.arrive(b"file", named)).run_state == "succeeded"
+
+
+async def test_a_compressed_body_becomes_the_file_that_it_stands_for(hooked, project):
+    await hooked.define(INGEST)
+    largest, too_large, cut = bytes(MAX_LARGE_BODY), gzip.compress(bytes(MAX_LARGE_BODY + 1)), gzip.compress(b"x")[:-4]
+    sent = [("GZIP", gzip.compress(b"one")), ("deflate", zlib.compress(b"two")), ("gzip", gzip.compress(largest))]
+    sent += [("gzip", too_large), ("gzip", cut), ("identity", archive := gzip.compress(b"three"))]
+    arrived = [await hooked.arrive(body, {"Content-Encoding": encoding}) for encoding, body in sent]
+    assert [content for _, content in documents(project)] == [b"one", b"two", largest, too_large, cut, archive]
+    assert ["damaged, or holds more" in each.reason for each in arrived] == [False, False, False, True, True, False]

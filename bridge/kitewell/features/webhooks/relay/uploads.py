@@ -2,8 +2,9 @@
 
 import asyncio
 import hashlib
+import zlib
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -16,7 +17,7 @@ from kitewell.core.errors import KitewellError
 from kitewell.core.messages import Message, joined, plural
 from kitewell.core.project import OpenProject
 from kitewell.core.records import Event, Payload
-from kitewell.core.store.blobs import Blobs
+from kitewell.core.store.blobs import CHUNK, Blobs, Draft
 from kitewell.features.documents import store
 from kitewell.features.webhooks.relay.hooks import Hook
 from kitewell.features.webhooks.relay.recording import (
@@ -34,9 +35,20 @@ from kitewell.features.webhooks.relay.requests import Entry
 from kitewell.formats import forms
 from kitewell.formats.forms import FormFile
 from kitewell.formats.media import HEAD
+from kitewell_shared.protocol import MAX_LARGE_BODY
 from kitewell_shared.transactions import Reader, Transaction
 
 CHANNEL = "webhook"
+
+
+class _File(NamedTuple):
+    """What is recorded of a file. Its bytes are not held, since a batch of compressed ones could fill the memory."""
+
+    field: str
+    name: str
+    content_hash: str
+    size: int
+    head: bytes
 
 
 class Upload(NamedTuple):
@@ -45,21 +57,24 @@ class Upload(NamedTuple):
     hook: Hook
     stamp: Stamp
     received: Received
-    files: list[FormFile]
-    hashes: list[str]
+    files: list[_File]
     fields: dict[str, str]
     remark: Message | None
     sender_keys: tuple[str, ...]
 
     @property
+    def hashes(self) -> list[str]:
+        return sorted(file.content_hash for file in self.files)
+
+    @property
     def content_keys(self) -> list[str]:
         """Each of the sender's ids, bound to these files."""
-        return [f"{key} with {' '.join(sorted(self.hashes))}" for key in self.sender_keys]
+        return [f"{key} with {' '.join(self.hashes)}" for key in self.sender_keys]
 
     @property
     def fingerprint(self) -> str:
         """The same for a repeat that has no id. A form's boundary may differ."""
-        whole = msgspec.json.encode([sorted(self.hashes), self.fields, self.received.delivery.query], order="sorted")
+        whole = msgspec.json.encode([self.hashes, self.fields, self.received.delivery.query], order="sorted")
         return f"upload {hashlib.sha256(whole).hexdigest()}"
 
 
@@ -69,10 +84,11 @@ class KeyReused(Exception):
 
 async def prepare(project: OpenProject, requests: Sequence[tuple[Hook, Stamp, Received]]) -> list[Upload]:
     """Split requests, and store the files of those that are new. `record` must follow for each."""
-    uploads = await asyncio.to_thread(lambda: [_split(*request) for request in requests])
-    new = [upload for upload in uploads if _is_new(project.db.quick, upload)]
-    await asyncio.to_thread(_keep, project.blobs, [file for upload in new for file in upload.files])
-    return uploads
+    unsplit = await asyncio.to_thread(
+        lambda: [Upload(*request, [], {}, None, sender_keys(request[2])) for request in requests]
+    )
+    are_new = [_is_new(project.db.quick, upload) for upload in unsplit]
+    return await asyncio.to_thread(_split_and_keep, project.blobs, unsplit, are_new)
 
 
 def record(tx: Transaction, project: OpenProject, upload: Upload) -> Entry:
@@ -111,10 +127,27 @@ def _is_new(db: Reader, upload: Upload) -> bool:
     return unused_keys(db, key_source(upload.hook.id), keys) == keys
 
 
-def _split(hook: Hook, stamp: Stamp, received: Received) -> Upload:
-    delivery, remark = received.delivery, None
+def _split_and_keep(blobs: Blobs, unsplit: list[Upload], are_new: list[bool]) -> list[Upload]:
+    uploads, drafts = [], []
+    with ExitStack() as stack:
+        for upload, is_new in zip(unsplit, are_new, strict=True):
+            files, fields, remark = _split(upload.received)
+            for file in files if is_new else []:
+                drafts.append(draft := stack.enter_context(blobs.drafting()))
+                _write(draft, file.content)
+            uploads.append(upload._replace(files=list(map(_described, files)), fields=fields, remark=remark))
+        blobs.keep(drafts)
+    return uploads
+
+
+def _split(received: Received) -> tuple[list[FormFile], dict[str, str], Message | None]:
+    """The request's files, its fields, and a remark if it could not be read as it was meant."""
+    delivery = received.delivery
     name, content_type = unquote(delivery.header("x-filename")), delivery.header("content-type")
-    files = [FormFile("", name, memoryview(delivery.body))] if delivery.body else []
+    body, remark = delivery.body, None
+    if body and not forms.is_multipart(content_type):
+        body, remark = _decompressed(body, delivery.header("content-encoding"))
+    files = [FormFile("", name, memoryview(body))] if body else []
     sent: dict[str, list[str]] = {}
     try:
         if forms.is_multipart(content_type):
@@ -126,10 +159,25 @@ def _split(hook: Hook, stamp: Stamp, received: Received) -> Upload:
     except (KitewellError, ValueError, TypeError):  # the MIME parser raises the last two for malformed parameters
         why = Message("The form is cut off or malformed, or has more than {limit:,} parts.", limit=forms.MAX_PARTS)
         sent, remark = {}, joined(why, Message("The whole body became one document."))
-    files = [FormFile(_readable(file.field), _readable(file.name), file.content) for file in files]
-    hashes = [hashlib.sha256(file.content).hexdigest() for file in files]
-    fields = {field: ", ".join(values) for field, values in sent.items()}
-    return Upload(hook, stamp, received, files, hashes, fields, remark, sender_keys(received))
+    return files, {field: ", ".join(values) for field, values in sent.items()}, remark
+
+
+def _decompressed(body: bytes, encoding: str) -> tuple[bytes, Message | None]:
+    """The file that a body with a Content-Encoding stands for. If that cannot be had, the body and a remark."""
+    if encoding.strip().lower() not in ("gzip", "x-gzip", "deflate"):
+        return body, None
+    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # with the header of gzip or of zlib
+    with suppress(zlib.error):
+        content = stream.decompress(body, MAX_LARGE_BODY + 1)
+        if stream.eof and not stream.unused_data and len(content) <= MAX_LARGE_BODY:
+            return content, None
+    why = Message("The compressed body is damaged, or holds more than {limit} MiB.", limit=MAX_LARGE_BODY // 1024**2)
+    return body, joined(why, Message("The whole body became one document."))
+
+
+def _described(file: FormFile) -> _File:
+    content_hash, head = hashlib.sha256(file.content).hexdigest(), bytes(file.content[:HEAD])
+    return _File(_readable(file.field), _readable(file.name), content_hash, len(file.content), head)
 
 
 def _readable(text: str) -> str:
@@ -144,21 +192,17 @@ def _has_steps(project: OpenProject, hook: Hook) -> bool:
     return not (entry and entry.workflow) or bool(entry.problem or entry.workflow.steps)
 
 
-def _keep(blobs: Blobs, files: list[FormFile]) -> None:
-    with ExitStack() as stack:
-        drafts = []
-        for file in files:
-            drafts.append(draft := stack.enter_context(blobs.drafting()))
-            draft.write(bytes(file.content))
-            draft.close()
-        blobs.keep(drafts)
+def _write(draft: Draft, content: bytes | memoryview) -> None:
+    for start in range(0, len(content), CHUNK):
+        draft.write(bytes(content[start : start + CHUNK]))
+    draft.close()
 
 
 def _receive(change: Change, upload: Upload) -> list[Payload]:
     documents = []
-    for file, content_hash in zip(upload.files, upload.hashes, strict=True):
-        name, size = file.name.replace("\\", "/").rpartition("/")[2], len(file.content)
-        receipt = store.receive(change, store.Arrival(content_hash, size, bytes(file.content[:HEAD]), name, CHANNEL))
+    for file in upload.files:
+        name, size = file.name.replace("\\", "/").rpartition("/")[2], file.size
+        receipt = store.receive(change, store.Arrival(file.content_hash, size, file.head, name, CHANNEL))
         about = {"fileName": name or "document", "size": size, "field": file.field, "duplicate": receipt.duplicate}
         documents.append({"documentId": receipt.document_id, **about})
     return documents
