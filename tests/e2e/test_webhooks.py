@@ -4,13 +4,16 @@ import gzip
 import hashlib
 import hmac
 import json
+import random
 import shutil
 import time
 from pathlib import Path
 
 import pytest
 
+from kitewell_shared.protocol import MAX_LARGE_BODY
 from kitewell_shared.senders import SENDERS
+from tests.support.caps import peak_memory
 from tests.support.corpus import corpus
 from tests.support.processes import BridgeProcess
 from tests.support.waiting import eventually
@@ -349,3 +352,18 @@ def test_a_header_is_filled_in_whatever_its_letter_case(bridge):
     bridge.workflow("order", f"on: {{webhook: true}}\nsteps: [{step}]")
     assert send(bridge.start().url("order"), b"{}", {"X-REQUEST-ID": "r1"}).status == 202
     assert outputs(bridge.finished(1)) == ["r1"]
+
+
+def test_the_largest_body_can_be_tested_and_takes_little_more_memory_than_its_size(hosted, tmp_path):
+    step = "{run: 'sha256sum < \"$WEBHOOK_PAYLOAD_FILE\"'}"
+    hosted.workflow("large", f"on: {{webhook: {{max_body: 25MiB}}}}\nsteps: [{step}]")
+    hosted.cli("hook", "test", "large")
+    body, before = random.Random(1).randbytes(MAX_LARGE_BODY), peak_memory(hosted.process.pid)
+    digest = hashlib.sha256(body).hexdigest()
+    assert send(hosted.url("large"), body).status == 202
+    eventually(lambda: [each["runState"] for each in hosted.json("hook", "requests", "large")] == ["succeeded"] * 2)
+    assert peak_memory(hosted.process.pid) - before < 3 * MAX_LARGE_BODY
+    (tmp_path / "body").write_bytes(body)
+    assert digest in hosted.cli("hook", "test", "large", "--body", tmp_path / "body").stdout
+    (tmp_path / "body").write_bytes(body + b"!")
+    assert "above 25 MiB" in hosted.cli("hook", "test", "large", "--body", tmp_path / "body", status=1).stderr

@@ -53,7 +53,7 @@ class Route(NamedTuple):
     fixed: Mapping[str, Any] = {}
     """Arguments that a request cannot set."""
     max_body: int | None = None
-    """For an operation that takes `body`: a longer one is refused before it is read."""
+    """For an operation that takes `body`: a longer one is refused before it is read. For others, the JSON's limit."""
     token_in_url: bool = False
     """For a program that can set no header: `?token=` takes a token that has this permission and no other."""
 

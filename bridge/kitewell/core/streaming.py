@@ -30,10 +30,11 @@ async def body_chunks(request: web.BaseRequest) -> AsyncIterator[bytes]:
         yield chunk
 
 
-async def small_body(request: web.BaseRequest, what: str) -> bytearray:
-    body = await gathered(body_chunks(request), MAX_SMALL_BODY)
+async def small_body(request: web.BaseRequest, what: str, most: int | None = None) -> bytearray:
+    most = most or MAX_SMALL_BODY
+    body = await gathered(body_chunks(request), most)
     if body is None:
-        raise TooLarge("{what} can be up to {max_small_body} MiB.", what=what, max_small_body=MAX_SMALL_BODY // 1024**2)
+        raise TooLarge("{what} can be up to {max_small_body} MiB.", what=what, max_small_body=most // 1024**2)
     return body
 
 

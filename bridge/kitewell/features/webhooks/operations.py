@@ -20,10 +20,13 @@ from kitewell.features.webhooks.relay.hooks import Hook, Hooks
 from kitewell.features.webhooks.relay.recording import TEST_HEADER, new_test_mark
 from kitewell.features.webhooks.relay.requests import HookRequest
 from kitewell_shared.ids import new_id
-from kitewell_shared.protocol import MAX_ANSWER_SECONDS
+from kitewell_shared.protocol import MAX_ANSWER_SECONDS, MAX_LARGE_BODY
 from kitewell_shared.senders import Delivery, Sender, sender_for
 from kitewell_shared.serving import is_loopback
 from kitewell_shared.transactions import Reader
+
+_MAX_TEST = MAX_LARGE_BODY * 4 // 3 + 1024**2
+"""The largest body in base64, and room for the other arguments."""
 
 
 class HookUrl(Record, frozen=True):
@@ -69,7 +72,7 @@ async def move_hook(project: OpenProject, *, id: str, to: str) -> HookUrl:
     return await hook_url(project, id=to)
 
 
-@operation("workflows:write", Route("POST", "/workflows/{id}/hook/test"))
+@operation("workflows:write", Route("POST", "/workflows/{id}/hook/test", max_body=_MAX_TEST))
 async def send_test(
     project: OpenProject,
     *,

@@ -94,12 +94,12 @@ async def _arguments(request: web.BaseRequest, endpoint: Endpoint) -> dict[str, 
     if endpoint.route.token_in_url:
         given.pop("token", None)
     if request.can_read_body and "body" not in endpoint.operation.supplied:
-        given |= await _json_body(request)
+        given |= await _json_body(request, endpoint.route)
     return given
 
 
-async def _json_body(request: web.BaseRequest) -> dict[str, Any]:
-    body = (await small_body(request, "A JSON body")).removeprefix(b"\xef\xbb\xbf")
+async def _json_body(request: web.BaseRequest, route: Route) -> dict[str, Any]:
+    body = (await small_body(request, "A JSON body", route.max_body)).removeprefix(b"\xef\xbb\xbf")
     try:
         content = msgspec.json.decode(body or b"{}", type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
