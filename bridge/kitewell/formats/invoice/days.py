@@ -24,6 +24,7 @@ _ISSUED = re.compile(
     r"|uitgifte)|(?:data|fecha) (?:de la |de |di |della |del )?(?:fa[ct]tura|emiss?ione?|expedicion|documento|doc\b)"
     r"|emessa il|data (?:de emissao|wystawienia)|datum vystaveni|fakturadat[ou]m?|date of bill)(?![a-z])"
 )
+_ISSUED_CUE = re.compile(r"da?t|tag|issued|invoiced|tax point|ausgestellt|em[ie]s|etabli|edite|fecha")
 _DATE_WORD = re.compile(r"dat(?:e|um|ed|a)|fecha|erstellt am|created(?: (?:on|at))?|generated(?: on)?")
 _DATE_ALONE = re.compile(rf"(?:^|(?<=\t)|(?<=[\d,|·•/-] )|(?<= )(?=dat(?:e|um):))(?:{_DATE_WORD.pattern})(?![a-z])")
 _AFTER_NUMBER = re.compile(r"[\s,-]*(?:/|vom|von|du|en date du|of|dated|from|van|d\.d\.?|dd\.?|del|de fecha)\s+")
@@ -43,6 +44,7 @@ _DUE = re.compile(
     r"|uiterste betaaldatum|betaaltermijn|scadenza|entro il|vencimiento|bis(?=(?: zum)? \S+ (?:netto|ohne abzug)))"
     r"(?: (?:am|bis|zum|spatestens|on|by|le|au|op))*(?![a-z])"
 )
+_DUE_CUE = re.compile(r"fallig|zahl|bis|due|pay|echeance|limite|regle|verval|beta|voldoen|scadenza|entro|vencim")
 _OTHER = re.compile(
     r"liefer|leistung|bestell|auftrag|zeitraum|fallig|zahl|deliver|ship|order|due|period|service|paid|livr|command"
     r"|echeance|prestation|lever|verval|betaal|beschreibung|bezeichnung|description|designation|omschrijving|menge|qty"
@@ -134,7 +136,7 @@ def _may_be_american(day: Found[date], text: str) -> bool:
 
 
 def _issue_dates(rows: Sequence[Row], number: Found[str] | None) -> Iterator[Found[FoundDate]]:
-    for index, label, _ in labelled(rows, _ISSUED):
+    for index, label, _ in labelled(rows, _ISSUED, _ISSUED_CUE):
         if _NOT_THIS_ONE.search(label.before) or of_an_earlier_invoice(rows, index, label):
             continue
         cited = _CITED.search(label.before)
@@ -203,7 +205,7 @@ def _top(rows: Sequence[Row]) -> list[Row]:
 
 
 def _due_dates(rows: Sequence[Row]) -> Iterator[Found[FoundDate]]:
-    for index, label, _ in labelled(rows, _DUE):
+    for index, label, _ in labelled(rows, _DUE, _DUE_CUE):
         for found in values_of(rows, index, label, _date)[:1]:
             if "%" not in label.folded + re.split("[,;]", found.place.after)[0] + re.split("[,;]", label.before)[-1]:
                 yield found

@@ -84,14 +84,14 @@ _CLOSING = re.compile(r"gru[sß]+e|regards|sincerely|cordialement|salutations|gr
 
 
 class Parties(NamedTuple):
-    seller: str | None
-    doubt: Message | None
-    buyer: str | None
-    vat_id: str | None
-    tax_number: str | None
-    seller_label: str | None
+    seller: str | None = None
+    doubt: Message | None = None
+    buyer: str | None = None
+    vat_id: str | None = None
+    tax_number: str | None = None
+    seller_label: str | None = None
     """A label that calls the seller the supplier, and not merely the sender."""
-    buyer_lines: str | None
+    buyer_lines: str | None = None
     """The buyer with the line above it, since a long name can begin there."""
 
 

@@ -18,7 +18,7 @@ from kitewell.formats.invoice.labels import mend_labels
 from kitewell.formats.invoice.lessons import Knowledge
 from kitewell.formats.invoice.lines import items_summing_to, lines_of
 from kitewell.formats.invoice.number import read_numbers
-from kitewell.formats.invoice.parties import read_parties
+from kitewell.formats.invoice.parties import Parties, read_parties
 from kitewell.formats.invoice.payments import Balance
 from kitewell.formats.invoice.receipts import is_from_a_till, read_receipt
 from kitewell.formats.invoice.titles import title_of
@@ -65,7 +65,8 @@ def _as_a_receipt(values: InvoiceValues, as_a_till: InvoiceValues) -> InvoiceVal
     )
 
 
-def _read_invoice(content: Content, known: Knowledge, settled: Settled) -> InvoiceValues:
+def _read_invoice(content: Content, known: Knowledge, settled: Settled, *, in_full: bool = True) -> InvoiceValues:
+    """Unless it is read `in_full`, its parties and its lines are left out, which take the longest."""
     rows, text, folded, by_ocr = content.rows, content.printed, content.folded, content.source == "ocr"
     if by_ocr:
         mend_labels(rows)
@@ -79,7 +80,7 @@ def _read_invoice(content: Content, known: Knowledge, settled: Settled) -> Invoi
     discounts = terms.cash_discounts(folded, issued)
     totals, balance = settle(figures, rows, folded, discounts, by_ocr, settled) or (None, None)
     gross = totals.gross if totals else None
-    parties = read_parties(content, known)
+    parties = read_parties(content, known) if in_full else Parties()
     currency, currency_doubt = read_currency(text, figures, gross)
     code = type_code(kind, folded, gross)
     doubts = [Doubt("number", number_doubt)] if number_doubt else []
@@ -119,7 +120,8 @@ def _read_invoice(content: Content, known: Knowledge, settled: Settled) -> Invoi
         values = _written_by_the_buyer(values)
     if not (totals and balance):
         return values
-    return _with_lines(_with_amounts(values, totals, balance), totals, figures, rows)
+    values = _with_amounts(values, totals, balance)
+    return _with_lines(values, totals, figures, rows) if in_full else values
 
 
 def _written_by_the_buyer(values: InvoiceValues) -> InvoiceValues:
@@ -170,7 +172,7 @@ def _with_lines(values: InvoiceValues, totals: Totals, figures: list[Figure], ro
 
 def disagreements(stated: InvoiceValues, content: Content) -> list[Doubt]:
     """Where the page of a hybrid invoice shows something other than its XML. What it leaves out does not count."""
-    shown, reasons = read_printed(content), []
+    shown, reasons = _read_invoice(content, Knowledge(), Settled(), in_full=False), []
     unsure = {doubt.field for doubt in shown.doubts}
     page = letters_and_digits(content.printed)
     if stated.number and shown.number:

@@ -49,6 +49,7 @@ _MONEY = re.compile(
     r"zahlung\b|zahlungseingang|(?:be|ge)zahlt|\b(?:rechnungs|gesamt)?betrag\b|(?:kredit|ec-)karte|\brechnung\b.*(?:ausgeglichen|erledigt)"
     r"|\bpayment\b|\bcard\b|\bsettled\b|paiement|reglement|\bbetaling\b|pagamento|\bpago\b"
 )
+_MONEY_CUE = re.compile(r"zahl|betrag|karte|rechnung|pa[giy]|card|settled|reglement|betaling")
 _HAS_HAPPENED = re.compile(
     r"\b(?:haben?|hat|wurden?|konnten|ha(?:s|ve)|was|avons|a ete|hebben|werd|abbiamo|hemos)\b"
     r"|\b(?:ist|is|est)\b.*\b(?:[a-z]*ge[a-z]+(?:t|en)|(?:ver|er|be)[a-z]+t|[a-z]+ed|complete)\W*$"
@@ -64,6 +65,7 @@ _PAID_OUT = re.compile(
     r"|\b(?:ihnen|ihr \w*konto)\b.{0,60}\buberwiesen|\b(?:refund|credit)ed\b|\bwe (?:will )?(?:refund|transfer)\b"
     r"|\brembours(?:e|ons|erons)\b|terug(?:gestort|betaald)"
 )
+_PAID_OUT_CUE = re.compile(r"erstatt|gutgeschr|zuruck|ausgezahlt|uberw|refund|credited|transfer|rembours|terug")
 _THE_AMOUNT = re.compile(
     r"\b(?:de[rn]|diese[rn]?) (?:[a-z]*betrag|summe)\b|\bth(?:e|is) (?:amount|total)\b"
     r"|\b[lc]e montant|\b(?:het|dit) bedrag"
@@ -97,7 +99,7 @@ def reported_payment(rows: Sequence[Row]) -> str | None:
 
     This goes by grammar and not by set phrases, so it finds wordings that are too unsure to count as paid.
     """
-    for line, place, _ in labelled(rows, _MONEY):
+    for line, place, _ in labelled(rows, _MONEY, _MONEY_CUE):
         before, after = _sentence_around(rows, line, place, _SENTENCE_END)
         sentence = before + place.folded + after
         if _HAS_HAPPENED.search(sentence) and not (_NOT_YET.search(sentence) or _OF_ANOTHER_INVOICE.search(sentence)):
@@ -107,7 +109,7 @@ def reported_payment(rows: Sequence[Row]) -> str | None:
 
 def promised_payout(rows: Sequence[Row]) -> str | None:
     """A sentence in which the writer pays the amount to the reader, on a page that asks for no payment."""
-    for line, place, _ in labelled(rows, _PAID_OUT):
+    for line, place, _ in labelled(rows, _PAID_OUT, _PAID_OUT_CUE):
         before, after = _sentence_around(rows, line, place, _SENTENCE_END)
         sentence = before + place.folded + ("" if after.startswith((".", "!")) else after)
         if _THE_AMOUNT.search(sentence) and not _CONDITION.search(sentence):
