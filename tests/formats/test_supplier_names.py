@@ -80,6 +80,7 @@ def test_a_town_before_its_postcode_is_no_supplier(read):
     ("lines", "shop"),
     [
         ("Gasthaus Zum\nGoldenen Hirsch", "Gasthaus Zum Goldenen Hirsch"),
+        ("GasthausZum\nGoldenen Hirsch", "GasthausZum Goldenen Hirsch"),
         ("Hier bin ich gern.\nKORN & KRUSTE", "KORN & KRUSTE"),
         ("bio-markt ulm", "bio-markt ulm"),
     ],

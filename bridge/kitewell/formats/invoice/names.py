@@ -20,7 +20,7 @@ _END_OF_A_NAME = re.compile(rf"(?:[&+] ?)?(?:company|co|{LEGAL_FORM})\.?(?: kg| 
 _LINK = r"&|\+|und|and|et|of|for|fur|zu[mr]?|a[mn]|im|in|von|van|de[rnl]?|du|des|la|le|di|the"
 _OF_A_BODY = re.compile(r"[a-z]{6} (?:der|des|fur|of|for) [a-z]")
 """As in `Verband der Druckereien`, which is no person's name."""
-_OPEN_END = re.compile(rf"(?:\w-| (?:{_LINK}))$")
+_OPEN_END = re.compile(rf"(?:\w-| (?:{_LINK})|[a-z]{{4}}zum)$")  # OCR can lose the space
 _GOES_ON_TO_A_FIRM = re.compile(
     rf"(?:{_LINK}) |(?:(?:[a-z-]*(?:gesellschaft|technik|handels?|vertriebs?|betriebs|verwaltungs?|beratung|anwalte"
     r"|berater|partners?|partnerschaft|services?|systeme?s?|solutions|technolog[a-z]+)|private|consulting|holdings?"
