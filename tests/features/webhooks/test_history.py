@@ -129,3 +129,12 @@ async def test_a_range_can_be_given_in_hours_and_minutes(hooked, project):
     ranges = [{"since": "30m"}, {"since": "2 Hours"}, {"since": "4h", "until": "1h30m"}]
     found = [[request.event for request in await hooked.listed(**each)] for each in ranges]
     assert found == [["10"], ["10", "100"], ["100", "200"]]
+
+
+async def test_a_range_includes_the_files_that_came_before_the_workflow_had_steps(hooked, project):
+    await hooked.define({"ingest": True}, steps=[])
+    assert (await hooked.arrive(b"file")).outcome == "stored"
+    assert (await history.replay_requests(project, "owner", id="in", since="1h")).count == 0
+    await hooked.define({"ingest": True}, {"run": 'cat "$KITEWELL_DOCUMENT_FILE"'})
+    [run_id] = (await history.replay_requests(project, "owner", id="in", since="1h")).run_ids
+    assert (await hooked.run(run_id)).steps[0].output == "file"

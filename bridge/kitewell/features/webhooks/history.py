@@ -149,7 +149,11 @@ def _search(project: OpenProject, text: str | None, failed: bool, since: str | N
 def _replayable(db: Reader, project: OpenProject, hook: Hook, search: Search) -> tuple[list[HookRequest], set[str]]:
     """The requests, oldest first, and the ids of those of their events that are still stored."""
 
+    entry = project.engine.catalog.workflows.get(hook.workflow)
+
     def is_wanted(request: HookRequest) -> bool:
+        if request.outcome == "stored":  # it only became documents, since the workflow had no steps then
+            return bool(entry and entry.workflow and entry.workflow.steps)
         if request.outcome != "filtered":
             return request.run_id is not None and request.outcome not in ("duplicate", "debounced")
         event = journal.get_event(db, request.event_id or "")
