@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from kitewell_gateway.expiry import PASS_SECONDS, clear_leftovers
+from kitewell_gateway.spool import Spool
 from kitewell_shared.protocol import MAX_BODY, MAX_LARGE_BODY
 from kitewell_shared.senders import SCHEMES, Delivery, sender_for
 from tests.support.caps import capped, peak_memory
@@ -175,6 +176,31 @@ async def test_a_tenant_s_temporary_files_are_bounded(start):
     node = await start(max_bytes_spooled=4 * MIB)
     await node.device(HOOK)
     assert [(await node.send(HOOK, BODY[:size])).status for size in (MIB, MIB + 1, MIB)] == [202, 503, 202]
+
+
+async def test_an_unfinished_upload_gives_up_its_temporary_file_for_another_hook_s(start, monkeypatch):
+    held, append = asyncio.Event(), Spool.append
+
+    async def noted(spool, part):
+        await append(spool, part)
+        if spool.size == 2 * MAX_BODY:
+            held.set()
+
+    async def stalled():
+        yield BODY
+        await go_on.wait()
+        yield b"!"
+
+    monkeypatch.setattr(Spool, "append", noted)
+    node, other, go_on = await start(max_bytes_spooled=8 * MIB), new_hook("other", max_body=2 * MIB), asyncio.Event()
+    device = await node.device(HOOK, other)
+    slow = asyncio.create_task(node.send(HOOK, stalled()))
+    await held.wait()
+    assert (await node.send(other, BODY[:MIB])).status == 202 and not slow.done()  # together, exactly the share
+    assert (await node.send(other, BODY[: MIB + 1])).status == 202
+    assert (await slow).status == 503
+    go_on.set()
+    assert await device.large_bodies() == [BODY[:MIB], BODY[: MIB + 1]]
 
 
 async def test_forty_at_once_take_less_than_128_mib(db, processes, session):

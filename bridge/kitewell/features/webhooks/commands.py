@@ -52,7 +52,7 @@ _declare_url(
 @with_session()
 def test(session: Session, workflow: str, event: str | None, body: BinaryIO | None) -> None:
     """Send a signed request the whole way, and print its run."""
-    given = {"body": b64encode(body.read()).decode(), "fileName": os.path.basename(body.name)} if body else {}
+    given = {"body": _encoded_body(body), "fileName": os.path.basename(body.name)} if body else {}
     result = session.post(_route(workflow, "test"), event=event, **given)
     request = result["request"]
     run = result["run"] = result["run"] and at_rest(session, result["run"])
@@ -65,12 +65,20 @@ def test(session: Session, workflow: str, event: str | None, body: BinaryIO | No
     sys.exit(0 if request["outcome"] == "stored" or (run and run["ok"] is not False) else 1)
 
 
+def _encoded_body(file: BinaryIO) -> str:
+    from kitewell_shared.protocol import MAX_LARGE_BODY
+
+    if len(content := file.read(MAX_LARGE_BODY + 1)) > MAX_LARGE_BODY:
+        raise click.ClickException(f"The file is above {MAX_LARGE_BODY // 1024**2} MiB, which no hook takes.")
+    return b64encode(content).decode()
+
+
 def _choosing(command: Callable[..., None]) -> Callable[..., None]:
     """The options that choose among a hook's requests."""
     for option in (
         click.option("--until", "--to", "until", metavar="DAY", help="The last day, or a time."),
         click.option(
-            "--since", "--from", "since", metavar="DAY", help="The first day, a time, or a distance such as 7d."
+            "--since", "--from", "since", metavar="DAY", help="The first day, a time, or a distance such as 7d or 2h."
         ),
         click.option("--failed", is_flag=True, help="Those whose last run has failed."),
         click.option("--search", metavar="TEXT", help="Those with this in their event, headers, query or body."),
