@@ -5,6 +5,7 @@ import importlib
 import re
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 from click.testing import CliRunner
@@ -30,8 +31,13 @@ def place(file, line):
     return f"{file.relative_to(SOURCE)}:{line}"
 
 
+@cache
+def text_of(file):
+    return file.read_text("utf-8")
+
+
 def matches(pattern, files):
-    texts = ((file, file.read_text("utf-8")) for file in files)
+    texts = ((file, text_of(file)) for file in files)
     return [place(f, text.count("\n", 0, m.start()) + 1) for f, text in texts for m in re.finditer(pattern, text)]
 
 
@@ -70,16 +76,22 @@ def test_only_the_core_touches_the_runs_table():
 
 def test_a_feature_uses_only_tables_and_templates_of_the_features_that_it_declares():
     """The core and the interfaces declare none."""
-    found = []
+    found, uses = [], []
+    folders = {each.folder: each.name for each in features().values()} | dict.fromkeys(
+        (SOURCE / "core", SOURCE / "interfaces")
+    )
+    for folder, owner in folders.items():
+        for file in (*folder.rglob("*.py"), *folder.rglob("*.html")):
+            named = re.findall(
+                r"(?:FROM|JOIN|INTO|UPDATE) (\w+)|(?:import|from|include|extends) .(\w+\.html)", text_of(file)
+            )
+            uses += [(owner, table or template, f"{file}: {table or template}") for table, template in named]
     for name, feature in features().items():
         schema = "".join(file.read_text("utf-8") for file in feature.folder.glob("migrations/*/*.sql"))
         tables = set(re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", schema)) - {"past_pauses"}  # it is the core's
-        uses = [rf"(FROM|JOIN|INTO|UPDATE) {table}\b" for table in tables]
-        uses += [rf"(import|from|include|extends) .{file.name}" for file in feature.folder.glob("templates/*.html")]
-        others = [each.folder for each in features().values() if name not in (each.name, *each.depends_on)]
-        for folder in (*others, SOURCE / "core", SOURCE / "interfaces") if uses else ():
-            files = [*(file for file in FILES if folder in file.parents), *folder.rglob("*.html")]
-            found += matches("|".join(uses), files)
+        templates = [file.name for file in feature.folder.glob("templates/*.html")]
+        others = {each.name for each in features().values() if name not in (each.name, *each.depends_on)}
+        found += [at for owner, used, at in uses if owner in (*others, None) and used in (*tables, *templates)]
     assert found == []
 
 

@@ -18,7 +18,7 @@ from kitewell.features.runs import failures
 from kitewell.features.runs import operations as runs
 from kitewell.features.runs.pruning import prune_runs
 from kitewell.features.webhooks.relay.hooks import Hooks
-from kitewell.features.webhooks.relay.requests import Entry, recent, remember
+from kitewell.features.webhooks.relay.requests import Entry, Search, page, remember
 from kitewell.features.workflows.checks import check as check_workflows
 from kitewell_shared.protocol import RECENT_REQUESTS
 from tests.support.clocks import DAY, YEAR, jump, live_through
@@ -170,4 +170,4 @@ async def test_requests_from_a_gateway_whose_clock_was_ahead_do_not_hide_later_o
     ahead = [Entry(hook, f"2-{number}", now + YEAR, "", 0, "filtered") for number in range(RECENT_REQUESTS)]
     for entries in (ahead, [Entry(hook, "1", now, "", 0, "filtered")]):
         await project.db.write(partial(remember, entries=entries))
-    assert recent(project.db.quick, "job")[0].id == "1"
+    assert page(project.db.quick, "job", Search(), 20, None).items[0].id == "1"

@@ -64,7 +64,7 @@ def test_a_value_is_read_as_people_type_it(robot, key, typed, meant):
         ("mail-reply", "{template: 'Dear {{ sender'}", "template is broken"),
         ("doc-archive", "{pattern: '{jahr}/{name}'}", "unknown placeholder {jahr}"),
         ("doc-detect", "{channels: {invoices: a}}", "not a type of document"),
-        ("doc-ocr", "{languages: [de]}", "language codes"),
+        ("doc-ocr", "{languages: [de]}", "not a language code"),
         ("case-file", "{references: P}", "too loose"),
         ("task-dispatch", "{rules: [{due: soon}]}", "rules[0].due: 'soon' is not a day"),
         ("api-bridge", "{rules: [{event: a, to: erp}]}", "rules[0].to: There is no 'erp' under `webhooks`"),

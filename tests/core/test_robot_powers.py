@@ -65,6 +65,8 @@ def sample(type, name, known):
     if name in known:
         return known[name]
     match type:
+        case inspect.NamedTupleType():
+            return [sample(f.type, f.name, known) for f in type.fields]
         case inspect.StructType():
             return {f.encode_name: sample(f.type, f.name, known) for f in type.fields if f.required or f.name in known}
         case inspect.UnionType():

@@ -60,7 +60,13 @@ def test_a_restored_bridge_takes_over_and_holds_what_was_unfinished(bridge, gate
     restored = json.loads(other.cli("restore", archive, "--json", input=PASSPHRASE).stdout)
     assert restored["held"] == {"default": {"runs": 1, "deliveries": 1}}
     assert restored["contents"]["gateway"] == gateway.url
-    assert sorted(os.listdir(other.home / "state")) == ["key-fingerprints", "keys", "projects", "started-projects"]
+    assert set(os.listdir(other.home / "state")) == {
+        "key-fingerprints",
+        "keys",
+        "projects",
+        "schemas",
+        "started-projects",
+    }
     assert (other.folder / ".env").stat().st_mode & 0o777 == 0o600
     assert (other.folder / "got").stat().st_mtime_ns == (bridge.folder / "got").stat().st_mtime_ns
 

@@ -64,5 +64,5 @@ def test_the_first_export_and_a_held_statement(browser, bridge):
         expect(page.locator("#changes")).to_have_count(0)
 
         follow(page, "Payments", "See the question")
-        press(page, "They are charges", "1 added")
+        press(page, "Charges: money that went out", "1 added")
     assert [payment["amount"] for payment in bridge.get("/payments")] == ["-38.50"]

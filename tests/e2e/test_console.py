@@ -57,7 +57,7 @@ def test_a_schedule_is_set_up_with_its_next_times_in_view(page, bridge):
     expect(page.locator(".preview li")).to_have_text([re.compile(r"Mon \d+ \w+, 17:30 UTC\+09:00")] * 5)
     press(page, "Add a start, stop or restart time")
     page.get_by_label("Action").last.select_option("stop")
-    expect(page.locator(".preview")).to_contain_text("stop")
+    expect(page.locator(".preview")).to_contain_text("Stop")
     page.get_by_label("Times that were missed").select_option("latest")
     press(page, "Save the schedule", "saved")
 
@@ -112,7 +112,7 @@ def test_an_invoice_is_dropped_in_and_corrected_beside_its_page(page, bridge):
 
     page.get_by_label("Total").fill("about 1400")
     press(page, "Save corrections")
-    expect(page.locator(".answer")).to_contain_text("not clearly an amount")
+    expect(page.locator(".answer").first).to_contain_text("not clearly an amount")
     page.get_by_label("Total").fill("1.428,00")
     page.keyboard.press("Enter")
     expect(state(page)).to_have_text("Checked")

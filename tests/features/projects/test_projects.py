@@ -118,7 +118,7 @@ async def test_a_damaged_or_doctored_export_is_refused_and_leaves_nothing(rest, 
 
 async def test_an_import_is_stopped_and_has_no_tokens_whatever_the_file_says(rest, tmp_path):
     export = (await rest("GET", "/projects/default/export")).body
-    planted = "DELETE FROM pauses; INSERT INTO tokens VALUES ('door', x'00', '[]', 1, 0, NULL, NULL)"
+    planted = "DELETE FROM pauses; INSERT INTO tokens VALUES ('door', x'00', '[]', 1, 0, NULL, NULL, NULL, NULL)"
     files_only = (await rest("GET", "/projects/default/export?data=false")).body
     for name, file in (("edited", edited_database(export, tmp_path, planted)), ("bare", files_only)):
         assert (await rest("POST", f"/projects:import?name={name}", file)).json["project"]["state"] == "stopped"

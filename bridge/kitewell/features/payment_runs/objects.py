@@ -16,5 +16,5 @@ OBJECTS = Objects(
         _TRANSFERS.then(_RUNS): Follow.TRAIL_BESIDE,
     },
     personal=[Personal("payment_instructions", "payee iban reference", "invoice", "invoice_id")],
-    impersonal_tables="transfer_items left_out_invoices",
+    impersonal_tables="payment_runs transfer_items left_out_invoices",
 )

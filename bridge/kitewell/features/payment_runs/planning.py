@@ -11,10 +11,10 @@ from kitewell.features.invoices import open_items, supplier_history
 from kitewell.features.invoices import store as invoices
 from kitewell.features.invoices.open_items import OpenItem
 from kitewell.features.payment_runs import instructions, store
-from kitewell.features.payment_runs.records import Item, LeftOut, Plan, PlannedTransfer, Terms
+from kitewell.features.payment_runs.records import Item, LeftOut, Plan, PlannedTransfer, Terms, supplier_mark
 from kitewell.features.payments.settling import invoices_in_doubt
 from kitewell.formats import sepa
-from kitewell.formats.invoice.values import letters_and_digits, name_key
+from kitewell.formats.invoice.values import letters_and_digits
 from kitewell_shared.transactions import Reader
 
 MAX_TRANSFERS = 10_000
@@ -41,7 +41,7 @@ class _Planner:
         self._db, self._project = db, project
         self._instructions: dict[str, instructions.Instruction] = {}
         self._in_doubt: set[str] = set()
-        self._excluded = set(map(name_key, terms.excluded_suppliers))
+        self._excluded = set(terms.excluded_suppliers)
         self._is_cleared_iban = cache(partial(supplier_history.is_cleared_iban, db))
         self._is_valid_iban = cache(sepa.is_iban)
         self._was_paid = cache(lambda iban: store.has_paid(db, iban) or supplier_history.was_paid_before(db, iban))
@@ -100,7 +100,7 @@ class _Planner:
         if choice != "transfer" and not item.expense:
             if item.payment_means:
                 return item.payment_means
-            if item.party_key in self._excluded:
+            if self._excluded and supplier_mark(item.party_key) in self._excluded:
                 return "excluded"
         if item.currency != "EUR":
             return "currency"

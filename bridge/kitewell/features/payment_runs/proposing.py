@@ -19,14 +19,14 @@ from kitewell.core.robots.options import project_options
 from kitewell.features.invoices.company import follow_company
 from kitewell.features.invoices.settings import COMPANY, Address, Company
 from kitewell.features.payment_runs import planning, settling, store
-from kitewell.features.payment_runs.records import READ, ROBOT, WRITE, PaymentRun, Plan, Terms
+from kitewell.features.payment_runs.records import READ, ROBOT, WRITE, PaymentRun, Plan, Terms, supplier_mark
 from kitewell.features.payment_runs.robots.payment_run.config import Config
 from kitewell.features.payments import store as payments
 from kitewell.features.tasks import store as tasks
 from kitewell.features.tasks.operations import Day
 from kitewell.formats import sepa
 from kitewell.formats.dates import typed_day
-from kitewell.formats.invoice.values import letters_and_digits
+from kitewell.formats.invoice.values import letters_and_digits, name_key
 from kitewell.formats.wording import money
 from kitewell_shared.ids import new_id
 
@@ -121,7 +121,7 @@ async def _plan(project: OpenProject, due: str | None, on: str | None, account: 
         debtor=debtor,
         own_ibans=[str(each.iban) for each in company.accounts],
         cash_discounts=config.cash_discounts,
-        excluded_suppliers=config.excluded_suppliers,
+        excluded_suppliers=[supplier_mark(name_key(name)) for name in config.excluded_suppliers],
         report_after_days=config.report_after_days,
         statements_until=last_days.get(debtor.iban, last_days.get(None)),
     )

@@ -1,5 +1,6 @@
 """Payment runs and their transfers, and why an invoice is left out of one."""
 
+import hashlib
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
@@ -43,6 +44,10 @@ OVERRIDABLE = ("hold", "direct_debit", "card", "cash", "other", "maybe_collected
 """The reasons that a person can set aside, by choosing to pay the invoice by transfer."""
 
 
+def supplier_mark(party_key: str) -> str:
+    return hashlib.sha256(party_key.encode(errors="replace")).hexdigest()[:16]
+
+
 class Terms(Record, frozen=True):
     """What a run was proposed for."""
 
@@ -52,6 +57,7 @@ class Terms(Record, frozen=True):
     own_ibans: list[str]
     cash_discounts: bool
     excluded_suppliers: list[str]
+    """As `supplier_mark` gives them, so that a run keeps no name after an erasure."""
     report_after_days: int
     statements_until: date | None
     """The last day that the account's statements covered."""
