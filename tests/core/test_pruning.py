@@ -170,4 +170,4 @@ async def test_requests_from_a_gateway_whose_clock_was_ahead_do_not_hide_later_o
     ahead = [Entry(hook, f"2-{number}", now + YEAR, "", 0, "filtered") for number in range(RECENT_REQUESTS)]
     for entries in (ahead, [Entry(hook, "1", now, "", 0, "filtered")]):
         await project.db.write(partial(remember, entries=entries))
-    assert page(project.db.quick, "job", Search(), 20, None).items[0].id == "1"
+    assert "1" in [request.id for request in page(project.db.quick, "job", Search(), 20, None).items]

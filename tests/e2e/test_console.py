@@ -112,7 +112,7 @@ def test_an_invoice_is_dropped_in_and_corrected_beside_its_page(page, bridge):
 
     page.get_by_label("Total").fill("about 1400")
     press(page, "Save corrections")
-    expect(page.locator(".answer").first).to_contain_text("not clearly an amount")
+    expect(page.get_by_text("not clearly an amount")).to_be_visible()
     page.get_by_label("Total").fill("1.428,00")
     page.keyboard.press("Enter")
     expect(state(page)).to_have_text("Checked")

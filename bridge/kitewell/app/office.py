@@ -1,5 +1,6 @@
 """Listens on the office's network, with TLS, for as long as device.yaml says so."""
 
+import asyncio
 import ipaddress
 import socket
 from datetime import UTC, datetime, timedelta
@@ -22,6 +23,7 @@ from kitewell_shared.serving import Address
 VALID = timedelta(days=820)
 """Apple's systems refuse a certificate that is valid for more than 825 days."""
 RENEWED_BEFORE = timedelta(days=30)
+_LAST_REQUEST_SECONDS = 2
 
 
 class OfficeListener:
@@ -50,7 +52,8 @@ class OfficeListener:
         self._site = None
         for each in runner.server.connections if runner.server else ():
             if each.transport and each.transport.get_extra_info("sockname")[1] == self._port:
-                each.close()
+                each.close()  # an idle one then stays open, and would never answer
+                asyncio.get_running_loop().call_later(_LAST_REQUEST_SECONDS, each.force_close)
 
     async def _serve(self, runner: web.ServerRunner, office: Office) -> OfficeAddress:
         home, host = self._device.home, socket.gethostname().lower()

@@ -51,7 +51,7 @@ def test_one_command_serves_the_office_with_tls_at_once_and_after_a_restart(brid
         kept_open.request("GET", "/login")
         kept_open.getresponse().read()
         bridge.cli("network", "off")
-        with pytest.raises(OSError):
+        with pytest.raises((ConnectionError, ssl.SSLError)):
             kept_open.request("GET", "/login")
             kept_open.getresponse()
     with pytest.raises(ConnectionRefusedError):
