@@ -119,7 +119,8 @@ def merge(code: str, file: TextIO) -> None:
         if entry := entries.get(number.rstrip("*")):
             english, before = _forms(entry.id)[0], entry.string
             start, end = (english[: -len(english.lstrip(" "))], english[len(english.rstrip(" ")) :])
-            forms = tuple(start + form.strip().replace("\\n", "\n") + end for form in text.split(FORMS.strip()))
+            given = text.split(FORMS.strip()) if entry.pluralizable or FORMS.strip() not in english else [text]
+            forms = tuple(start + form.strip().replace("\\n", "\n") + end for form in given)
             entry.string = forms if entry.pluralizable or forms[1:] else forms[0]
             if not (fault := next(faults(catalogue, entry), None)):
                 continue
