@@ -3,9 +3,15 @@
 import pytest
 from babel.messages import Catalog
 
-from scripts.translations import CODES, faults, is_missing, read
+from scripts.texts import texts
+from scripts.translations import CODES, faults, is_missing, read, updated
 
 FILES = ("{count} file", "{count:,} files")
+
+
+@pytest.fixture(scope="module")
+def found():
+    return list(texts())
 
 
 @pytest.mark.parametrize("code", CODES)
@@ -13,6 +19,12 @@ def test_each_translation_fits_its_text(code):
     catalogue = read(code)
     translated = [entry for entry in catalogue if entry.id and not is_missing(entry)]
     assert [(entry.id, fault) for entry in translated for fault in faults(catalogue, entry)] == []
+
+
+@pytest.mark.parametrize("code", CODES)
+def test_no_text_is_missing(code, found):
+    missing = [entry.id for entry in updated(read(code), found) if entry.id and is_missing(entry)]
+    assert missing == [], "See 'Add a text' in docs/languages.md."
 
 
 @pytest.mark.parametrize(

@@ -60,4 +60,5 @@ def test_every_text_on_every_page_is_marked(bridge):
     assert len(pages) > 60
     for path, page in pages.items():
         found |= dict.fromkeys(unmarked(page, data), path)
+        found |= dict.fromkeys(re.findall("⟪[^⟫]*⟫", page), path)
     assert found == {}, "\n".join(f"{path}: {text}" for text, path in found.items())
