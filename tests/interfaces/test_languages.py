@@ -5,11 +5,13 @@ from decimal import Decimal
 
 import pytest
 
+from kitewell.core.engine import journal
 from kitewell.core.languages import language, preferred, speaking
 from kitewell.core.messages import Message, from_stored
 from kitewell.formats.amounts import parse_amount
 from kitewell.formats.wording import day, money
 from kitewell.interfaces.console.rendering import _templates
+from tests.support.processes import write
 
 
 @pytest.mark.parametrize(
@@ -59,3 +61,11 @@ def test_arguments_of_a_templates_text_stay_escaped():
     with speaking("de"):
         shown = _templates().from_string(source).render(typed="<i>{b}", tag="<hr>")
     assert shown == "&lt;i&gt;{b} &lt; <hr> <b>&lt;i&gt;{b}</b> &lt;i&gt;{b}"
+
+
+async def test_a_runs_short_summary_is_translated(rest, project):
+    write(project.paths.folder / "workflows/job.yaml", "steps: [{run: 'true'}]")
+    run = journal.get_run(project.db.quick, (await rest("POST", "/runs", {"id": "job"})).json["runId"])
+    assert (
+        run.summary == "Done" and run.explanation.sentence(language("de")) == language("de").gettext("Done") != "Done"
+    )

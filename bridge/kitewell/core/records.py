@@ -112,7 +112,8 @@ class Explained(Record, frozen=True, dict=True):
     @property
     def explanation(self) -> Message:
         """How it ended, or why it is held."""
-        return self.__dict__.get("explanation") or Message("")
+        message: Message = self.__dict__.get("explanation") or Message("")
+        return message if message.arguments or message.advice() else Message(message.text)  # so "Done" is translated
 
 
 class StepRecord(Explained, frozen=True):
