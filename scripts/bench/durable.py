@@ -18,7 +18,7 @@ from scripts.bench.contenders import Contender, Kitewell
 from scripts.bench.turns import BODY, Figures, Target, compare, lines, post
 from tests.support.web import free_port, send
 
-SERVICES = Path(__file__).parent / "peers"
+SERVICES = Path(__file__).parent / "services"
 CONNECTIONS, WIDE_QUEUE, WIDE_LOOP = 16, 32, 16
 
 TARGETS: list[Target] = [

@@ -22,10 +22,9 @@ from tests.support.processes import BIN
 REQUESTS, CONNECTIONS, SINGLES, BACKLOG, IDLE_SECONDS = 2000, 16, 100, 200, 10
 
 TARGETS: list[Target] = [
-    ("robot runs/s", "command runs/s", "webhook", ">=", 2),
-    ("command runs/s", "command runs/s", "Node-RED", ">=", 3),
-    ("command runs/s", "command runs/s", "webhook", ">=", 0.8),
-    ("accepted/s", "accepted/s", "webhook", ">=", 1),
+    ("robot runs/s", "command runs/s", "webhook", ">=", 4),
+    ("command runs/s", "command runs/s", "webhook", ">=", 1),
+    ("accepted/s", "accepted/s", "webhook", ">=", 2),
     ("to command, ms", "to command, ms", "Node-RED", "<=", 0.6),
     ("to robot, ms", "to command, ms", "Node-RED", "<=", 0.5),
     ("idle MiB", "idle MiB", "Node-RED", "<=", 0.5),

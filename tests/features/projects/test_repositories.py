@@ -96,7 +96,7 @@ async def test_a_pull_that_cannot_be_made_changes_nothing_and_leaves_the_project
     with pytest.raises(Conflict, match=r"job\.sh"):
         await repositories.pull_project(device, name="shop")
     monkeypatch.setattr(repositories, "IDLE_SECONDS", 0.1)
-    await runs.start_run(shop, "owner", id="job")
+    await runs.start_run(shop, "owner", id="job", wait=0)
     with pytest.raises(Conflict, match="still working"):
         await repositories.pull_project(device, name="shop")
     write(shop.paths.folder / "go", "")
