@@ -23,7 +23,6 @@ from kitewell_shared.transactions import Reader, Transaction
 
 PART = 200
 """Rows for each commit."""
-UNSUCCESSFUL = (RunState.FAILED, RunState.DECLINED, RunState.CANCELLED, RunState.SKIPPED)
 _ROWS = "agent_runs r INDEXED BY runs_in_batch"
 _IN_STATES = "state IN (SELECT value FROM json_each(?))"
 

@@ -3,13 +3,12 @@
 A run that must wait is held. Whatever makes room releases only the oldest held run, and its claim checks again.
 """
 
-import hashlib
 import sqlite3
 
 from kitewell.core.config.workflow import Concurrency, Rate, Workflow
 from kitewell.core.engine import held_reasons
 from kitewell.core.engine.references import NoValue
-from kitewell.core.engine.runs import ActiveRun
+from kitewell.core.engine.runs import ActiveRun, key_hash
 from kitewell.core.engine.scopes import Scopes
 from kitewell.core.engine.templates import fill
 from kitewell.core.project import Project
@@ -22,14 +21,14 @@ _THROTTLED = f"agent_runs INDEXED BY runs_throttled WHERE held = '{held_reasons.
 
 
 def assign_key(tx: Transaction, project: Project, run: ActiveRun, rule: Concurrency) -> str:
-    """Store the run's key, as a hash since it may name a person. Raises a KitewellError if it has no value."""
+    """Store the run's key. Raises a KitewellError if it has no value."""
     try:
         value = as_text(fill(rule.key, Scopes(project, run, db=tx)))
     except NoValue:
         if run.origin not in (Origin.REQUEST, Origin.SCHEDULE):
             raise
         value = ""  # such a run has no event to read
-    key = hashlib.sha256(f"{run.target}\0{value}".encode(errors="replace")).hexdigest()[:32]
+    key = key_hash(run.target, value)
     tx.execute("UPDATE agent_runs SET concurrency = ? WHERE seq = ?", (key, run.seq))
     return key
 

@@ -1,5 +1,6 @@
 """The engine's records of a run: when it is requested, while it is worked on, and when it has ended."""
 
+import hashlib
 import sqlite3
 from functools import cache
 from typing import Any, Literal
@@ -133,6 +134,11 @@ class ActiveStep(Struct, frozen=True):
 def file_name(run_id: str, position: int, item: Item) -> str:
     """Names what a step instance keeps outside the database. Each attempt finds there what the last one left."""
     return "-".join(map(str, (run_id, position + 1, *indexes_of(item))))
+
+
+def key_hash(workflow_id: str, key: str) -> str:
+    """How a `concurrency` or `debounce` key is stored, since its value may name a person."""
+    return hashlib.sha256(f"{workflow_id}\0{key}".encode(errors="replace")).hexdigest()[:32]
 
 
 class Ended(Struct, frozen=True):

@@ -3,7 +3,6 @@
 An event that starts no run is kept, with the reason, for as long as the journal keeps events.
 """
 
-import hashlib
 import sqlite3
 from datetime import datetime
 from typing import Literal
@@ -13,7 +12,7 @@ from kitewell.core.config.workflow import Debounce, Workflow
 from kitewell.core.engine.expressions import is_true, roots
 from kitewell.core.engine.held_reasons import DEBOUNCED
 from kitewell.core.engine.references import Scope
-from kitewell.core.engine.runs import ActiveRun, NewRun
+from kitewell.core.engine.runs import ActiveRun, NewRun, key_hash
 from kitewell.core.engine.scopes import Scopes, event_scope
 from kitewell.core.engine.templates import fill
 from kitewell.core.errors import KitewellError
@@ -60,7 +59,7 @@ class Arrival:
             return False
 
     def burst(self) -> str | None:
-        """A hash of its workflow and its `debounce` key, which may name a person. None if it is not debounced."""
+        """The stored form of its `debounce` key. None if it is not debounced."""
         rule, condition = self.workflow.debounce, self.workflow.condition
         if rule is None or self._run.origin is Origin.SCHEDULE:
             return None
@@ -70,7 +69,7 @@ class Arrival:
             key = as_text(fill(rule.key, self._scope))
         except KitewellError:
             return None
-        return hashlib.sha256(f"{self._run.target}\0{key}".encode(errors="replace")).hexdigest()[:32]
+        return key_hash(self._run.target, key)
 
     def _scope(self, root: str) -> object:
         run, event = self._run, self._event

@@ -13,11 +13,12 @@ from kitewell.core.config.steps import written_keys
 from kitewell.core.config.workflow import Workflow
 from kitewell.core.downloads import Query, csv_or_json
 from kitewell.core.engine import batches
-from kitewell.core.engine.batches import UNSUCCESSFUL, Batch, BatchRow
+from kitewell.core.engine.batches import Batch, BatchRow
 from kitewell.core.engine.catalog import Catalog
 from kitewell.core.engine.journal import run_row
 from kitewell.core.engine.runs import Kind
 from kitewell.core.engine.templates import placeholders
+from kitewell.core.engine.transitions import RETRYABLE
 from kitewell.core.errors import Conflict, TooLarge
 from kitewell.core.operations import Route, Status, operation
 from kitewell.core.project import OpenProject
@@ -134,12 +135,12 @@ async def export_rows(
 @operation("agents.view")
 async def has_changed(project: OpenProject, *, batch_id: str) -> bool:
     """Whether the workflow's file has changed since a row began that did not succeed."""
-    runs = await project.db.read(lambda db: batches.definitions(db, batch_id, UNSUCCESSFUL))
+    runs = await project.db.read(lambda db: batches.definitions(db, batch_id, RETRYABLE))
     return any([await steps.has_changed(project, run_id=run["id"]) for run in runs])
 
 
 async def _rows_query(project: OpenProject, batch_id: str, failed: bool, max_output: int) -> Query[BatchRow]:
-    states = UNSUCCESSFUL if failed else tuple(RunState)
+    states = RETRYABLE if failed else tuple(RunState)
     await project.db.read(partial(batches.get, batch_id=batch_id))
     runs = await project.db.read(lambda db: batches.definitions(db, batch_id, states))
     graphs = {run["definition"]: graph_of(project, run["id"]) for run in runs}
@@ -154,7 +155,7 @@ async def retry_batch(
     """Queue again only the rows that ended without success: where each stopped or, with `fresh`, from the start."""
     await project.refresh()
     retry = partial(project.engine.transitions.retry, actor=actor, fresh=fresh, current=current)
-    if not await _for_rows(project, batch_id, UNSUCCESSFUL, retry):
+    if not await _for_rows(project, batch_id, RETRYABLE, retry):
         raise Conflict("No row of this batch has failed.")
     return await project.db.read(partial(batches.get, batch_id=batch_id))
 

@@ -11,8 +11,8 @@ from kitewell.core.config.graph import Graph
 from kitewell.core.config.reading import BrokenFile
 from kitewell.core.downloads import csv_or_json, json_names
 from kitewell.core.engine import journal, mending, step_rows
-from kitewell.core.engine.batches import UNSUCCESSFUL
 from kitewell.core.engine.step_tree import ItemView, StepTree, StepView, parsed
+from kitewell.core.engine.transitions import RETRYABLE
 from kitewell.core.errors import NotFound
 from kitewell.core.operations import Route, operation
 from kitewell.core.project import OpenProject
@@ -84,7 +84,7 @@ async def list_items(
     cursor: ItemCursor | None = None,
 ) -> Page[ItemView]:
     """The items of a loop, or of a step inside one. `failed` gives those that ended without success."""
-    tree, states = _reader(project, run_id, LISTED_OUTPUT), UNSUCCESSFUL if failed else [state] if state else []
+    tree, states = _reader(project, run_id, LISTED_OUTPUT), RETRYABLE if failed else [state] if state else []
     after = None if cursor is None else int(cursor)
     return await project.db.read(lambda db: tree(db).items(step, parsed(item), states, min(limit, MAX_PAGE), after))
 
@@ -103,7 +103,7 @@ async def export_items(
     tree = _reader(project, run_id, WHOLE_OUTPUT)
 
     def query(db: Reader, limit: int, cursor: int | None) -> Page[ItemView]:
-        return tree(db).items(step, parsed(item), UNSUCCESSFUL if failed else (), limit, cursor)
+        return tree(db).items(step, parsed(item), RETRYABLE if failed else (), limit, cursor)
 
     await project.db.read(partial(query, limit=1, cursor=None))  # an error must come before the download begins
     headings = json_names(ItemView, _COLUMNS)
